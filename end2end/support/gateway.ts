@@ -1,0 +1,133 @@
+import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { headwayBinary, inRepository } from "./paths.ts";
+import { Process, type ProcessOptions } from "./process.ts";
+import { keyOf, type Card, type CardContent, type SessionRow } from "./wire.ts";
+
+export interface GatewayOptions {
+  /** The text of `headway.toml`. */
+  config?: string;
+  databaseUrl?: string;
+}
+
+/** A real `headway serve` in a temporary folder, and the ways to reach it. Sessions go by bare name. */
+export class Gateway {
+  url = "";
+  token = "";
+  readonly stateDir: string;
+  #server?: Process;
+  readonly #processes: Process[] = [];
+
+  private constructor(
+    /** Holds the state directory, and any file that a test needs. */
+    readonly folder: string,
+    private readonly databaseUrl?: string,
+  ) {
+    this.stateDir = join(folder, "state");
+  }
+
+  /** Prepares the state directory; `start` serves it. */
+  static async create({ config, databaseUrl }: GatewayOptions = {}) {
+    const gateway = new Gateway(await mkdtemp(join(tmpdir(), "headway-")), databaseUrl);
+    if (config !== undefined) {
+      await mkdir(gateway.stateDir);
+      await writeFile(join(gateway.stateDir, "headway.toml"), config);
+    }
+    return gateway;
+  }
+
+  get server(): Process {
+    if (!this.#server) throw new Error("the gateway has not been started");
+    return this.#server;
+  }
+
+  get port() {
+    return new URL(this.url).port;
+  }
+
+  /** Serves on a free port the first time, and on that same port after a `stop`. */
+  async start(port = this.url ? this.port : "0") {
+    const database = this.databaseUrl ? ["--database-url", this.databaseUrl] : [];
+    this.#server = this.cli(["serve", "--port", port, "--state-dir", this.stateDir, ...database]);
+    this.url = await this.#server.printed(/^Headway is listening on (\S+)\n/m);
+    this.token = await this.#server.printed(/^Sign in: \S+#token=(\S+)\n/m);
+  }
+
+  stop(signal?: NodeJS.Signals) {
+    return this.server.stop(signal);
+  }
+
+  async dispose() {
+    await Promise.allSettled(this.#processes.map((child) => child.stop()));
+    await rm(this.folder, { recursive: true });
+  }
+
+  /** Starts a program that finds this gateway, and no other, through its state directory. */
+  spawn(command: string, args: string[], { env, ...options }: ProcessOptions = {}) {
+    const child = new Process(command, args, { cwd: this.folder, ...options, env: { ...this.env, ...env } });
+    this.#processes.push(child);
+    return child;
+  }
+
+  get env() {
+    return { PATH: process.env.PATH ?? "", HOME: this.folder, HEADWAY_STATE_DIR: this.stateDir };
+  }
+
+  cli(args: string[], options?: ProcessOptions) {
+    return this.spawn(headwayBinary, args, options);
+  }
+
+  /** Runs a command that must succeed, and returns its output without the final newline. */
+  async headway(...args: string[]) {
+    return (await this.cli(args).succeeded()).trimEnd();
+  }
+
+  /** Runs one of the protocol drivers in tools/ against this gateway. */
+  drive(tool: "conformance" | "load") {
+    const args = [inRepository(`tools/${tool}.mjs`), this.url.replace("http", "ws"), this.token];
+    return this.spawn(process.execPath, ["--experimental-websocket", ...args]);
+  }
+
+  /** Calls a method over HTTP as the owner and returns its payload; a refusal is thrown. */
+  async rpc<Payload>(method: string, params: object = {}): Promise<Payload> {
+    const response = await fetch(`${this.url}/rpc/${method}`, {
+      method: "POST",
+      headers: { authorization: `Bearer ${this.token}`, "content-type": "application/json" },
+      body: JSON.stringify(params),
+    });
+    const body = await response.text();
+    if (!response.ok) throw new Error(`${method} answered ${response.status}: ${body}`);
+    return (JSON.parse(body) as { payload: Payload }).payload;
+  }
+
+  async createSession(name: string, label: string, content?: CardContent) {
+    await this.rpc("sessions.create", { key: keyOf(name), label });
+    if (content) await this.put(name, content);
+  }
+
+  async put(name: string, content: CardContent) {
+    return (await this.rpc<{ card: Card | null }>("progressCard.put", { sessionKey: keyOf(name), ...content })).card;
+  }
+
+  async card(name: string) {
+    return (await this.rpc<{ card: Card | null }>("progressCard.get", { sessionKey: keyOf(name) })).card;
+  }
+
+  /** Newest first. */
+  async history(name: string) {
+    return (await this.rpc<{ revisions: Card[] }>("progressCard.history", { sessionKey: keyOf(name) })).revisions;
+  }
+
+  async sessions() {
+    return (await this.rpc<{ sessions: SessionRow[] }>("sessions.list")).sessions;
+  }
+
+  async session(name: string) {
+    return (await this.sessions()).find(({ key }) => key === keyOf(name));
+  }
+
+  async state(name: string) {
+    return (await this.session(name))?.progressState;
+  }
+}
