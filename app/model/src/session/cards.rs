@@ -1,0 +1,80 @@
+//! Writing and clearing a session's card.
+
+use super::{RunKind, RunState, Session};
+use crate::Millis;
+use crate::card::{Card, Content};
+
+/// Who writes, which decides whether the write says anything about a run.
+#[derive(Debug, Clone)]
+pub enum Writer {
+    /// Joins the active run, and never opens one.
+    Plain,
+    /// The command line or MCP. With no active run, an unfinished card opens one under `run_id`.
+    Outside { run_id: String, is_final: bool },
+}
+
+impl Session {
+    /// Replaces the whole card; empty content clears it.
+    pub fn write_card(&mut self, content: Content, writer: Writer, now: Millis) {
+        if content.is_empty() {
+            return self.clear_card(now);
+        }
+        self.before_card_change(now);
+        let previous = self.card.take();
+        let mut card = Card {
+            session_key: self.address.display_key(),
+            revision: self.revision,
+            updated_at: now,
+            markdown: content.markdown,
+            steps: content.steps,
+            first_revision: previous.as_ref().map_or(self.revision, |card| card.first_revision),
+            created_at: previous.map_or(now, |card| card.created_at),
+            run_id: None,
+        };
+        let is_unfinished = card.is_unfinished();
+        let is_final = matches!(writer, Writer::Outside { is_final: true, .. });
+        if let Writer::Outside { run_id, .. } = writer
+            && (is_unfinished || is_final)
+            && self.active_run().is_none()
+        {
+            self.open_run(run_id, RunKind::Implicit, now);
+        }
+        if let Some(run) = self.active_run_mut() {
+            card.run_id = Some(run.id.clone());
+            run.note_card_write(now);
+            if is_final || (run.kind == RunKind::Implicit && !is_unfinished) {
+                run.end(RunState::Done, now);
+                run.is_final = is_final;
+            }
+        }
+        self.card = Some(card);
+    }
+
+    /// A session that never had a card takes no revision for a clear.
+    pub fn clear_card(&mut self, now: Millis) {
+        if self.revision == 0 {
+            return self.supersede_outcomes(now);
+        }
+        self.before_card_change(now);
+        self.card = None;
+        if let Some(run) = self.active_run_mut() {
+            run.note_card_write(now);
+            if run.kind == RunKind::Implicit {
+                run.end(RunState::Done, now);
+            }
+        }
+    }
+
+    fn before_card_change(&mut self, now: Millis) {
+        self.supersede_outcomes(now);
+        self.revision += 1;
+        self.updated_at = now;
+    }
+
+    fn supersede_outcomes(&mut self, now: Millis) {
+        self.expire_leases(now);
+        for run in self.runs.iter_mut().filter(|run| !run.state.is_active()) {
+            run.is_superseded = true;
+        }
+    }
+}

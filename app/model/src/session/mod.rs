@@ -1,0 +1,104 @@
+//! A session with its card and runs, and every change that it can go through.
+
+mod cards;
+mod row;
+mod runs;
+mod state;
+#[cfg(test)]
+mod tests;
+
+pub use cards::Writer;
+pub use row::{CardSummary, RunSummary, SessionRow};
+pub use runs::{DEFAULT_LEASE, Report, ReportedState, Run, RunKind, RunState};
+use serde::{Deserialize, Serialize};
+pub use state::ProgressState;
+
+use crate::Millis;
+use crate::address::Address;
+use crate::card::Card;
+
+pub const MAX_LABEL_BYTES: usize = 256;
+pub const MAX_FOLDER_BYTES: usize = 4096;
+
+/// The stored form of a session: a field added later needs a serde default.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Session {
+    pub address: Address,
+    pub session_id: String,
+    pub source: Source,
+    pub label: Option<String>,
+    pub folder: Option<String>,
+    pub created_at: Millis,
+    pub updated_at: Millis,
+    /// The latest card revision. It outlives a clear, so revisions only rise.
+    revision: i64,
+    card: Option<Card>,
+    /// The active runs and the last few that ended, oldest first.
+    runs: Vec<Run>,
+}
+
+/// What created a session. Later writes never change it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Source {
+    Gateway,
+    Cli,
+    Mcp,
+    /// Another program, through the protocol.
+    Api,
+}
+
+impl Source {
+    /// Whether the work happens outside the gateway, so that there is nobody here to chat with.
+    pub fn is_outside(self) -> bool {
+        self != Self::Gateway
+    }
+
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Gateway => "Gateway",
+            Self::Cli => "Command line",
+            Self::Mcp => "MCP",
+            Self::Api => "API",
+        }
+    }
+}
+
+impl Session {
+    pub fn new(address: Address, session_id: String, source: Source, now: Millis) -> Self {
+        Self {
+            address,
+            session_id,
+            source,
+            label: None,
+            folder: None,
+            created_at: now,
+            updated_at: now,
+            revision: 0,
+            card: None,
+            runs: Vec::new(),
+        }
+    }
+
+    pub fn card(&self) -> Option<&Card> {
+        self.card.as_ref()
+    }
+
+    pub fn revision(&self) -> i64 {
+        self.revision
+    }
+
+    pub fn rename(&mut self, label: Option<String>, now: Millis) {
+        if self.label != label {
+            self.label = label;
+            self.updated_at = now;
+        }
+    }
+
+    /// Starts the session afresh. Work that runs elsewhere is not ours to end, so it stays active.
+    pub fn reset(&mut self, now: Millis) {
+        self.clear_card(now);
+        self.updated_at = now;
+    }
+}

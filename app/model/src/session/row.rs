@@ -1,0 +1,178 @@
+//! A session as lists and events show it.
+
+use serde::{Deserialize, Serialize};
+
+use super::{ProgressState, Run, RunState, Session, Source};
+use crate::Millis;
+use crate::address::Address;
+use crate::card::{Bar, Card, StepCount};
+use crate::text::shorten;
+use crate::time::duration_words;
+
+const QUIET_AFTER_TOOL_CALLS: u32 = 20;
+const EXCERPT_BYTES: usize = 400;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SessionRow {
+    #[serde(flatten)]
+    pub address: Address,
+    pub session_id: String,
+    pub kind: String,
+    pub source: Source,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
+    pub display_name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub folder: Option<String>,
+    pub created_at: Millis,
+    pub updated_at: Millis,
+    pub progress_state: ProgressState,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub card: Option<CardSummary>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<RunSummary>,
+    /// When a working card starts to admit that it may be behind.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub quiet_at: Option<Millis>,
+    // The rest repeats `run` where OpenClaw's clients look for it.
+    pub has_active_run: bool,
+    pub active_run_ids: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<RunState>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub started_at: Option<Millis>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ended_at: Option<Millis>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CardSummary {
+    pub revision: i64,
+    pub updated_at: Millis,
+    pub state: ProgressState,
+    pub completed: usize,
+    pub total: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub step: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bar: Option<Bar>,
+    /// The opening of the note after its leading bar, as Markdown.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub excerpt: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RunSummary {
+    pub id: String,
+    pub state: RunState,
+    pub started_at: Millis,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ended_at: Option<Millis>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    pub tool_calls: u32,
+    pub tool_calls_since_write: u32,
+}
+
+impl Session {
+    pub fn row(&self, quiet_after: Millis) -> SessionRow {
+        let run = self.current_run();
+        let progress_state = self.progress_state();
+        let working =
+            self.card.as_ref().zip(run).filter(|_| progress_state == ProgressState::Working);
+        SessionRow {
+            address: self.address.clone(),
+            session_id: self.session_id.clone(),
+            kind: if self.address.is_global() { "global" } else { "direct" }.to_owned(),
+            source: self.source,
+            label: self.label.clone(),
+            display_name: self.label.as_deref().unwrap_or(self.address.name()).to_owned(),
+            folder: self.folder.clone(),
+            created_at: self.created_at,
+            updated_at: self.updated_at,
+            progress_state,
+            card: self.card.as_ref().map(|card| CardSummary::of(card, self.card_state())),
+            run: run.map(RunSummary::of),
+            quiet_at: working.map(|(card, run)| match run.tool_calls_since_write {
+                QUIET_AFTER_TOOL_CALLS.. => card.updated_at,
+                _ => card.updated_at.max(run.started_at) + quiet_after,
+            }),
+            has_active_run: self.active_run().is_some(),
+            active_run_ids: self.active_runs().map(|run| run.id.clone()).collect(),
+            status: run.map(|run| run.state),
+            started_at: run.map(|run| run.started_at),
+            ended_at: run.and_then(|run| run.ended_at),
+        }
+    }
+}
+
+impl SessionRow {
+    /// "No update for 12 min", once a working card may have fallen behind.
+    pub fn quiet_warning(&self, now: Millis) -> Option<String> {
+        let card = self.card.as_ref().filter(|_| self.quiet_at.is_some_and(|at| at <= now))?;
+        let silence = duration_words(now - card.updated_at);
+        Some(match self.run.as_ref().map_or(0, |run| run.tool_calls_since_write) {
+            0 => format!("No update for {silence}"),
+            1 => format!("No update for {silence} · 1 tool call"),
+            calls => format!("No update for {silence} · {calls} tool calls"),
+        })
+    }
+
+    /// Why the session needs its user, failed or stopped, if its run said.
+    pub fn reason(&self) -> Option<&str> {
+        use ProgressState::{Failed, NeedsYou, Stopped};
+        self.run
+            .as_ref()
+            .filter(|_| matches!(self.progress_state, NeedsYou | Failed | Stopped))?
+            .reason
+            .as_deref()
+    }
+
+    pub fn count(&self) -> Option<StepCount> {
+        let card = self.card.as_ref().filter(|card| card.total > 0)?;
+        Some(StepCount { completed: card.completed, total: card.total })
+    }
+}
+
+impl CardSummary {
+    fn of(card: &Card, state: ProgressState) -> Self {
+        let note = card.markdown.as_deref().unwrap_or_default();
+        let (bar, rest) = Bar::leading(note).map_or((None, note), |(bar, rest)| (Some(bar), rest));
+        Self {
+            revision: card.revision,
+            updated_at: card.updated_at,
+            state,
+            completed: card.count().map_or(0, |count| count.completed),
+            total: card.steps.len(),
+            step: card.current_step().map(|step| step.step.clone()),
+            bar,
+            excerpt: Some(excerpt(rest.trim())).filter(|excerpt| !excerpt.is_empty()),
+        }
+    }
+}
+
+/// Whole lines where possible, so that no markup is cut in half.
+fn excerpt(note: &str) -> String {
+    let short = shorten(note, EXCERPT_BYTES);
+    short
+        .rsplit_once('\n')
+        .filter(|_| note.len() > EXCERPT_BYTES)
+        .map_or(short.clone(), |(lines, _)| lines.to_owned())
+}
+
+impl RunSummary {
+    pub fn of(run: &Run) -> Self {
+        Self {
+            id: run.id.clone(),
+            state: run.state,
+            started_at: run.started_at,
+            ended_at: run.ended_at,
+            reason: run.reason.clone(),
+            tool_calls: run.tool_calls,
+            tool_calls_since_write: run.tool_calls_since_write,
+        }
+    }
+}

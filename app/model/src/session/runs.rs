@@ -1,0 +1,216 @@
+//! Runs: the evidence that work is going on.
+
+use serde::{Deserialize, Serialize};
+
+use super::Session;
+use crate::wire::Error;
+use crate::{DAY, MINUTE, Millis};
+
+pub const DEFAULT_LEASE: Millis = 30 * MINUTE;
+const WAITING_LEASE: Millis = DAY;
+const MAX_ACTIVE_RUNS: usize = 32;
+/// Enough to recognise a report that arrives after its run ended.
+const ENDED_RUNS_KEPT: usize = 4;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Run {
+    pub id: String,
+    pub kind: RunKind,
+    pub state: RunState,
+    pub started_at: Millis,
+    pub ended_at: Option<Millis>,
+    pub reason: Option<String>,
+    pub tool_calls: u32,
+    pub tool_calls_since_write: u32,
+    /// It ended with the claim that the whole job is done, not merely that it is over.
+    pub is_final: bool,
+    /// The card changed after it ended, so its outcome no longer describes the session.
+    pub is_superseded: bool,
+    lease_ms: Millis,
+    heard_at: Millis,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RunKind {
+    Reported,
+    /// Inferred from an unfinished card.
+    Implicit,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RunState {
+    Running,
+    Waiting,
+    Done,
+    Failed,
+    Stopped,
+    /// Not heard from within its lease.
+    Lost,
+}
+
+/// The states that a run may claim for itself.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ReportedState {
+    Running,
+    Waiting,
+    Done,
+    Failed,
+    Stopped,
+}
+
+#[derive(Debug, Clone)]
+pub struct Report {
+    pub run_id: String,
+    pub state: ReportedState,
+    pub reason: Option<String>,
+    pub lease_ms: Option<Millis>,
+    pub is_final: bool,
+}
+
+impl Session {
+    /// Applies a report, unless it comes too late to be true.
+    pub fn report_run(&mut self, report: Report, now: Millis) -> Result<(), Error> {
+        self.expire_leases(now);
+        let state = RunState::from(report.state);
+        let known = self.runs.iter().position(|run| run.id == report.run_id);
+        if known.is_some_and(|index| !self.runs[index].state.may_become(state)) {
+            return Ok(());
+        }
+        let was_active = known.is_some_and(|index| self.runs[index].state.is_active());
+        if state.is_active() && !was_active && self.active_runs().count() >= MAX_ACTIVE_RUNS {
+            return Err(Error::invalid(format!(
+                "a session can have at most {MAX_ACTIVE_RUNS} active runs"
+            )));
+        }
+        let run = match known {
+            Some(index) => &mut self.runs[index],
+            None => self.open_run(report.run_id, RunKind::Reported, now),
+        };
+        let is_news = known.is_none() || run.state != state || run.reason != report.reason;
+        let usual_lease = if state == RunState::Waiting { WAITING_LEASE } else { DEFAULT_LEASE };
+        run.lease_ms =
+            report.lease_ms.unwrap_or(if run.state == state { run.lease_ms } else { usual_lease });
+        run.heard_at = now;
+        run.state = state;
+        run.ended_at = (!state.is_active()).then_some(now);
+        run.reason = report.reason;
+        run.is_final = report.is_final && state == RunState::Done;
+        run.is_superseded = false;
+        if is_news {
+            self.updated_at = now;
+        }
+        Ok(())
+    }
+
+    /// Ends as lost every run that was not heard from in time.
+    pub fn expire_leases(&mut self, now: Millis) {
+        for run in &mut self.runs {
+            if let Some(end) = run.lease_end().filter(|end| *end <= now) {
+                run.end(RunState::Lost, end);
+                run.reason = None;
+            }
+        }
+    }
+
+    pub fn next_lease_end(&self) -> Option<Millis> {
+        self.runs.iter().filter_map(Run::lease_end).min()
+    }
+
+    pub fn run(&self, id: &str) -> Option<&Run> {
+        self.runs.iter().find(|run| run.id == id)
+    }
+
+    pub fn active_runs(&self) -> impl DoubleEndedIterator<Item = &Run> {
+        self.runs.iter().filter(|run| run.state.is_active())
+    }
+
+    /// The newest active run, which a card write joins.
+    pub fn active_run(&self) -> Option<&Run> {
+        self.active_runs().next_back()
+    }
+
+    /// The run that speaks for the session: one that waits, else one that runs, else the last to end.
+    pub fn current_run(&self) -> Option<&Run> {
+        let waiting = self.active_runs().rfind(|run| run.state == RunState::Waiting);
+        waiting
+            .or_else(|| self.active_run())
+            .or_else(|| self.runs.iter().max_by_key(|run| run.ended_at))
+    }
+
+    pub(super) fn active_run_mut(&mut self) -> Option<&mut Run> {
+        self.runs.iter_mut().rfind(|run| run.state.is_active())
+    }
+
+    pub(super) fn open_run(&mut self, id: String, kind: RunKind, now: Millis) -> &mut Run {
+        // An implicit run is a guess, which any real run replaces.
+        self.runs.retain(|run| !(run.kind == RunKind::Implicit && run.state.is_active()));
+        let mut surplus =
+            (self.runs.len() - self.active_runs().count()).saturating_sub(ENDED_RUNS_KEPT);
+        self.runs.retain(|run| {
+            let is_dropped = surplus > 0 && !run.state.is_active();
+            surplus -= usize::from(is_dropped);
+            !is_dropped
+        });
+        self.runs.push_mut(Run {
+            id,
+            kind,
+            state: RunState::Running,
+            started_at: now,
+            ended_at: None,
+            reason: None,
+            tool_calls: 0,
+            tool_calls_since_write: 0,
+            is_final: false,
+            is_superseded: false,
+            lease_ms: DEFAULT_LEASE,
+            heard_at: now,
+        })
+    }
+}
+
+impl Run {
+    pub(super) fn note_card_write(&mut self, now: Millis) {
+        self.heard_at = now;
+        self.tool_calls_since_write = 0;
+    }
+
+    pub(super) fn end(&mut self, state: RunState, now: Millis) {
+        self.state = state;
+        self.ended_at = Some(now);
+    }
+
+    fn lease_end(&self) -> Option<Millis> {
+        self.state.is_active().then_some(self.heard_at + self.lease_ms)
+    }
+}
+
+impl RunState {
+    pub fn is_active(self) -> bool {
+        matches!(self, Self::Running | Self::Waiting)
+    }
+
+    /// An ended run stays ended, except that a lost one may turn up and a success may be taken back.
+    fn may_become(self, next: Self) -> bool {
+        match self {
+            Self::Running | Self::Waiting | Self::Lost => true,
+            Self::Done => matches!(next, Self::Failed | Self::Stopped),
+            Self::Failed | Self::Stopped => false,
+        }
+    }
+}
+
+impl From<ReportedState> for RunState {
+    fn from(state: ReportedState) -> Self {
+        match state {
+            ReportedState::Running => Self::Running,
+            ReportedState::Waiting => Self::Waiting,
+            ReportedState::Done => Self::Done,
+            ReportedState::Failed => Self::Failed,
+            ReportedState::Stopped => Self::Stopped,
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! What a reader is told about a session. Every view takes it from here.
+
+use serde::{Deserialize, Serialize};
+
+use super::{RunState, Session, SessionRow};
+use crate::card::Card;
+
+/// Ordered by how much a session deserves attention.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ProgressState {
+    NeedsYou,
+    Failed,
+    Working,
+    Stopped,
+    Paused,
+    Done,
+    Idle,
+}
+
+impl Session {
+    pub fn progress_state(&self) -> ProgressState {
+        let run = self.current_run().filter(|run| !run.is_superseded);
+        match (run.map(|run| run.state), &self.card) {
+            (Some(RunState::Waiting), _) => ProgressState::NeedsYou,
+            (Some(RunState::Running), _) => ProgressState::Working,
+            (Some(RunState::Failed), _) => ProgressState::Failed,
+            (Some(RunState::Stopped), _) => ProgressState::Stopped,
+            (_, Some(card)) if card.is_unfinished() => ProgressState::Paused,
+            (_, Some(card)) if !card.steps.is_empty() || run.is_some_and(|run| run.is_final) => {
+                ProgressState::Done
+            }
+            _ => ProgressState::Idle,
+        }
+    }
+
+    /// The state of the card's own work. A run that has not written the card does not vouch for it.
+    pub fn card_state(&self) -> ProgressState {
+        let Some(card) = &self.card else { return ProgressState::Idle };
+        match card.run_id.as_deref().and_then(|id| self.run(id)).map(|run| run.state) {
+            Some(RunState::Running | RunState::Waiting) => self.progress_state(),
+            Some(RunState::Failed) => ProgressState::Failed,
+            Some(RunState::Stopped) => ProgressState::Stopped,
+            _ if card.is_unfinished() => ProgressState::Paused,
+            _ if !card.steps.is_empty() || self.progress_state() == ProgressState::Done => {
+                ProgressState::Done
+            }
+            _ => ProgressState::Idle,
+        }
+    }
+}
+
+impl ProgressState {
+    /// The state to show with `card`. Card and row arrive apart, and the row of another revision
+    /// must not call an unfinished card done.
+    pub fn of_shown(card: &Card, row: Option<&SessionRow>) -> Self {
+        match row.and_then(|row| row.card.as_ref()).map_or(Self::Idle, |summary| summary.state) {
+            Self::Done | Self::Idle if card.is_unfinished() => Self::Paused,
+            state => state,
+        }
+    }
+
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::NeedsYou => "Needs you",
+            Self::Failed => "Failed",
+            Self::Working => "Working",
+            Self::Stopped => "Stopped",
+            Self::Paused => "Paused",
+            Self::Done => "Done",
+            Self::Idle => "Idle",
+        }
+    }
+
+    pub fn is_active(self) -> bool {
+        matches!(self, Self::NeedsYou | Self::Working)
+    }
+}

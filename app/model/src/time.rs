@@ -1,0 +1,51 @@
+//! Time as numbers and as words.
+
+/// Unix time or a duration, in milliseconds.
+pub type Millis = i64;
+
+pub const SECOND: Millis = 1000;
+pub const MINUTE: Millis = 60 * SECOND;
+pub const HOUR: Millis = 60 * MINUTE;
+pub const DAY: Millis = 24 * HOUR;
+
+/// A duration, rounded down: "40 s", "12 min", "3 h 5 min", "2 d".
+pub fn duration_words(duration: Millis) -> String {
+    match duration {
+        ..MINUTE => format!("{} s", duration.max(0) / SECOND),
+        MINUTE..HOUR => format!("{} min", duration / MINUTE),
+        HOUR..DAY if duration % HOUR < MINUTE => format!("{} h", duration / HOUR),
+        HOUR..DAY => format!("{} h {} min", duration / HOUR, duration % HOUR / MINUTE),
+        DAY.. => format!("{} d", duration / DAY),
+    }
+}
+
+/// How long ago something was: "just now", "12 min ago", "3 h ago".
+pub fn age_words(age: Millis) -> String {
+    match age {
+        ..MINUTE => "just now".to_owned(),
+        MINUTE..HOUR => format!("{} ago", duration_words(age)),
+        HOUR.. => format!("{} ago", duration_words(age - age % HOUR)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations_round_down() {
+        for (duration, words, age) in [
+            (-5, "0 s", "just now"),
+            (MINUTE - 1, "59 s", "just now"),
+            (12 * MINUTE + 59 * SECOND, "12 min", "12 min ago"),
+            (HOUR, "1 h", "1 h ago"),
+            (3 * HOUR + 5 * MINUTE, "3 h 5 min", "3 h ago"),
+            (2 * DAY + HOUR, "2 d", "2 d ago"),
+        ] {
+            assert_eq!(
+                (duration_words(duration).as_str(), age_words(duration).as_str()),
+                (words, age)
+            );
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! Cards and the runs that write them.
+
+use super::{params, results};
+use crate::Millis;
+use crate::address::Address;
+use crate::card::tool::Arguments;
+use crate::card::{Card, Revision, Step};
+use crate::session::{ReportedState, RunSummary, Source};
+
+params! {
+    GetCard { session_key: String; agent_id: String }
+
+    #[derive(Default)]
+    PutCard { session_key: String; agent_id: String, markdown: String, plan: Vec<Step>, expected_revision: i64 }
+
+    /// A put from work that runs elsewhere: it creates a missing session and speaks for a run.
+    ReportCard { session_key: String; agent_id: String, markdown: String, plan: Vec<Step>, origin: Origin, r#final: bool }
+
+    GetCardHistory { session_key: String; agent_id: String, limit: i64, before: i64 }
+
+    RefreshCard { session_key: String, idempotency_key: String; agent_id: String }
+
+    ReportRun {
+        session_key: String, run_id: String, state: ReportedState;
+        agent_id: String, reason: String, lease_ms: Millis, origin: Origin, r#final: bool
+    }
+
+    /// Where outside work comes from. `source` and `folder` count only when the session is new.
+    Origin { source: Source; label: String, folder: String }
+}
+
+results! {
+    CurrentCard { card: Option<Card> }
+
+    ReportedCard {
+        card: Option<Card>;
+        /// The implicit run that is open after this write.
+        implicit_run_id: String
+    }
+
+    CardHistory { revisions: Vec<Revision> }
+
+    RefreshAccepted { run_id: String, status: String, revision: i64 }
+
+    ReportedRun { ok: bool; run: RunSummary }
+}
+
+impl GetCard {
+    pub fn of(address: &Address) -> Self {
+        Self { session_key: address.key().to_owned(), agent_id: address.agent_param() }
+    }
+}
+
+impl PutCard {
+    pub fn clearing(address: &Address, expected_revision: Option<i64>) -> Self {
+        Self {
+            session_key: address.key().to_owned(),
+            agent_id: address.agent_param(),
+            expected_revision,
+            ..Self::default()
+        }
+    }
+}
+
+impl ReportCard {
+    pub fn new(address: &Address, Arguments { markdown, plan }: Arguments, origin: Origin) -> Self {
+        let (session_key, agent_id) = (address.key().to_owned(), address.agent_param());
+        Self { session_key, agent_id, markdown, plan, origin: Some(origin), r#final: None }
+    }
+}
+
+impl GetCardHistory {
+    pub fn of(address: &Address) -> Self {
+        Self {
+            session_key: address.key().to_owned(),
+            agent_id: address.agent_param(),
+            limit: None,
+            before: None,
+        }
+    }
+}
+
+impl ReportRun {
+    pub fn new(address: &Address, run_id: &str, state: ReportedState) -> Self {
+        Self {
+            session_key: address.key().to_owned(),
+            agent_id: address.agent_param(),
+            run_id: run_id.to_owned(),
+            state,
+            reason: None,
+            lease_ms: None,
+            origin: None,
+            r#final: None,
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! The gateway itself, and its tools.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::{params, results};
+use crate::Millis;
+use crate::address::home_agent;
+
+/// Unlike other params, these ignore unknown fields.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct GetHealth {}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Health {
+    pub ok: bool,
+    pub ts: Millis,
+    pub duration_ms: Millis,
+    pub agents: Vec<AgentHealth>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub default_agent_id: Option<String>,
+    /// Absent from the handshake's snapshot, which never waits for the database.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sessions: Option<SessionCount>,
+    pub channels: Map<String, Value>,
+    /// Tools that the configuration has switched off.
+    pub disabled_tools: Vec<String>,
+}
+
+params! {
+    InvokeTool { name: String, session_key: String; agent_id: String, args: Value }
+}
+
+results! {
+    AgentHealth { agent_id: String }
+
+    SessionCount { count: i64 }
+
+    InvokedTool { ok: bool, tool_name: String; output: Value, error: ToolFailure }
+
+    ToolFailure { code: String, message: String }
+}
+
+impl Health {
+    pub fn home_agent(&self) -> &str {
+        home_agent(
+            self.default_agent_id.as_deref(),
+            self.agents.iter().map(|agent| agent.agent_id.as_str()),
+        )
+    }
+}

@@ -1,0 +1,95 @@
+//! Methods, each declared once with its name, scope, params and result.
+
+mod cards;
+mod gateway;
+mod sessions;
+mod tokens;
+
+pub use cards::*;
+pub use gateway::*;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+pub use sessions::*;
+pub use tokens::*;
+
+use crate::access::Scope;
+
+/// Implemented by a method's params.
+pub trait Method: Serialize + DeserializeOwned + Send + 'static {
+    const NAME: &'static str;
+    /// `None` for a method that any connection may call.
+    const SCOPE: Option<Scope>;
+    type Output: Serialize + DeserializeOwned + Send + 'static;
+}
+
+macro_rules! methods {
+    ($($name:literal, $scope:expr, $params:ty => $output:ty;)*) => {
+        $(impl Method for $params {
+            const NAME: &'static str = $name;
+            const SCOPE: Option<Scope> = $scope;
+            type Output = $output;
+        })*
+        /// Every method with the scope it needs.
+        pub const ALL: &[(&str, Option<Scope>)] = &[$(($name, $scope)),*];
+    };
+}
+
+const VIEW: Option<Scope> = Some(Scope::View);
+const READ: Option<Scope> = Some(Scope::Read);
+const WRITE: Option<Scope> = Some(Scope::Write);
+const ADMIN: Option<Scope> = Some(Scope::Admin);
+
+methods! {
+    "health", None, GetHealth => Health;
+    "progressCard.get", VIEW, GetCard => CurrentCard;
+    "progressCard.history", READ, GetCardHistory => CardHistory;
+    "progressCard.put", WRITE, PutCard => CurrentCard;
+    "progressCard.report", WRITE, ReportCard => ReportedCard;
+    "progressCard.refresh", WRITE, RefreshCard => RefreshAccepted;
+    "runs.report", WRITE, ReportRun => ReportedRun;
+    "sessions.list", VIEW, ListSessions => SessionList;
+    "sessions.subscribe", VIEW, Subscribe => Subscribed;
+    "sessions.create", WRITE, CreateSession => CreatedSession;
+    "sessions.patch", WRITE, PatchSession => SessionEntry;
+    "sessions.reset", ADMIN, ResetSession => SessionEntry;
+    "sessions.delete", ADMIN, DeleteSession => DeletedSession;
+    "tokens.create", ADMIN, CreateToken => CreatedToken;
+    "tokens.list", ADMIN, ListTokens => TokenList;
+    "tokens.update", ADMIN, UpdateToken => TokenInfo;
+    "tokens.revoke", ADMIN, RevokeToken => RevokedToken;
+    "tools.invoke", ADMIN, InvokeTool => InvokedTool;
+}
+
+/// Declares params: a closed object in camel case, whose fields after `;` are optional.
+macro_rules! params {
+    ($($(#[$doc:meta])* $name:ident {
+        $($(#[$required_doc:meta])* $required:ident: $required_type:ty),*
+        $(; $($(#[$optional_doc:meta])* $optional:ident: $optional_type:ty),*)?
+    })*) => {$(
+        $(#[$doc])*
+        #[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
+        #[serde(deny_unknown_fields, rename_all = "camelCase")]
+        pub struct $name {
+            $($(#[$required_doc])* pub $required: $required_type,)*
+            $($($(#[$optional_doc])* #[serde(skip_serializing_if = "Option::is_none")] pub $optional: Option<$optional_type>,)*)?
+        }
+    )*};
+}
+pub(crate) use params;
+
+/// Declares results: like params, but open, so that a client outlives a gateway's additions.
+macro_rules! results {
+    ($($(#[$doc:meta])* $name:ident {
+        $($(#[$required_doc:meta])* $required:ident: $required_type:ty),*
+        $(; $($(#[$optional_doc:meta])* $optional:ident: $optional_type:ty),*)?
+    })*) => {$(
+        $(#[$doc])*
+        #[derive(Debug, Clone, PartialEq, serde::Serialize, serde::Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        pub struct $name {
+            $($(#[$required_doc])* pub $required: $required_type,)*
+            $($($(#[$optional_doc])* #[serde(skip_serializing_if = "Option::is_none")] pub $optional: Option<$optional_type>,)*)?
+        }
+    )*};
+}
+pub(crate) use results;

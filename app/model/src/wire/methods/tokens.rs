@@ -1,0 +1,39 @@
+//! Tokens.
+
+use super::{params, results};
+use crate::Millis;
+use crate::access::{Scope, SessionPatterns};
+
+params! {
+    CreateToken { name: String, scope: Scope; sessions: Vec<String> }
+
+    ListTokens {}
+
+    UpdateToken { name: String, sessions: Vec<String> }
+
+    RevokeToken { name: String }
+}
+
+results! {
+    CreatedToken { token: String }
+
+    TokenInfo {
+        name: String, scope: Scope, created_at: Millis;
+        /// Absent for a token that participates in every session.
+        sessions: SessionPatterns
+    }
+
+    TokenList { tokens: Vec<TokenInfo> }
+
+    RevokedToken { revoked: bool }
+}
+
+impl TokenInfo {
+    pub fn sessions_in_words(&self) -> String {
+        match self.sessions.as_ref().map(SessionPatterns::as_slice) {
+            None => "all sessions".to_owned(),
+            Some([]) => "no session".to_owned(),
+            Some(patterns) => patterns.join(", "),
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! The page's one connection to the gateway, which reconnects by itself.
+
+use std::cell::RefCell;
+use std::pin::pin;
+use std::rc::{Rc, Weak};
+use std::time::Duration;
+
+use futures::future::{Either, select};
+use futures::{Stream, StreamExt};
+use headway_model::wire::events::{AccessChanged, Event};
+use headway_model::wire::frame::Notice;
+use headway_model::wire::handshake::{CONNECT, ClientMode, Connect, Hello, TICK_INTERVAL};
+use headway_model::wire::methods::{Method, Subscribe, Subscribed};
+use headway_model::wire::{Code, Error};
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+
+use super::Clock;
+use super::clock::sleep;
+use super::socket::{Arrival, Socket, disconnected};
+use crate::Viewer;
+
+const FIRST_RETRY: Duration = Duration::from_millis(250);
+const SLOWEST_RETRY: Duration = Duration::from_secs(4);
+const HANDSHAKE_TIME: Duration = Duration::from_secs(15);
+const SILENCE: Duration = Duration::from_millis(2 * TICK_INTERVAL.unsigned_abs());
+const POLICY_CLOSE: u16 = 1008;
+
+type Listener = dyn Fn(&Notice);
+
+thread_local! {
+    static SOCKET: RefCell<Option<Socket>> = const { RefCell::new(None) };
+    static LISTENERS: RefCell<Vec<Weak<Listener>>> = const { RefCell::new(Vec::new()) };
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Status {
+    Connecting,
+    Live,
+    Reconnecting,
+    /// The token is wrong or was revoked.
+    Refused,
+}
+
+#[derive(Clone, Copy)]
+pub struct Connection {
+    pub status: RwSignal<Status>,
+    pub viewer: RwSignal<Viewer>,
+    generation: RwSignal<u64>,
+}
+
+impl Connection {
+    pub(super) fn start(viewer: Viewer, clock: Clock) -> Self {
+        let connection = Self {
+            status: RwSignal::new(Status::Connecting),
+            viewer: RwSignal::new(viewer),
+            generation: RwSignal::new(0),
+        };
+        connection.on(move |AccessChanged {}| {
+            connection.generation.update(|generation| *generation += 1)
+        });
+        Effect::new(move || spawn_local(connection.keep_connected(clock)));
+        connection
+    }
+
+    /// Whether reads can be made. An effect that asks runs again whenever events may have been
+    /// missed: after each reconnect, and each change of access.
+    pub fn is_ready(self) -> bool {
+        self.generation.get() > 0
+    }
+
+    pub async fn call<M: Method>(self, params: M) -> Result<M::Output, Error> {
+        SOCKET
+            .with_borrow(|socket| socket.as_ref().map(|socket| socket.request(M::NAME, &params)))
+            .ok_or_else(disconnected)?
+            .await
+    }
+
+    /// Hears each `E` for as long as the current owner lives.
+    pub fn on<E: Event>(self, handler: impl Fn(E) + 'static) {
+        let listener: Rc<Listener> = Rc::new(move |notice| notice.decode().map_or((), &handler));
+        // The effect owns the listener; the list only points to it.
+        Effect::new(move || {
+            LISTENERS.with_borrow_mut(|listeners| listeners.push(Rc::downgrade(&listener)))
+        });
+    }
+
+    async fn keep_connected(self, clock: Clock) {
+        let mut retry = FIRST_RETRY;
+        loop {
+            let outcome = self.connect_and_listen(clock).await;
+            SOCKET.take();
+            if outcome == Some(Status::Refused) {
+                return self.status.set(Status::Refused);
+            }
+            let was_live = self.status.get_untracked() == Status::Live;
+            retry = if was_live { FIRST_RETRY } else { SLOWEST_RETRY.min(retry * 2) };
+            self.status.set(Status::Reconnecting);
+            // Jitter keeps every open page from returning in the same instant.
+            sleep(retry.mul_f64(0.75 + js_sys::Math::random() / 4.0)).await;
+        }
+    }
+
+    /// Returns when the connection is over, with `Refused` if trying again is pointless.
+    async fn connect_and_listen(self, clock: Clock) -> Option<Status> {
+        let (socket, mut arrivals) = Socket::open()?;
+        let handshake = async {
+            let _challenge = arrivals.next().await;
+            let hello: Hello = socket
+                .request(CONNECT, &Connect::own("openclaw-control-ui", ClientMode::Ui, "web", None))
+                .await?;
+            let _: Subscribed = socket.request(Subscribe::NAME, &Subscribe {}).await?;
+            Ok::<_, Error>(hello)
+        };
+        let hello = match select(pin!(handshake), pin!(sleep(HANDSHAKE_TIME))).await {
+            Either::Left((Ok(hello), _)) => hello,
+            Either::Left((Err(error), _)) if error.code != Code::Unavailable => {
+                return Some(Status::Refused);
+            }
+            _ => return None,
+        };
+        clock.synchronize(hello.snapshot.health.ts);
+        self.viewer.set(Viewer::new(
+            hello.auth.token_name,
+            hello.auth.level,
+            &hello.snapshot.health,
+        ));
+        SOCKET.set(Some(socket));
+        self.status.set(Status::Live);
+        self.generation.update(|generation| *generation += 1);
+        (listen(arrivals).await? == POLICY_CLOSE).then_some(Status::Refused)
+    }
+}
+
+/// Passes events on until the socket closes, and returns its code; `None` if it fell silent.
+async fn listen(mut arrivals: impl Stream<Item = Arrival> + Unpin) -> Option<u16> {
+    loop {
+        let (mut period, mut was_heard) = (pin!(sleep(SILENCE)), false);
+        while let Either::Left((arrival, _)) = select(arrivals.next(), &mut period).await {
+            was_heard = true;
+            match arrival? {
+                Arrival::Closed(code) => return Some(code),
+                Arrival::Event(notice) => {
+                    LISTENERS.with_borrow_mut(|listeners| {
+                        listeners.retain(|listener| listener.strong_count() > 0)
+                    });
+                    let listeners = LISTENERS.with_borrow(Vec::clone);
+                    listeners
+                        .iter()
+                        .filter_map(Weak::upgrade)
+                        .for_each(|listener| listener(&notice));
+                }
+            }
+        }
+        if !was_heard {
+            return None;
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! Moves between pages without a page load, so that the connection and its state survive.
+
+use headway_model::viewer::route::Route;
+use leptos::ev;
+use leptos::prelude::*;
+use wasm_bindgen::{JsCast, JsValue};
+use web_sys::{Element, HtmlAnchorElement, MouseEvent};
+
+use super::{Connection, on_window};
+
+#[derive(Clone, Copy)]
+pub struct Navigation {
+    pub route: Memo<Route>,
+    current: RwSignal<Route>,
+    connection: Connection,
+}
+
+impl Navigation {
+    pub(super) fn start(route: Route, connection: Connection) -> Self {
+        let current = RwSignal::new(route);
+        let navigation = Self { route: Memo::new(move |_| current.get()), current, connection };
+        on_window(ev::popstate, move |_| {
+            let location = window().location();
+            current.set(navigation.parse(
+                &location.pathname().unwrap_or_default(),
+                &location.search().unwrap_or_default(),
+            ));
+        });
+        on_window(ev::click, move |click| {
+            if let Some(route) = navigation.followed_link(&click) {
+                click.prevent_default();
+                navigation.go(route);
+            }
+        });
+        navigation
+    }
+
+    pub fn go(self, route: Route) {
+        if route != self.current.get_untracked() {
+            _ = window().history().and_then(|history| {
+                history.push_state_with_url(&JsValue::NULL, "", Some(&route.href()))
+            });
+            self.current.set(route);
+        }
+    }
+
+    /// The page of ours that a link leads to.
+    pub fn route_of(self, link: &HtmlAnchorElement) -> Option<Route> {
+        let is_ours = window().location().origin().is_ok_and(|origin| origin == link.origin());
+        Some(self.parse(&link.pathname(), &link.search()))
+            .filter(|route| is_ours && *route != Route::NotFound)
+    }
+
+    fn followed_link(self, click: &MouseEvent) -> Option<Route> {
+        let is_plain = !(click.default_prevented()
+            || click.ctrl_key()
+            || click.meta_key()
+            || click.shift_key()
+            || click.alt_key());
+        let link: HtmlAnchorElement = click
+            .target()?
+            .dyn_into::<Element>()
+            .ok()?
+            .closest("a[href]")
+            .ok()??
+            .dyn_into()
+            .ok()?;
+        self.route_of(&link)
+            .filter(|_| is_plain && link.target().is_empty() && link.hash().is_empty())
+    }
+
+    fn parse(self, path: &str, search: &str) -> Route {
+        self.connection.viewer.with_untracked(|viewer| {
+            Route::parse(path, search.trim_start_matches('?'), &viewer.home_agent)
+        })
+    }
+}

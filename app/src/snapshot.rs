@@ -1,0 +1,38 @@
+//! What a page knows before its socket connects. All of it was read with the viewer's own token.
+
+use headway_model::Millis;
+use headway_model::access::Scope;
+use headway_model::address::Address;
+use headway_model::card::{Card, Revision};
+use headway_model::session::SessionRow;
+use headway_model::viewer::route::Route;
+use headway_model::wire::Error;
+use headway_model::wire::methods::Health;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Snapshot {
+    pub now: Millis,
+    pub route: Route,
+    pub viewer: Viewer,
+    /// `None` if they could not be read.
+    pub sessions: Option<Vec<SessionRow>>,
+    pub cards: Vec<(Address, Result<Option<Card>, Error>)>,
+    /// The latest card revisions of the route's session.
+    pub revisions: Option<Vec<Revision>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Viewer {
+    pub token_name: String,
+    pub scope: Option<Scope>,
+    pub home_agent: String,
+    pub agents: Vec<String>,
+}
+
+impl Viewer {
+    pub fn new(token_name: String, scope: Option<Scope>, health: &Health) -> Self {
+        let agents = health.agents.iter().map(|agent| agent.agent_id.clone()).collect();
+        Self { token_name, scope, home_agent: health.home_agent().to_owned(), agents }
+    }
+}

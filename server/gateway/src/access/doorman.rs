@@ -1,0 +1,88 @@
+//! Turns a presented token into a caller, and slows down those who guess.
+
+use std::time::{Duration, Instant};
+
+use headway_model::access::Scope;
+use headway_model::wire::{Cause, Error};
+use parking_lot::Mutex;
+use sha2::{Digest, Sha256};
+use uuid::Uuid;
+
+use super::Caller;
+use crate::Gateway;
+
+pub const OWNER: &str = "owner";
+const FREE_FAILURES: u32 = 3;
+const DELAY_STEP: Duration = Duration::from_millis(100);
+const MAX_DELAY: Duration = Duration::from_secs(2);
+const FORGET_AFTER: Duration = Duration::from_secs(60);
+
+pub struct Doorman {
+    gateway: Gateway,
+    owner_hashes: [String; 2],
+    failures: Mutex<(u32, Instant)>,
+}
+
+impl Doorman {
+    pub fn new(gateway: Gateway, owner_tokens: [&str; 2]) -> Self {
+        Self {
+            gateway,
+            owner_hashes: owner_tokens.map(hash),
+            failures: Mutex::new((0, Instant::now())),
+        }
+    }
+
+    /// A good token is never delayed, so a flood of bad ones locks nobody out.
+    pub async fn admit(&self, token: &str) -> Result<Caller, Error> {
+        // Comparing hashes tells a timing observer nothing about the token.
+        let hash = hash(token);
+        let caller = |token_name, scope, sessions| Caller {
+            token_name,
+            scope: Some(scope),
+            sessions,
+            is_subscribed: Default::default(),
+        };
+        if self.owner_hashes.contains(&hash) {
+            return Ok(caller(OWNER.to_owned(), Scope::Admin, None));
+        }
+        if let Some(token) = self.gateway.store.token_with_hash(&hash).await? {
+            return Ok(caller(token.name, token.scope, token.sessions));
+        }
+        self.gateway.counters.bad_tokens.increment();
+        tokio::time::sleep(delay(self.count_failure())).await;
+        Err(Error::invalid("the token is wrong or was revoked").because(Cause::AuthTokenMismatch))
+    }
+
+    fn count_failure(&self) -> u32 {
+        let (count, last) = &mut *self.failures.lock();
+        *count = if last.elapsed() > FORGET_AFTER { 1 } else { count.saturating_add(1) };
+        *last = Instant::now();
+        *count
+    }
+}
+
+/// 244 random bits.
+pub fn generate_token() -> String {
+    format!("hw_{}{}", Uuid::new_v4().simple(), Uuid::new_v4().simple())
+}
+
+pub fn hash(token: &str) -> String {
+    hex::encode(Sha256::digest(token))
+}
+
+fn delay(failures: u32) -> Duration {
+    DELAY_STEP.saturating_mul(failures.saturating_sub(FREE_FAILURES)).min(MAX_DELAY)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_few_slips_are_free_and_the_delay_has_a_ceiling() {
+        assert_eq!(
+            [3, 4, 13, u32::MAX].map(|failures| delay(failures).as_millis()),
+            [0, 100, 1000, 2000]
+        );
+    }
+}

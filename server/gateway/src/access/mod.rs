@@ -1,0 +1,104 @@
+//! Who is calling, and what they may see and do.
+
+mod doorman;
+pub(crate) mod tokens;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+pub(crate) use doorman::{Doorman, generate_token};
+use headway_model::access::{Scope, SessionPatterns};
+use headway_model::address::Address;
+use headway_model::wire::events::Audience;
+use headway_model::wire::{Cause, Code, Error};
+
+use crate::Gateway;
+use crate::events::{Published, Subject};
+
+#[derive(Debug, Clone)]
+pub struct Caller {
+    token_name: String,
+    /// `None` for a connection that asked for no scope.
+    scope: Option<Scope>,
+    sessions: Option<SessionPatterns>,
+    is_subscribed: Arc<AtomicBool>,
+}
+
+impl Caller {
+    pub fn token_name(&self) -> &str {
+        &self.token_name
+    }
+
+    pub fn scope(&self) -> Option<Scope> {
+        self.scope
+    }
+
+    /// `None` if the caller participates in every session.
+    pub(crate) fn sessions(&self) -> Option<&SessionPatterns> {
+        self.sessions.as_ref()
+    }
+
+    pub(crate) fn require(&self, scope: Scope) -> Result<(), Error> {
+        match self.scope {
+            Some(held) if held >= scope => Ok(()),
+            Some(Scope::View) if scope == Scope::Read => Err(Error {
+                message: "a view token can only read current cards and list sessions".to_owned(),
+                ..Error::missing_scope(scope)
+            }),
+            _ => Err(Error::missing_scope(scope)),
+        }
+    }
+
+    /// Resolves a session that the caller names. The refusal is the same whether or not it exists.
+    pub(crate) async fn address(
+        &self,
+        gateway: &Gateway,
+        key: &str,
+        agent_id: Option<&str>,
+    ) -> Result<Address, Error> {
+        if let Some(id) = agent_id {
+            gateway.config.agent(&id.trim().to_lowercase())?;
+        }
+        let address = Address::parse(key, agent_id, gateway.config.default_agent())?;
+        if !self.participates(&Subject { display_key: address.display_key() }) {
+            let message = format!(
+                "this token does not participate in the session {:?}",
+                address.display_key()
+            );
+            return Err(
+                Error::new(Code::Forbidden, message).because(Cause::SessionParticipationRequired)
+            );
+        }
+        Ok(address)
+    }
+
+    pub(crate) fn hears(&self, event: &Published) -> bool {
+        let is_addressed = match event.audience {
+            Audience::Everyone => true,
+            Audience::Holders(scope) => self.scope >= Some(scope),
+            Audience::Subscribers(scope) => {
+                self.scope >= Some(scope) && self.is_subscribed.load(Ordering::Relaxed)
+            }
+        };
+        is_addressed && event.about.as_ref().is_none_or(|subject| self.participates(subject))
+    }
+
+    pub(crate) fn subscribe(&self) {
+        self.is_subscribed.store(true, Ordering::Relaxed);
+    }
+
+    /// Narrows the caller to the scopes that its connection asks for, and returns their names.
+    pub(crate) fn narrow(&mut self, asked: &[String]) -> Vec<String> {
+        let (names, scope) = self.scope.map(|held| held.grant(asked)).unwrap_or_default();
+        self.scope = scope;
+        names
+    }
+
+    pub(crate) fn with_sessions(&self, sessions: Option<SessionPatterns>) -> Self {
+        Self { sessions, ..self.clone() }
+    }
+
+    fn participates(&self, subject: &Subject) -> bool {
+        self.sessions.as_ref().is_none_or(|patterns| patterns.matches(&subject.display_key))
+    }
+}

@@ -1,0 +1,36 @@
+//! Lets a background task sleep until the earliest deadline that anyone has told it about.
+
+use std::sync::atomic::{AtomicI64, Ordering};
+
+use headway_model::{MINUTE, Millis};
+use tokio::sync::Notify;
+
+use crate::clock;
+
+/// The task looks at the store at least this often, whatever it was told.
+const BACKSTOP: Millis = MINUTE;
+
+#[derive(Default)]
+pub struct Alarm {
+    due: AtomicI64,
+    moved: Notify,
+}
+
+impl Alarm {
+    pub fn ring_by(&self, deadline: Millis) {
+        if deadline < self.due.fetch_min(deadline, Ordering::SeqCst) {
+            self.moved.notify_one();
+        }
+    }
+
+    /// Waits for the deadline and forgets it; the caller then reads the next one from the store.
+    pub async fn rung(&self) {
+        loop {
+            let remaining = self.due.load(Ordering::SeqCst) - clock::now();
+            if remaining <= 0 {
+                return self.due.store(clock::now() + BACKSTOP, Ordering::SeqCst);
+            }
+            _ = tokio::time::timeout(clock::duration(remaining), self.moved.notified()).await;
+        }
+    }
+}

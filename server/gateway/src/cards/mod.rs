@@ -1,0 +1,174 @@
+//! Reading and writing progress cards.
+
+use headway_model::address::Address;
+use headway_model::card::{Card, Content, tool};
+use headway_model::session::{RunKind, Source, Writer};
+use headway_model::text::check_identifier;
+use headway_model::wire::events::CardChanged;
+use headway_model::wire::methods::*;
+use headway_model::wire::{Cause, Code, Error};
+use uuid::Uuid;
+
+use crate::access::Caller;
+use crate::events::{Announcement, Subject};
+use crate::sessions::{self, Edit};
+use crate::{Gateway, runs};
+
+pub mod invoke;
+
+const MAX_HISTORY_PAGE: i64 = 200;
+const MAX_IDEMPOTENCY_KEY_BYTES: usize = 256;
+
+pub async fn get(
+    gateway: &Gateway,
+    caller: &Caller,
+    params: GetCard,
+) -> Result<CurrentCard, Error> {
+    let address = caller.address(gateway, &params.session_key, params.agent_id.as_deref()).await?;
+    Ok(CurrentCard {
+        card: gateway.store.session(&address).await?.and_then(|session| session.card().cloned()),
+    })
+}
+
+pub async fn put(
+    gateway: &Gateway,
+    caller: &Caller,
+    params: PutCard,
+) -> Result<CurrentCard, Error> {
+    let address = caller.address(gateway, &params.session_key, params.agent_id.as_deref()).await?;
+    let content = Content::new(params.markdown, params.plan)?;
+    if let Some(revision) = params.expected_revision {
+        Error::check_range(
+            "invalid progressCard.put params: expectedRevision",
+            revision,
+            1..=i64::MAX,
+        )?;
+        if !content.is_empty() {
+            return Err(Error::invalid("expectedRevision is only valid when clearing a card"));
+        }
+    }
+    if content.is_empty() {
+        return Ok(CurrentCard { card: clear(gateway, address, params.expected_revision).await? });
+    }
+    gateway
+        .write(move |gateway, tx| {
+            Box::pin(async move {
+                let mut session = Edit::existing(&gateway, tx, &address).await?;
+                session.write_card(content, Writer::Plain, tx.now);
+                Ok(CurrentCard { card: session.save(tx).await?.card().cloned() })
+            })
+        })
+        .await
+}
+
+pub async fn report(
+    gateway: &Gateway,
+    caller: &Caller,
+    params: ReportCard,
+) -> Result<ReportedCard, Error> {
+    let address = caller.address(gateway, &params.session_key, params.agent_id.as_deref()).await?;
+    let origin = runs::outside_origin(params.origin)?;
+    if origin.source == Source::Mcp {
+        check_tool_is_offered(gateway, &address)?;
+    }
+    let content = Content::new(params.markdown, params.plan)?;
+    if content.is_empty() {
+        return Ok(ReportedCard {
+            card: clear(gateway, address, None).await?,
+            implicit_run_id: None,
+        });
+    }
+    let writer = Writer::Outside {
+        run_id: Uuid::new_v4().to_string(),
+        is_final: params.r#final.unwrap_or(false),
+    };
+    gateway
+        .write(move |gateway, tx| {
+            Box::pin(async move {
+                let mut session = Edit::ensure(&gateway, tx, &address, origin).await?;
+                session.write_card(content, writer, tx.now);
+                let session = session.save(tx).await?;
+                let implicit_run = session.active_run().filter(|run| run.kind == RunKind::Implicit);
+                Ok(ReportedCard {
+                    card: session.card().cloned(),
+                    implicit_run_id: implicit_run.map(|run| run.id.clone()),
+                })
+            })
+        })
+        .await
+}
+
+pub async fn history(
+    gateway: &Gateway,
+    caller: &Caller,
+    params: GetCardHistory,
+) -> Result<CardHistory, Error> {
+    let address = caller.address(gateway, &params.session_key, params.agent_id.as_deref()).await?;
+    let limit = Error::check_range(
+        "limit",
+        params.limit.unwrap_or(MAX_HISTORY_PAGE),
+        1..=MAX_HISTORY_PAGE,
+    )?;
+    let before = Error::check_range("before", params.before.unwrap_or(i64::MAX), 1..=i64::MAX)?;
+    let Some(session) = gateway.store.session(&address).await? else {
+        return Ok(CardHistory { revisions: Vec::new() });
+    };
+    let oldest = session.revision() + 1 - i64::from(gateway.config.cards.keep_revisions.get());
+    Ok(CardHistory { revisions: gateway.store.revisions(&session, oldest..before, limit).await? })
+}
+
+pub async fn refresh(
+    gateway: &Gateway,
+    caller: &Caller,
+    params: RefreshCard,
+) -> Result<RefreshAccepted, Error> {
+    let address = caller.address(gateway, &params.session_key, params.agent_id.as_deref()).await?;
+    check_identifier("idempotencyKey", &params.idempotency_key, MAX_IDEMPOTENCY_KEY_BYTES)?;
+    if gateway.store.session(&address).await?.is_none_or(|session| session.card().is_none()) {
+        return Err(Error::invalid("There is no progress card to refresh."));
+    }
+    Err(Error::new(Code::Unavailable, "This session has no agent that can be asked for an update.")
+        .because(Cause::RefreshUnsupported))
+}
+
+/// Returns the card that stays, if `expected_revision` is not the current one.
+async fn clear(
+    gateway: &Gateway,
+    address: Address,
+    expected_revision: Option<i64>,
+) -> Result<Option<Card>, Error> {
+    gateway
+        .write(move |gateway, tx| {
+            Box::pin(async move {
+                let hint = CardChanged { session_key: address.display_key(), revision: None };
+                let Some(mut session) = Edit::find(&gateway, tx, &address).await? else {
+                    let subject = Subject { display_key: address.display_key() };
+                    gateway.announce_after(tx, Announcement::event(Some(subject), hint));
+                    return Ok(None);
+                };
+                let revision = session.revision();
+                if expected_revision.is_none_or(|expected| {
+                    session.card().is_some_and(|card| card.revision == expected)
+                }) {
+                    session.clear_card(tx.now);
+                }
+                // The protocol announces every put that answers null, also one that changed nothing.
+                if session.card().is_none() && session.revision() == revision {
+                    sessions::announce(&gateway, tx, &session, hint);
+                }
+                Ok(session.save(tx).await?.card().cloned())
+            })
+        })
+        .await
+}
+
+fn check_tool_is_offered(gateway: &Gateway, address: &Address) -> Result<(), Error> {
+    let refusal = if address.is_subagent() {
+        tool::SUBAGENT_REFUSAL
+    } else if !gateway.config.tools.allows(tool::NAME) {
+        "progress_card is switched off in the gateway's configuration"
+    } else {
+        return Ok(());
+    };
+    Err(Error::new(Code::Forbidden, refusal).because(Cause::ToolDisabled))
+}

@@ -1,0 +1,154 @@
+//! A WebSocket client of the protocol, for the command line and for tests.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use futures::{SinkExt, StreamExt};
+use headway_model::address::Address;
+use headway_model::wire::frame::{self, Incoming, Notice};
+use headway_model::wire::handshake::{
+    AGENT_SCOPE_CAPABILITY, CONNECT, ClientMode, Connect, Hello, TICK_INTERVAL,
+};
+use headway_model::wire::methods::Method;
+use headway_model::wire::{Code, Error};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tokio::net::TcpStream;
+use tokio::time::timeout;
+use tokio_tungstenite::tungstenite::Message;
+use tokio_tungstenite::{MaybeTlsStream, WebSocketStream, connect_async_with_config};
+
+use crate::clock;
+
+const CONNECT_TIME: Duration = Duration::from_secs(5);
+const ANSWER_TIME: Duration = Duration::from_secs(30);
+/// Events that arrive during a call wait for `next_event`; beyond this the oldest are dropped.
+const MAX_WAITING_EVENTS: usize = 4096;
+
+pub struct Client {
+    pub hello: Hello,
+    socket: WebSocketStream<MaybeTlsStream<TcpStream>>,
+    events: VecDeque<Notice>,
+    requests_sent: u64,
+}
+
+impl Client {
+    /// `url` starts with `http`, `https`, `ws` or `wss`.
+    pub async fn connect(url: &str, token: &str) -> Result<Self, Error> {
+        let unreachable = |cause: String| {
+            Error::temporary(format!(
+                "cannot reach the gateway at {url} ({cause}); is `headway serve` running?"
+            ))
+        };
+        let socket_url =
+            url.strip_prefix("http").map_or(url.to_owned(), |rest| format!("ws{rest}"));
+        let connect = async {
+            let (socket, _) = connect_async_with_config(socket_url, None, true)
+                .await
+                .map_err(|error| unreachable(error.to_string()))?;
+            let mut client =
+                Self { hello: Hello::default(), socket, events: VecDeque::new(), requests_sent: 0 };
+            let _challenge = client.receive().await?;
+            let params =
+                Connect::own("cli", ClientMode::Cli, std::env::consts::OS, Some(token.to_owned()));
+            client.hello = client.request(CONNECT, &params).await?;
+            Ok(client)
+        };
+        timeout(CONNECT_TIME, connect).await.map_err(|_| unreachable("no answer".to_owned()))?
+    }
+
+    pub async fn call<M: Method>(&mut self, params: M) -> Result<M::Output, Error> {
+        self.request(M::NAME, &params).await
+    }
+
+    pub async fn request<T: DeserializeOwned>(
+        &mut self,
+        method: &str,
+        params: &impl Serialize,
+    ) -> Result<T, Error> {
+        self.requests_sent += 1;
+        let id = self.requests_sent.to_string();
+        let request = frame::request(&id, method, params);
+        let exchange = async {
+            self.socket.send(Message::text(request)).await.map_err(|_| closed(""))?;
+            loop {
+                match self.receive().await? {
+                    Incoming::Response(response) if response.id == id => return response.outcome(),
+                    Incoming::Response(_) => {}
+                    Incoming::Event(event) => {
+                        if self.events.len() == MAX_WAITING_EVENTS {
+                            self.events.pop_front();
+                        }
+                        self.events.push_back(event);
+                    }
+                }
+            }
+        };
+        timeout(ANSWER_TIME, exchange)
+            .await
+            .map_err(|_| Error::temporary(format!("the gateway did not answer {method}")))?
+    }
+
+    pub async fn next_event(&mut self) -> Result<Notice, Error> {
+        loop {
+            if let Some(event) = self.events.pop_front() {
+                return Ok(event);
+            }
+            let frame = timeout(clock::duration(2 * TICK_INTERVAL), self.receive()).await;
+            if let Incoming::Event(event) =
+                frame.map_err(|_| Error::temporary("the gateway fell silent"))??
+            {
+                return Ok(event);
+            }
+        }
+    }
+
+    /// Drops the events that wait, for a caller that is about to read everything again.
+    pub fn forget_events(&mut self) {
+        self.events.clear();
+    }
+
+    /// Resolves a name as a user types it: a bare one belongs to `agent`, else to the home agent.
+    pub fn address(&self, session: &str, agent: Option<&str>) -> Result<Address, Error> {
+        let address =
+            Address::parse(session, agent, Some(self.hello.snapshot.health.home_agent()))?;
+        let can_scope =
+            self.hello.features.capabilities.iter().any(|name| name == AGENT_SCOPE_CAPABILITY);
+        if address.agent_param().is_some() && !can_scope {
+            let message = format!(
+                "the gateway needs an update before the session {session:?} can be addressed by agent"
+            );
+            return Err(Error::new(Code::Unavailable, message));
+        }
+        Ok(address)
+    }
+
+    pub fn offers<M: Method>(&self) -> bool {
+        self.hello.features.methods.iter().any(|name| name == M::NAME)
+    }
+
+    async fn receive(&mut self) -> Result<Incoming, Error> {
+        loop {
+            match self.socket.next().await {
+                Some(Ok(Message::Text(text))) => match serde_json::from_str(&text) {
+                    Ok(frame) => return Ok(frame),
+                    Err(error) => {
+                        return Err(Error::new(
+                            Code::Unavailable,
+                            format!("the gateway sent a bad frame: {error}"),
+                        ));
+                    }
+                },
+                Some(Ok(Message::Close(Some(close)))) => {
+                    return Err(closed(&format!(" ({} {})", close.code, close.reason)));
+                }
+                Some(Ok(_)) => {}
+                Some(Err(_)) | None => return Err(closed("")),
+            }
+        }
+    }
+}
+
+fn closed(detail: &str) -> Error {
+    Error::temporary(format!("the connection to the gateway was closed{detail}"))
+}

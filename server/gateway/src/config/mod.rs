@@ -1,0 +1,158 @@
+//! `headway.toml`. Every key is optional, and an unknown one is an error.
+
+mod values;
+
+use std::fs::File;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use headway_model::address::{MAIN, home_agent};
+use headway_model::card::tool;
+use headway_model::text::one_line;
+use headway_model::wire::Error;
+use headway_model::{MINUTE, Millis};
+use indexmap::IndexMap;
+use serde::Deserialize;
+pub use values::Origin;
+use wildmatch::WildMatch;
+
+use crate::text_file;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Config {
+    #[serde(deserialize_with = "values::optional_agent_id")]
+    default_agent: Option<String>,
+    #[serde(deserialize_with = "values::by_agent_id")]
+    pub agents: IndexMap<String, Agent>,
+    pub gateway: Network,
+    pub cards: Cards,
+    pub tools: Tools,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Agent {}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Network {
+    pub allowed_origins: Vec<Origin>,
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Cards {
+    pub keep_revisions: std::num::NonZeroU32,
+    #[serde(deserialize_with = "values::duration")]
+    pub quiet_after: Millis,
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Tools {
+    update_plan: bool,
+    deny: Vec<String>,
+}
+
+impl Config {
+    pub fn load(path: &Path) -> Result<Self> {
+        let read = || Self::parse(&text_file::read(File::open(path)?)?);
+        read().with_context(|| path.display().to_string())
+    }
+
+    pub fn parse(text: &str) -> Result<Self> {
+        let located = |error: &toml::de::Error| {
+            let line = error.span().map_or(1, |span| {
+                text.bytes().take(span.start).filter(|byte| *byte == b'\n').count() + 1
+            });
+            format!("line {line}: {}", one_line(error.message()))
+        };
+        let document = toml::Deserializer::parse(text).map_err(|error| anyhow!(located(&error)))?;
+        let mut config: Self = serde_path_to_error::deserialize(document)
+            .map_err(|error| anyhow!("{}, {}", error.path(), located(error.inner())))?;
+        if config.agents.is_empty() {
+            config.agents.insert(MAIN.to_owned(), Agent::default());
+        }
+        if let Some(id) = &config.default_agent {
+            ensure!(
+                config.agents.contains_key(id),
+                "defaultAgent is {id:?}, but there is no [agents.{id}]"
+            );
+        }
+        Ok(config)
+    }
+
+    /// The agent that a bare key goes to on the wire.
+    pub fn default_agent(&self) -> Option<&str> {
+        let only = self.agents.keys().next().filter(|_| self.agents.len() == 1);
+        self.default_agent.as_ref().or(only).map(String::as_str)
+    }
+
+    pub fn home_agent(&self) -> &str {
+        home_agent(self.default_agent(), self.agents.keys().map(String::as_str))
+    }
+
+    pub fn agent(&self, id: &str) -> Result<&Agent, Error> {
+        self.agents.get(id).ok_or_else(|| Error::invalid(format!("Unknown agent id {id:?}")))
+    }
+}
+
+impl Tools {
+    pub fn allows(&self, name: &str) -> bool {
+        let is_denied =
+            self.deny.iter().any(|glob| WildMatch::new_case_insensitive(glob).matches(name));
+        !is_denied && (self.update_plan || name != tool::NAME)
+    }
+}
+
+impl Default for Cards {
+    fn default() -> Self {
+        Self { keep_revisions: 200.try_into().expect("200 is not zero"), quiet_after: 10 * MINUTE }
+    }
+}
+
+impl Default for Tools {
+    fn default() -> Self {
+        Self { update_plan: true, deny: Vec::new() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fault_is_one_line_that_names_its_key() {
+        for (text, expected) in [
+            ("[gateway]\nallowedOrigin = []", "line 2: unknown field `allowedOrigin`"),
+            ("[gateway]\nallowedOrigins = ['example.org']", "gateway.allowedOrigins[0], line 2"),
+            ("[cards]\nquietAfter = 'soon'", "cards.quietAfter, line 2"),
+            ("[cards]\nkeepRevisions = 0", "cards.keepRevisions, line 2"),
+            ("[agents.'a:b']", "\"a:b\" is no agent id"),
+            ("[agents.a]\n[agents.A]", "listed twice"),
+            ("defaultAgent = 'x'", "there is no [agents.x]"),
+            ("\n\n[tools", "line 3"),
+        ] {
+            let error = Config::parse(text).err().unwrap().to_string();
+            assert!(error.contains(expected) && !error.contains('\n'), "{error}");
+        }
+    }
+
+    #[test]
+    fn agents_and_their_default() {
+        for (text, default, home) in [
+            ("", Some("main"), "main"),
+            ("[agents.solo]", Some("solo"), "solo"),
+            ("[agents.z]\n[agents.a]", None, "z"),
+            (
+                "\u{feff}defaultAgent = 'Research'\r\n\r\n[agents.main]\r\n[agents.RESEARCH]\r\n",
+                Some("research"),
+                "research",
+            ),
+        ] {
+            let config = Config::parse(text).unwrap();
+            assert_eq!((config.default_agent(), config.home_agent()), (default, home));
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! Announces committed changes to every connection.
+
+use std::sync::{Arc, LazyLock};
+
+use headway_model::wire::events::{Audience, Event};
+use headway_model::wire::json;
+use headway_model::wire::methods::TokenInfo;
+use tokio::sync::broadcast;
+
+/// A connection that falls this many events behind is closed, so that it reconnects and reads again.
+const BACKLOG: usize = 8192;
+
+#[derive(Clone)]
+pub struct Hub(broadcast::Sender<Arc<Announcement>>);
+
+pub enum Announcement {
+    Event(Published),
+    /// `token` is `None` once it is revoked.
+    TokenChanged {
+        name: String,
+        token: Option<TokenInfo>,
+    },
+}
+
+pub struct Published {
+    pub name: &'static str,
+    pub audience: Audience,
+    /// Who participates in the session that the event is about.
+    pub about: Option<Subject>,
+    /// Encoded by the first connection that hears it, and never if none does.
+    pub payload: LazyLock<String, Box<dyn FnOnce() -> String + Send>>,
+}
+
+/// What decides participation in a session.
+#[derive(Debug, Clone)]
+pub struct Subject {
+    pub display_key: String,
+}
+
+impl Announcement {
+    pub fn event<E: Event>(about: Option<Subject>, event: E) -> Self {
+        let payload = LazyLock::new(Box::new(move || json::encode(&event)) as Box<_>);
+        Self::Event(Published { name: E::NAME, audience: E::AUDIENCE, about, payload })
+    }
+}
+
+impl Hub {
+    pub fn new() -> Self {
+        Self(broadcast::Sender::new(BACKLOG))
+    }
+
+    pub fn announce(&self, announcement: Announcement) {
+        // An error only means that nobody is connected.
+        _ = self.0.send(Arc::new(announcement));
+    }
+
+    pub fn listen(&self) -> broadcast::Receiver<Arc<Announcement>> {
+        self.0.subscribe()
+    }
+
+    pub fn listeners(&self) -> usize {
+        self.0.receiver_count()
+    }
+}

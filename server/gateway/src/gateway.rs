@@ -1,0 +1,76 @@
+//! The state that all services share.
+
+use std::ops::Deref;
+use std::sync::Arc;
+use std::time::Instant;
+
+use futures::future::BoxFuture;
+use headway_model::wire::Error;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::alarm::Alarm;
+use crate::config::Config;
+use crate::events::{Announcement, Hub};
+use crate::metrics::Counters;
+use crate::store::{Store, Tx, TxResult};
+
+/// A cheap handle to a running gateway.
+#[derive(Clone)]
+pub struct Gateway(Arc<Shared>);
+
+pub struct Shared {
+    pub config: Config,
+    pub(crate) store: Store,
+    pub(crate) hub: Hub,
+    pub(crate) counters: Counters,
+    pub(crate) lease_alarm: Alarm,
+    pub(crate) started: Instant,
+    pub(crate) stopping: CancellationToken,
+    /// Connections and background work, which a shutdown waits for.
+    pub(crate) tasks: TaskTracker,
+}
+
+impl Gateway {
+    pub(crate) fn new(config: Config, store: Store) -> Self {
+        Self(Arc::new(Shared {
+            config,
+            store,
+            hub: Hub::new(),
+            counters: Counters::default(),
+            lease_alarm: Alarm::default(),
+            started: Instant::now(),
+            stopping: CancellationToken::new(),
+            tasks: TaskTracker::new(),
+        }))
+    }
+
+    /// Runs `job` in a transaction and answers once that is durably committed.
+    pub(crate) async fn write<T, Job>(&self, job: Job) -> Result<T, Error>
+    where
+        T: Send + 'static,
+        Job: for<'t> FnOnce(Gateway, &'t mut Tx) -> BoxFuture<'t, TxResult<T>> + Send + 'static,
+    {
+        let gateway = self.clone();
+        self.store.write(move |tx| job(gateway, tx)).await
+    }
+
+    /// Announces once `tx` has committed, in the order of commits.
+    pub(crate) fn announce_after(&self, tx: &mut Tx, announcement: Announcement) {
+        let hub = self.hub.clone();
+        tx.after_commit(move || hub.announce(announcement));
+    }
+
+    /// Runs `work` in the background until it ends or the gateway stops.
+    pub(crate) fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
+        self.tasks.spawn(self.stopping.clone().run_until_cancelled_owned(work));
+    }
+}
+
+impl Deref for Gateway {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.0
+    }
+}

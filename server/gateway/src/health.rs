@@ -1,0 +1,96 @@
+//! How the gateway is doing. A limited token learns only of its own sessions.
+
+use headway_model::access::Scope;
+use headway_model::card::tool;
+use headway_model::wire::Error;
+use headway_model::wire::methods::{AgentHealth, GetHealth, Health, SessionCount};
+
+use crate::access::Caller;
+use crate::metrics::sample;
+use crate::store::SessionFilter;
+use crate::{Gateway, clock};
+
+pub(crate) async fn get(gateway: &Gateway, caller: &Caller, _: GetHealth) -> Result<Health, Error> {
+    let health = snapshot(gateway);
+    let count = session_count(gateway, caller).await?;
+    Ok(Health {
+        sessions: Some(SessionCount { count }),
+        duration_ms: clock::now() - health.ts,
+        ..health
+    })
+}
+
+/// The part that needs no database.
+pub fn snapshot(gateway: &Gateway) -> Health {
+    let config = &gateway.config;
+    Health {
+        ok: true,
+        ts: clock::now(),
+        agents: config.agents.keys().map(|id| AgentHealth { agent_id: id.clone() }).collect(),
+        default_agent_id: config.default_agent().map(str::to_owned),
+        disabled_tools: [tool::NAME]
+            .into_iter()
+            .filter(|name| !config.tools.allows(name))
+            .map(Into::into)
+            .collect(),
+        ..Health::default()
+    }
+}
+
+pub(crate) async fn metrics(gateway: &Gateway, caller: &Caller) -> Result<String, Error> {
+    caller.require(Scope::Read)?;
+    let mut samples = vec![sample(
+        "uptime_seconds",
+        "Time since the gateway started.",
+        gateway.started.elapsed().as_secs(),
+    )];
+    // The other metrics matter most while the database is away.
+    if let Ok(count) = session_count(gateway, caller).await {
+        samples.push(sample(
+            "sessions",
+            "Sessions that this token participates in.",
+            count.unsigned_abs(),
+        ));
+    }
+    if caller.sessions().is_none() {
+        let (counters, writer) = (&gateway.counters, gateway.store.counters());
+        samples.extend([
+            sample("connections", "Open WebSocket connections.", gateway.hub.listeners() as u64),
+            sample("requests_total", "Method calls.", counters.requests.get()),
+            sample(
+                "refusals_total",
+                "Method calls answered with an error.",
+                counters.refusals.get(),
+            ),
+            sample("card_writes_total", "Committed card revisions.", counters.card_writes.get()),
+            sample(
+                "commits_total",
+                "Durable commits, each of one or more writes.",
+                writer.commits.get(),
+            ),
+            sample(
+                "commit_failures_total",
+                "Batches lost to a database error.",
+                writer.failures.get(),
+            ),
+            sample(
+                "bad_tokens_total",
+                "Attempts with an unknown token.",
+                counters.bad_tokens.get(),
+            ),
+            sample(
+                "slow_readers_total",
+                "Connections closed for falling behind.",
+                counters.slow_readers.get(),
+            ),
+        ]);
+    }
+    Ok(samples.concat())
+}
+
+async fn session_count(gateway: &Gateway, caller: &Caller) -> Result<i64, Error> {
+    gateway
+        .store
+        .count_sessions(&SessionFilter { patterns: caller.sessions(), ..Default::default() })
+        .await
+}

@@ -1,0 +1,50 @@
+//! A gateway at its network address.
+
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::sync::Arc;
+
+use headway_model::wire::Error;
+use tokio::sync::Semaphore;
+
+use super::SignInCookie;
+use crate::Gateway;
+use crate::access::{Caller, Doorman};
+
+const MAX_SOCKETS: usize = 16_384;
+
+#[derive(Clone)]
+pub struct Site {
+    pub gateway: Gateway,
+    pub(super) doorman: Arc<Doorman>,
+    pub(super) address: SocketAddr,
+    pub(super) socket_places: Arc<Semaphore>,
+}
+
+impl Site {
+    pub(crate) fn new(gateway: Gateway, doorman: Doorman, address: SocketAddr) -> Self {
+        Self {
+            gateway,
+            doorman: Arc::new(doorman),
+            address,
+            socket_places: Arc::new(Semaphore::new(MAX_SOCKETS)),
+        }
+    }
+
+    /// Where a client on this machine reaches the gateway.
+    pub fn url(&self) -> String {
+        let ip = match self.address.ip() {
+            IpAddr::V4(Ipv4Addr::UNSPECIFIED) => Ipv4Addr::LOCALHOST.into(),
+            IpAddr::V6(Ipv6Addr::UNSPECIFIED) => Ipv6Addr::LOCALHOST.into(),
+            ip => ip,
+        };
+        format!("http://{}", SocketAddr::new(ip, self.address.port()))
+    }
+
+    pub async fn admit(&self, token: &str) -> Result<Caller, Error> {
+        self.doorman.admit(token).await
+    }
+
+    pub fn sign_in_cookie(&self) -> SignInCookie {
+        SignInCookie::for_port(self.address.port())
+    }
+}

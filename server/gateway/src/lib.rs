@@ -1,0 +1,27 @@
+//! The gateway: services, their store, and the transports that reach them. Nothing here knows
+//! Leptos, and only `store` contains SQL.
+//!
+//! Imports run one way: `serve` → `http` → `mcp`, `rpc` → services → `access` → `gateway` → `store`.
+
+pub mod access;
+mod alarm;
+mod cards;
+pub mod client;
+pub mod clock;
+pub mod config;
+mod events;
+mod gateway;
+pub mod health;
+pub mod http;
+pub mod mcp;
+mod metrics;
+pub mod rpc;
+mod runs;
+mod serve;
+mod sessions;
+pub mod state_dir;
+mod store;
+pub mod text_file;
+
+pub use gateway::Gateway;
+pub use serve::{Options, Server};

@@ -1,0 +1,95 @@
+//! `progress_card` over the Model Context Protocol, whatever the transport.
+
+pub(crate) mod http;
+
+use headway_model::card::Card;
+use headway_model::card::tool::{self, Arguments, Receipt};
+use headway_model::wire::json;
+use rmcp::model::*;
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+use serde_json::{Value, json};
+
+pub type CallContext = RequestContext<RoleServer>;
+
+/// Where one transport's cards go.
+pub trait CardSink: Send + Sync + 'static {
+    fn is_tool_offered(&self) -> impl Future<Output = bool> + Send;
+
+    /// An error is text for the model to act on.
+    fn write(
+        &self,
+        arguments: Arguments,
+        context: &CallContext,
+    ) -> impl Future<Output = Result<Option<Card>, String>> + Send;
+}
+
+pub struct CardServer<Sink>(pub Sink);
+
+impl<Sink: CardSink> ServerHandler for CardServer<Sink> {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("headway", env!("CARGO_PKG_VERSION")))
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: CallContext,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let tools = self.0.is_tool_offered().await.then(definition).into_iter().collect();
+        Ok(ListToolsResult::with_all_items(tools)
+            .with_ttl_ms(0)
+            .with_cache_scope(CacheScope::Private))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: CallContext,
+    ) -> Result<CallToolResponse, ErrorData> {
+        if request.name != tool::NAME || !self.0.is_tool_offered().await {
+            return Err(ErrorData::invalid_params(format!("unknown tool: {}", request.name), None));
+        }
+        let write = async {
+            if is_from_subagent(&context) {
+                return Err(tool::SUBAGENT_REFUSAL.to_owned());
+            }
+            self.0
+                .write(
+                    json::decode(Value::Object(request.arguments.unwrap_or_default()))?,
+                    &context,
+                )
+                .await
+        };
+        let result = match write.await {
+            Ok(card) => {
+                let receipt = Receipt::of(card.as_ref());
+                let mut result =
+                    CallToolResult::success(receipt.texts().map(ContentBlock::text).into());
+                result.structured_content = Some(receipt.details());
+                result
+            }
+            Err(fault) => CallToolResult::error(vec![ContentBlock::text(format!(
+                "Progress card not updated: {fault}"
+            ))]),
+        };
+        Ok(result.into())
+    }
+}
+
+fn definition() -> Tool {
+    Tool::new(tool::NAME, tool::DESCRIPTION, object(tool::input_schema()))
+        .with_title("Progress card")
+        .with_raw_output_schema(object(tool::output_schema()).into())
+        .with_annotations(ToolAnnotations::new().destructive(false).open_world(false))
+        // Without this, Claude Code may hide the tool behind its tool search.
+        .with_meta(MetaObject(object(json!({ "anthropic/alwaysLoad": true }))))
+}
+
+/// Codex's child threads share their parent's `session_id` and have a `thread_id` of their own.
+fn is_from_subagent(context: &CallContext) -> bool {
+    let Some(turn) = context.meta.get("x-codex-turn-metadata") else { return false };
+    let thread = turn.get("thread_id").or_else(|| context.meta.get("threadId"));
+    thread.zip(turn.get("session_id")).is_some_and(|(thread, session)| thread != session)
+}

@@ -1,0 +1,31 @@
+//! Counters, and their Prometheus text.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+#[derive(Default)]
+pub struct Counter(AtomicU64);
+
+#[derive(Default)]
+pub struct Counters {
+    pub requests: Counter,
+    pub refusals: Counter,
+    pub card_writes: Counter,
+    pub bad_tokens: Counter,
+    pub slow_readers: Counter,
+}
+
+impl Counter {
+    pub fn increment(&self) {
+        self.0.fetch_add(1, Ordering::Relaxed);
+    }
+
+    pub fn get(&self) -> u64 {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
+/// One metric; by Prometheus convention a name ending in `_total` is a counter.
+pub fn sample(name: &str, help: &str, value: u64) -> String {
+    let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
+    format!("# HELP headway_{name} {help}\n# TYPE headway_{name} {kind}\nheadway_{name} {value}\n")
+}

@@ -1,0 +1,97 @@
+//! The one dispatcher behind the WebSocket, `POST /rpc` and in-process callers.
+
+mod handshake;
+pub(crate) mod socket;
+
+use futures::future::BoxFuture;
+use headway_model::access::Scope;
+use headway_model::wire::methods::*;
+use headway_model::wire::{Error, json};
+
+use crate::access::{Caller, tokens};
+use crate::{Gateway, cards, health, runs, sessions};
+
+/// A method with the service that answers it.
+pub trait Served: Method {
+    #[doc(hidden)]
+    fn serve<'a>(
+        self,
+        gateway: &'a Gateway,
+        caller: &'a Caller,
+    ) -> BoxFuture<'a, Result<Self::Output, Error>>;
+}
+
+macro_rules! services {
+    ($($params:ty => $service:path,)*) => {
+        $(impl Served for $params {
+            fn serve<'a>(self, gateway: &'a Gateway, caller: &'a Caller) -> BoxFuture<'a, Result<Self::Output, Error>> {
+                Box::pin($service(gateway, caller, self))
+            }
+        })*
+
+        async fn route(gateway: &Gateway, caller: &Caller, method: &str, params: &str) -> Result<String, Error> {
+            match method {
+                $(<$params>::NAME => decode_and_serve::<$params>(gateway, caller, params).await,)*
+                _ => caller.require(Scope::Admin).and(Err(Error::invalid(format!("unknown method: {method}")))),
+            }
+        }
+    };
+}
+
+services! {
+    GetHealth => health::get,
+    GetCard => cards::get,
+    GetCardHistory => cards::history,
+    PutCard => cards::put,
+    ReportCard => cards::report,
+    RefreshCard => cards::refresh,
+    ReportRun => runs::report,
+    ListSessions => sessions::list,
+    Subscribe => sessions::subscribe,
+    CreateSession => sessions::create,
+    PatchSession => sessions::patch,
+    ResetSession => sessions::reset,
+    DeleteSession => sessions::delete,
+    CreateToken => tokens::create,
+    ListTokens => tokens::list,
+    UpdateToken => tokens::update,
+    RevokeToken => tokens::revoke,
+    InvokeTool => cards::invoke::invoke,
+}
+
+/// Calls a method from inside the process, with the same checks as over the wire.
+pub async fn call<M: Served>(
+    gateway: &Gateway,
+    caller: &Caller,
+    params: M,
+) -> Result<M::Output, Error> {
+    check_scope::<M>(caller)?;
+    params.serve(gateway, caller).await
+}
+
+/// Calls a method by name, with params and result as JSON.
+pub(crate) async fn dispatch(
+    gateway: &Gateway,
+    caller: &Caller,
+    method: &str,
+    params: &str,
+) -> Result<String, Error> {
+    gateway.counters.requests.increment();
+    route(gateway, caller, method, params)
+        .await
+        .inspect_err(|_| gateway.counters.refusals.increment())
+}
+
+async fn decode_and_serve<M: Served>(
+    gateway: &Gateway,
+    caller: &Caller,
+    params: &str,
+) -> Result<String, Error> {
+    check_scope::<M>(caller)?;
+    let params: M = json::params(M::NAME, params)?;
+    Ok(json::encode(&params.serve(gateway, caller).await?))
+}
+
+fn check_scope<M: Method>(caller: &Caller) -> Result<(), Error> {
+    M::SCOPE.map_or(Ok(()), |scope| caller.require(scope))
+}

@@ -1,0 +1,107 @@
+//! Starting and stopping a gateway.
+
+use std::fs::File;
+use std::io::ErrorKind;
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use axum::Router;
+use axum::serve::ListenerExt;
+use headway_model::wire::events::Tick;
+use headway_model::wire::handshake::TICK_INTERVAL;
+use tokio::net::TcpListener;
+
+use crate::access::{self, Doorman};
+use crate::config::Config;
+use crate::events::Announcement;
+use crate::http::{self, Site};
+use crate::state_dir::StateDir;
+use crate::store::{Database, Store};
+use crate::{Gateway, clock, runs};
+
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(3);
+
+pub struct Options {
+    pub address: SocketAddr,
+    pub state_dir: StateDir,
+    pub config: Config,
+    /// PostgreSQL; without it the state is SQLite in the state directory.
+    pub database_url: Option<String>,
+    /// Without it the owner token is the one kept in the state directory.
+    pub owner_token: Option<String>,
+}
+
+/// A gateway that has its port and its state, and is ready to serve.
+pub struct Server {
+    site: Site,
+    listener: TcpListener,
+    owner_token: String,
+    _state_lock: Option<File>,
+}
+
+impl Server {
+    pub async fn start(options: Options) -> Result<Self> {
+        let Options { address, state_dir, config, database_url, owner_token } = options;
+        state_dir.create()?;
+        let (database, state_lock) = match database_url {
+            Some(url) => (Database::postgres(&url)?, None),
+            None => (Database::sqlite(&state_dir.database_file())?, Some(state_dir.lock()?)),
+        };
+        let listener = TcpListener::bind(address).await.map_err(|error| match error.kind() {
+            ErrorKind::AddrInUse => {
+                anyhow!("port {} is already in use; pass another with --port", address.port())
+            }
+            _ => anyhow!("cannot listen on {address}: {error}"),
+        })?;
+        let gateway = Gateway::new(config, Store::open(database).await?);
+
+        // A given token stays off the disk, and retires the kept one; local clients get a new one.
+        let kept_token = match state_dir.owner_token()?.filter(|_| owner_token.is_none()) {
+            Some(token) => token,
+            None => {
+                let token = access::generate_token();
+                state_dir.save_owner_token(&token)?;
+                token
+            }
+        };
+        let owner_token = owner_token.unwrap_or_else(|| kept_token.clone());
+        let doorman = Doorman::new(gateway.clone(), [&owner_token, &kept_token]);
+        let site = Site::new(gateway, doorman, listener.local_addr()?);
+        state_dir.save_gateway_url(&site.url())?;
+        Ok(Self { site, listener, owner_token, _state_lock: state_lock })
+    }
+
+    pub fn url(&self) -> String {
+        self.site.url()
+    }
+
+    pub fn owner_token(&self) -> &str {
+        &self.owner_token
+    }
+
+    /// Serves the protocol and `pages` until `stop`, then drains connections and the writer.
+    pub async fn run(self, pages: Router<Site>, stop: impl Future<Output = ()>) -> Result<()> {
+        let gateway = self.site.gateway.clone();
+        gateway.spawn(runs::expire_leases(gateway.clone()));
+        gateway.spawn(tick(gateway.clone()));
+        let listener = self.listener.tap_io(|stream| _ = stream.set_nodelay(true));
+        let serving = axum::serve(listener, http::router(self.site, pages))
+            .with_graceful_shutdown(gateway.stopping.clone().cancelled_owned());
+        let serving = gateway.tasks.spawn(serving.into_future());
+
+        stop.await;
+        gateway.stopping.cancel();
+        gateway.tasks.close();
+        _ = tokio::time::timeout(SHUTDOWN_GRACE, gateway.tasks.wait()).await;
+        serving.abort();
+        gateway.store.close().await.context("cannot close the database")
+    }
+}
+
+async fn tick(gateway: Gateway) {
+    loop {
+        tokio::time::sleep(clock::duration(TICK_INTERVAL)).await;
+        gateway.hub.announce(Announcement::event(None, Tick { ts: clock::now() }));
+    }
+}

@@ -1,0 +1,153 @@
+//! Creating, listing, renaming, resetting and deleting sessions.
+
+mod edit;
+
+pub use edit::{Edit, announce, from_gateway, row};
+use headway_model::session::{MAX_LABEL_BYTES, Session};
+use headway_model::text::short_field;
+use headway_model::wire::Error;
+use headway_model::wire::methods::*;
+use uuid::Uuid;
+
+use crate::access::Caller;
+use crate::store::SessionFilter;
+use crate::{Gateway, clock};
+
+const USUAL_PAGE: i64 = 200;
+const MAX_SEARCH_BYTES: usize = 512;
+
+pub async fn create(
+    gateway: &Gateway,
+    caller: &Caller,
+    params: CreateSession,
+) -> Result<CreatedSession, Error> {
+    let key = params.key.unwrap_or_else(|| format!("dashboard:{}", Uuid::new_v4()));
+    let address = caller.address(gateway, &key, params.agent_id.as_deref()).await?;
+    let origin = from_gateway(params.label);
+    let session = gateway
+        .write(move |gateway, tx| {
+            Box::pin(
+                async move { Edit::ensure(&gateway, tx, &address, origin).await?.save(tx).await },
+            )
+        })
+        .await?;
+    let SessionEntry { ok, key, entry } = entry(gateway, &session);
+    Ok(CreatedSession { ok, key, session_id: entry.session_id.clone(), entry, run_started: false })
+}
+
+pub async fn list(
+    gateway: &Gateway,
+    caller: &Caller,
+    params: ListSessions,
+) -> Result<SessionList, Error> {
+    let limit = Error::check_range("limit", params.limit.unwrap_or(USUAL_PAGE), 1..=i64::MAX)?
+        .min(MAX_SESSIONS_PER_PAGE);
+    let offset = Error::check_range("offset", params.offset.unwrap_or(0), 0..=i64::from(u32::MAX))?;
+    let search = short_field("search", params.search.as_deref(), MAX_SEARCH_BYTES)?;
+    let agent_id = params.agent_id.map(|id| id.trim().to_lowercase());
+    let mut filter = SessionFilter {
+        patterns: caller.sessions(),
+        agent_id: agent_id.as_deref(),
+        key: None,
+        search: search.as_deref(),
+    };
+    if let Some(id) = filter.agent_id {
+        gateway.config.agent(id)?;
+    }
+    let address;
+    if let Some(key) = &params.key {
+        address = caller.address(gateway, key, filter.agent_id).await?;
+        (filter.key, filter.agent_id) = (Some(address.key()), Some(address.agent_id()));
+    }
+
+    let sessions = gateway.store.sessions(&filter, limit, offset).await?;
+    let next_offset = offset + sessions.len() as i64;
+    let is_whole = offset == 0 && next_offset < limit;
+    let total_count =
+        if is_whole { next_offset } else { gateway.store.count_sessions(&filter).await? };
+    Ok(SessionList {
+        ts: clock::now(),
+        count: sessions.len(),
+        total_count,
+        has_more: next_offset < total_count,
+        next_offset: (next_offset < total_count).then_some(next_offset),
+        defaults: Default::default(),
+        sessions: sessions.iter().map(|session| row(gateway, session)).collect(),
+    })
+}
+
+pub async fn subscribe(_: &Gateway, caller: &Caller, _: Subscribe) -> Result<Subscribed, Error> {
+    caller.subscribe();
+    Ok(Subscribed { subscribed: true })
+}
+
+pub async fn patch(
+    gateway: &Gateway,
+    caller: &Caller,
+    params: PatchSession,
+) -> Result<SessionEntry, Error> {
+    let address = caller.address(gateway, &params.key, params.agent_id.as_deref()).await?;
+    let label = short_field("label", Some(&params.label), MAX_LABEL_BYTES)?;
+    gateway
+        .write(move |gateway, tx| {
+            Box::pin(async move {
+                let mut session = Edit::existing(&gateway, tx, &address).await?;
+                session.rename(label, tx.now);
+                Ok(entry(&gateway, &*session.save(tx).await?))
+            })
+        })
+        .await
+}
+
+pub async fn reset(
+    gateway: &Gateway,
+    caller: &Caller,
+    params: ResetSession,
+) -> Result<SessionEntry, Error> {
+    let address = caller.address(gateway, &params.key, params.agent_id.as_deref()).await?;
+    gateway
+        .write(move |gateway, tx| {
+            Box::pin(async move {
+                let mut session = Edit::ensure(&gateway, tx, &address, from_gateway(None)).await?;
+                if params.expected_session_id.is_some_and(|expected| expected != session.session_id)
+                {
+                    Err(Error::invalid("expectedSessionId is not this session's id"))?;
+                }
+                session.reset(tx.now);
+                Ok(entry(&gateway, &*session.save(tx).await?))
+            })
+        })
+        .await
+}
+
+pub async fn delete(
+    gateway: &Gateway,
+    caller: &Caller,
+    params: DeleteSession,
+) -> Result<DeletedSession, Error> {
+    let address = caller.address(gateway, &params.key, params.agent_id.as_deref()).await?;
+    if address.is_main() {
+        return Err(Error::invalid("an agent's main session cannot be deleted; reset it instead"));
+    }
+    gateway
+        .write(move |gateway, tx| {
+            Box::pin(async move {
+                let session = Edit::find(&gateway, tx, &address).await?;
+                let deleted = session.is_some();
+                if let Some(session) = session {
+                    session.delete(tx).await?;
+                }
+                Ok(DeletedSession {
+                    ok: true,
+                    key: address.key().to_owned(),
+                    deleted,
+                    archived: Vec::new(),
+                })
+            })
+        })
+        .await
+}
+
+fn entry(gateway: &Gateway, session: &Session) -> SessionEntry {
+    SessionEntry { ok: true, key: session.address.key().to_owned(), entry: row(gateway, session) }
+}

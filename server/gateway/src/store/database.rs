@@ -1,0 +1,155 @@
+//! Everything that differs between the two engines.
+
+use std::fmt;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use sqlx::any::{AnyConnectOptions, AnyPoolOptions};
+use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
+use sqlx::{AnyConnection, AnyPool, ConnectOptions, Connection, Executor, SqlStr};
+use url::Url;
+
+use super::{PATIENCE, patiently};
+
+const READERS: u32 = 4;
+
+struct Engine {
+    name: &'static str,
+    /// Released migrations are never edited; a change is a new entry.
+    migrations: &'static [&'static str],
+    on_connect: &'static str,
+    /// Starts a transaction that excludes every other writer.
+    begin: &'static str,
+    on_close: Option<&'static str>,
+    is_exclusive: bool,
+}
+
+static SQLITE: Engine = Engine {
+    name: "SQLite",
+    migrations: &[include_str!("../../migrations/sqlite/0001_cards.sql")],
+    on_connect: "PRAGMA busy_timeout = 3000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+                 PRAGMA journal_size_limit = 67108864; PRAGMA temp_store = MEMORY",
+    begin: "BEGIN IMMEDIATE",
+    on_close: Some("PRAGMA wal_checkpoint(TRUNCATE)"),
+    is_exclusive: true,
+};
+
+static POSTGRES: Engine = Engine {
+    name: "PostgreSQL",
+    migrations: &[include_str!("../../migrations/postgres/0001_cards.sql")],
+    // The timeout frees the write lock of a gateway that vanished in mid-transaction.
+    on_connect: "SET synchronous_commit = on; SET idle_in_transaction_session_timeout = '5s'",
+    begin: "BEGIN; SELECT 1 FROM pg_advisory_xact_lock(18790, hashtext(current_schema()))",
+    on_close: None,
+    is_exclusive: false,
+};
+
+#[derive(Clone)]
+pub struct Database {
+    engine: &'static Engine,
+    options: AnyConnectOptions,
+}
+
+impl Database {
+    pub fn sqlite(file: &Path) -> Result<Self> {
+        let file_url = Url::from_file_path(file)
+            .map_err(|()| anyhow!("{} is no absolute path", file.display()))?;
+        Self::new(&SQLITE, &format!("sqlite://{}?mode=rwc", file_url.path()))
+    }
+
+    pub fn postgres(url: &str) -> Result<Self> {
+        ensure!(
+            url.starts_with("postgres://") || url.starts_with("postgresql://"),
+            "--database-url must start with postgres://"
+        );
+        Self::new(&POSTGRES, url)
+    }
+
+    fn new(engine: &'static Engine, url: &str) -> Result<Self> {
+        sqlx::any::install_default_drivers();
+        let options: AnyConnectOptions = url.parse().context("--database-url is no valid URL")?;
+        Ok(Self { engine, options: options.disable_statement_logging() })
+    }
+
+    pub(super) fn is_exclusive(&self) -> bool {
+        self.engine.is_exclusive
+    }
+
+    pub(super) async fn migrated(&self) -> Result<AnyConnection> {
+        // These errors repeat their source in their own text.
+        let mut connection = patiently(self.connect()).await.map_err(|error| anyhow!("{error}"))?;
+        let migrations = (1..).zip(self.engine.migrations).map(|(version, sql)| {
+            Migration::new(
+                version,
+                "".into(),
+                MigrationType::Simple,
+                SqlStr::from_static(sql),
+                false,
+            )
+        });
+        match Migrator::with_migrations(migrations.collect())
+            .run_direct(None, &mut connection, false)
+            .await
+        {
+            Ok(()) => Ok(connection),
+            Err(MigrateError::VersionMissing(_)) => {
+                Err(anyhow!("it was written by a newer Headway"))
+            }
+            Err(error) => Err(anyhow!("{error}")),
+        }
+    }
+
+    pub(super) fn readers(&self) -> AnyPool {
+        let on_connect = self.engine.on_connect;
+        AnyPoolOptions::new()
+            .max_connections(READERS)
+            .acquire_timeout(PATIENCE)
+            .test_before_acquire(!self.is_exclusive())
+            .after_connect(move |connection, _| {
+                Box::pin(async move { connection.execute(on_connect).await.map(drop) })
+            })
+            .connect_lazy_with(self.options.clone())
+    }
+
+    /// Begins a write transaction, on a new connection if the one at hand has died.
+    pub(super) async fn begin(
+        &self,
+        at_hand: Option<AnyConnection>,
+    ) -> sqlx::Result<AnyConnection> {
+        if let Some(mut connection) = at_hand
+            && connection.execute(self.engine.begin).await.is_ok()
+        {
+            return Ok(connection);
+        }
+        let mut connection = self.connect().await?;
+        connection.execute(self.engine.begin).await?;
+        Ok(connection)
+    }
+
+    pub(super) async fn close(&self, mut connection: AnyConnection) -> sqlx::Result<()> {
+        let Some(on_close) = self.engine.on_close else { return Ok(()) };
+        connection.execute(on_close).await?;
+        connection.close().await
+    }
+
+    async fn connect(&self) -> sqlx::Result<AnyConnection> {
+        let mut connection = self.options.connect().await?;
+        connection.execute(self.engine.on_connect).await?;
+        Ok(connection)
+    }
+}
+
+/// Names the database without its password.
+impl fmt::Display for Database {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let url = &self.options.database_url;
+        let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
+        write!(
+            f,
+            "the {} database {}{port}{}",
+            self.engine.name,
+            url.host_str().unwrap_or_default(),
+            url.path()
+        )
+    }
+}

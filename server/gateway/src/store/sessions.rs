@@ -1,0 +1,200 @@
+//! Sessions, each stored whole with its card and runs.
+
+use std::sync::Arc;
+
+use headway_model::Millis;
+use headway_model::access::SessionPatterns;
+use headway_model::address::Address;
+use headway_model::session::Session;
+use headway_model::wire::{Error, json};
+use sqlx::any::AnyArguments;
+use sqlx::{Any, Arguments, AssertSqlSafe, Executor, query, query_scalar, query_scalar_with};
+
+use super::{Store, Tx, decode, decode_all, read};
+
+const CACHED_SESSIONS: usize = 1024;
+
+/// Committed sessions, and the knowledge that one does not exist.
+pub type SessionCache = quick_cache::sync::Cache<Address, Option<Arc<Session>>>;
+
+pub fn new_cache() -> SessionCache {
+    SessionCache::new(CACHED_SESSIONS)
+}
+
+#[derive(Default)]
+pub struct SessionFilter<'a> {
+    pub patterns: Option<&'a SessionPatterns>,
+    pub agent_id: Option<&'a str>,
+    pub key: Option<&'a str>,
+    /// Looked for in the key, label, steps and note, in any letter case.
+    pub search: Option<&'a str>,
+}
+
+impl Store {
+    pub async fn session(&self, address: &Address) -> Result<Option<Arc<Session>>, Error> {
+        let load = || Box::pin(read(load(&self.readers, address)));
+        match &self.cache {
+            // A commit that lands during the load takes the entry's place, and this load is not kept.
+            Some(cache) => cache.get_or_insert_async(address, async { load().await }).await,
+            None => load().await,
+        }
+    }
+
+    /// Most recently changed first.
+    pub async fn sessions(
+        &self,
+        filter: &SessionFilter<'_>,
+        limit: i64,
+        offset: i64,
+    ) -> Result<Vec<Session>, Error> {
+        read(async {
+            let mut conditions = filter.conditions()?;
+            let (limit, offset) = (conditions.bind(limit)?, conditions.bind(offset)?);
+            let order = "ORDER BY updated_at DESC, session_key, agent_id";
+            let sql = format!(
+                "SELECT record FROM sessions WHERE {} {order} LIMIT {limit} OFFSET {offset}",
+                conditions.sql
+            );
+            decode_all(
+                query_scalar_with(AssertSqlSafe(sql), conditions.arguments)
+                    .fetch_all(&self.readers)
+                    .await?,
+            )
+        })
+        .await
+    }
+
+    pub async fn count_sessions(&self, filter: &SessionFilter<'_>) -> Result<i64, Error> {
+        read(async {
+            let Conditions { sql, arguments } = filter.conditions()?;
+            let sql = format!("SELECT COUNT(*) FROM sessions WHERE {sql}");
+            query_scalar_with(AssertSqlSafe(sql), arguments).fetch_one(&self.readers).await
+        })
+        .await
+    }
+
+    /// The sessions whose run leases end soonest.
+    pub async fn sessions_by_lease(&self, limit: i64) -> Result<Vec<Session>, Error> {
+        let sql =
+            "SELECT record FROM sessions WHERE lease_end IS NOT NULL ORDER BY lease_end LIMIT $1";
+        read(async { decode_all(query_scalar(sql).bind(limit).fetch_all(&self.readers).await?) })
+            .await
+    }
+}
+
+impl Tx {
+    pub async fn session(&mut self, address: &Address) -> sqlx::Result<Option<Arc<Session>>> {
+        let changed = self
+            .changed
+            .iter()
+            .rfind(|(changed, _)| changed == address)
+            .map(|(_, session)| session.clone());
+        match changed.or_else(|| self.cache.as_ref()?.get(address)) {
+            Some(session) => Ok(session),
+            None => load(&mut self.connection, address).await,
+        }
+    }
+
+    pub async fn save_session(&mut self, session: Arc<Session>) -> sqlx::Result<()> {
+        let lease_end: Option<Millis> = session.next_lease_end();
+        let statement = query(
+            "INSERT INTO sessions (session_key, agent_id, display_key, updated_at, lease_end, search_text, record)
+             VALUES ($1, $2, $3, $4, $5, $6, $7)
+             ON CONFLICT (session_key, agent_id) DO UPDATE SET updated_at = $4, lease_end = $5, search_text = $6, record = $7",
+        )
+        .bind(session.address.key())
+        .bind(session.address.agent_id())
+        .bind(session.address.display_key())
+        .bind(session.updated_at)
+        .bind(lease_end)
+        .bind(search_text(&session))
+        .bind(json::encode(&session));
+        self.change(statement).await?;
+        self.changed.push((session.address.clone(), Some(session)));
+        Ok(())
+    }
+
+    /// Deletes the session with everything that belongs to it.
+    pub async fn delete_session(&mut self, session: &Session) -> sqlx::Result<()> {
+        let address = &session.address;
+        let statement = query("DELETE FROM sessions WHERE session_key = $1 AND agent_id = $2");
+        self.change(statement.bind(address.key()).bind(address.agent_id())).await?;
+        self.drop_revisions_through(session, i64::MAX).await?;
+        self.changed.push((address.clone(), None));
+        Ok(())
+    }
+}
+
+async fn load(
+    executor: impl Executor<'_, Database = Any>,
+    address: &Address,
+) -> sqlx::Result<Option<Arc<Session>>> {
+    let statement =
+        query_scalar("SELECT record FROM sessions WHERE session_key = $1 AND agent_id = $2");
+    statement
+        .bind(address.key())
+        .bind(address.agent_id())
+        .fetch_optional(executor)
+        .await?
+        .map(decode)
+        .transpose()
+}
+
+/// Lower-cased here because SQLite folds only ASCII.
+fn search_text(session: &Session) -> String {
+    let mut parts = vec![session.address.key()];
+    parts.extend(session.label.as_deref());
+    if let Some(card) = session.card() {
+        parts.extend(card.steps.iter().map(|step| step.step.as_str()));
+        parts.extend(card.markdown.as_deref());
+    }
+    parts.join("\n").to_lowercase()
+}
+
+/// A `WHERE` clause made only of our own text and placeholders.
+struct Conditions {
+    sql: String,
+    arguments: AnyArguments,
+}
+
+impl SessionFilter<'_> {
+    fn conditions(&self) -> sqlx::Result<Conditions> {
+        let mut conditions =
+            Conditions { sql: "1 = 1".to_owned(), arguments: AnyArguments::default() };
+        let search = self.search.map(|text| format!("%{}%", escape_like(&text.to_lowercase())));
+        for (test, value) in [
+            ("agent_id = ?", self.agent_id),
+            ("session_key = ?", self.key),
+            (r"search_text LIKE ? ESCAPE '\'", search.as_deref()),
+        ] {
+            if let Some(value) = value {
+                let test = test.replace('?', &conditions.bind(value)?);
+                conditions.sql += &format!(" AND {test}");
+            }
+        }
+        if let Some(patterns) = self.patterns {
+            let mut tests = vec!["1 = 0".to_owned()];
+            for pattern in patterns.as_slice() {
+                let like = conditions.bind(escape_like(pattern).replace('*', "%"))?;
+                tests.push(format!(r"display_key LIKE {like} ESCAPE '\'"));
+            }
+            conditions.sql += &format!(" AND ({})", tests.join(" OR "));
+        }
+        Ok(conditions)
+    }
+}
+
+impl Conditions {
+    /// Adds an argument and returns its placeholder.
+    fn bind<'t>(
+        &mut self,
+        value: impl sqlx::Encode<'t, Any> + sqlx::Type<Any>,
+    ) -> sqlx::Result<String> {
+        self.arguments.add(value).map_err(sqlx::Error::Encode)?;
+        Ok(format!("${}", self.arguments.len()))
+    }
+}
+
+fn escape_like(text: &str) -> String {
+    text.replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_")
+}

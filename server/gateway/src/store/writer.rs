@@ -1,0 +1,157 @@
+//! Group commit: one task commits whatever is waiting as one transaction, so that many writes
+//! share one sync to disk.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use headway_model::wire::Error;
+use sqlx::AnyConnection;
+use tokio::sync::{mpsc, oneshot};
+
+use super::tx::{Tx, TxError, TxResult};
+use super::{Database, PATIENCE, SessionCache, patiently, unavailable};
+use crate::metrics::Counter;
+
+const QUEUE: usize = 8192;
+const BATCH: usize = 64;
+
+pub struct Writer {
+    queue: mpsc::Sender<Message>,
+    counters: Arc<WriterCounters>,
+}
+
+#[derive(Default)]
+pub struct WriterCounters {
+    pub commits: Counter,
+    pub failures: Counter,
+}
+
+enum Message {
+    Job(Instant, Job),
+    Close(oneshot::Sender<sqlx::Result<()>>),
+}
+
+/// Runs a job and yields its answer, to be sent after the commit. An answer that is dropped
+/// instead tells the caller that the database failed.
+type Job = Box<dyn for<'t> FnOnce(&'t mut Tx) -> BoxFuture<'t, sqlx::Result<Answer>> + Send>;
+type Answer = Box<dyn FnOnce() + Send>;
+
+impl Writer {
+    pub fn start(
+        database: Database,
+        connection: AnyConnection,
+        cache: Option<Arc<SessionCache>>,
+    ) -> Self {
+        let (queue, messages) = mpsc::channel(QUEUE);
+        let counters = Arc::<WriterCounters>::default();
+        tokio::spawn(
+            Committer { database, connection: Some(connection), cache, counters: counters.clone() }
+                .run(messages),
+        );
+        Self { queue, counters }
+    }
+
+    pub async fn submit<T, Work>(&self, work: Work) -> Result<T, Error>
+    where
+        T: Send + 'static,
+        Work: for<'t> FnOnce(&'t mut Tx) -> BoxFuture<'t, TxResult<T>> + Send + 'static,
+    {
+        let (reply, answer) = oneshot::channel();
+        let job: Job = Box::new(move |tx| {
+            Box::pin(async move {
+                let outcome = match work(tx).await {
+                    Ok(value) => Ok(value),
+                    Err(TxError::Refused(error)) => tx.undo_job().await.map(|()| Err(error))?,
+                    Err(TxError::Database(error)) => return Err(error),
+                };
+                Ok(Box::new(move || _ = reply.send(outcome)) as Answer)
+            })
+        });
+        let busy = |_| {
+            Error::temporary("the gateway is stopping or has too many writes waiting; try again")
+        };
+        self.queue.try_send(Message::Job(Instant::now(), job)).map_err(busy)?;
+        answer.await.unwrap_or_else(|_| Err(unavailable()))
+    }
+
+    pub fn counters(&self) -> &WriterCounters {
+        &self.counters
+    }
+
+    pub async fn close(&self) -> sqlx::Result<()> {
+        let (reply, closed) = oneshot::channel();
+        _ = self.queue.send(Message::Close(reply)).await;
+        closed.await.unwrap_or(Ok(()))
+    }
+}
+
+struct Committer {
+    database: Database,
+    /// Dropped after any error, which also rolls its transaction back.
+    connection: Option<AnyConnection>,
+    cache: Option<Arc<SessionCache>>,
+    counters: Arc<WriterCounters>,
+}
+
+impl Committer {
+    async fn run(mut self, mut queue: mpsc::Receiver<Message>) {
+        let mut messages = Vec::new();
+        while queue.recv_many(&mut messages, BATCH).await > 0 {
+            let (mut jobs, mut close) = (Vec::new(), None);
+            for message in messages.drain(..) {
+                match message {
+                    Message::Job(queued, job) if queued.elapsed() < PATIENCE => jobs.push(job),
+                    Message::Job(..) => {}
+                    Message::Close(reply) => close = Some(reply),
+                }
+            }
+            if !jobs.is_empty() {
+                self.commit_or_fail(jobs).await;
+            }
+            if let Some(reply) = close {
+                let closed = match self.connection.take() {
+                    Some(connection) => self.database.close(connection).await,
+                    None => Ok(()),
+                };
+                _ = reply.send(closed);
+                return;
+            }
+        }
+    }
+
+    async fn commit_or_fail(&mut self, jobs: Vec<Job>) {
+        // A panic in one job must not end all writing.
+        let outcome =
+            std::panic::AssertUnwindSafe(patiently(self.commit(jobs))).catch_unwind().await;
+        match outcome.unwrap_or(Err(sqlx::Error::WorkerCrashed)) {
+            Ok(answers) => {
+                self.counters.commits.increment();
+                answers.into_iter().for_each(|answer| answer());
+            }
+            Err(error) => {
+                tracing::error!("a write failed: {error}");
+                self.counters.failures.increment();
+            }
+        }
+    }
+
+    async fn commit(&mut self, jobs: Vec<Job>) -> sqlx::Result<Vec<Answer>> {
+        let after_failure = self.connection.is_none();
+        let mut tx =
+            Tx::new(self.database.begin(self.connection.take()).await?, self.cache.clone());
+        // A commit that timed out may have landed after all; holding the lock, we know it has ended.
+        if after_failure && let Some(cache) = &self.cache {
+            cache.clear();
+        }
+        let is_alone = jobs.len() == 1;
+        let mut answers = Vec::with_capacity(jobs.len());
+        for job in jobs {
+            tx.start_job(is_alone);
+            answers.push(job(&mut tx).await?);
+        }
+        self.connection = Some(tx.commit().await?);
+        Ok(answers)
+    }
+}

@@ -1,0 +1,12 @@
+//! The services and the store through the real gateway. They run on SQLite, or on the PostgreSQL
+//! that `HEADWAY_TEST_DATABASE_URL` names; `scripts/test` does both.
+#![allow(clippy::unwrap_used)]
+
+mod access;
+mod cards;
+mod contract;
+mod runs;
+mod sessions;
+mod socket;
+mod store;
+mod support;

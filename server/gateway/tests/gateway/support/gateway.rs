@@ -1,0 +1,98 @@
+use headway_gateway::config::Config;
+use headway_gateway::state_dir::StateDir;
+use headway_gateway::{Options, Server};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+use tokio::sync::oneshot;
+use tokio::task::JoinHandle;
+
+use super::{KEY, Peer, fresh_database, side_door};
+
+pub const OWNER_TOKEN: &str = "the-owner-token";
+pub const TWO_AGENTS: &str = "[agents.main]\n[agents.research]\n";
+
+pub struct TestGateway {
+    pub url: String,
+    pub state_dir: TempDir,
+    config: String,
+    database_url: Option<String>,
+    running: (oneshot::Sender<()>, JoinHandle<anyhow::Result<()>>),
+}
+
+/// A gateway with the session `KEY`, and its owner.
+pub async fn start() -> (TestGateway, Peer) {
+    start_with(TWO_AGENTS).await
+}
+
+pub async fn start_with(config: &str) -> (TestGateway, Peer) {
+    start_on(fresh_database().await, config).await
+}
+
+pub async fn start_on(database_url: Option<String>, config: &str) -> (TestGateway, Peer) {
+    let gateway =
+        TestGateway::launch(TempDir::new().unwrap(), config.to_owned(), database_url).await;
+    let mut owner = gateway.owner().await;
+    owner.ok("sessions.create", json!({ "key": KEY })).await;
+    (gateway, owner)
+}
+
+impl TestGateway {
+    async fn launch(state_dir: TempDir, config: String, database_url: Option<String>) -> Self {
+        let server = Server::start(Options {
+            address: "127.0.0.1:0".parse().unwrap(),
+            state_dir: StateDir::locate(Some(state_dir.path().into())).unwrap(),
+            config: Config::parse(&config).unwrap(),
+            database_url: database_url.clone(),
+            owner_token: Some(OWNER_TOKEN.to_owned()),
+        });
+        let server = server.await.unwrap();
+        let (url, (stop, stopped)) = (server.url(), oneshot::channel());
+        let serving = tokio::spawn(server.run(axum::Router::new(), async { _ = stopped.await }));
+        Self { url, state_dir, config, database_url, running: (stop, serving) }
+    }
+
+    pub async fn restart(self) -> (Self, Peer) {
+        let (stop, serving) = self.running;
+        stop.send(()).unwrap();
+        serving.await.unwrap().unwrap();
+        let gateway = Self::launch(self.state_dir, self.config, self.database_url).await;
+        let owner = gateway.owner().await;
+        (gateway, owner)
+    }
+
+    pub async fn owner(&self) -> Peer {
+        Peer::connect(&self.url, OWNER_TOKEN).await
+    }
+
+    /// Makes a token from `tokens.create` params.
+    pub async fn token(&self, params: Value) -> String {
+        self.owner().await.ok("tokens.create", params).await["token"].as_str().unwrap().to_owned()
+    }
+
+    pub async fn holder_of(&self, params: Value) -> Peer {
+        Peer::connect(&self.url, &self.token(params).await).await
+    }
+
+    pub async fn side_door(&self) -> sqlx::AnyConnection {
+        side_door(self.database_url.as_deref(), self.state_dir.path()).await
+    }
+
+    /// The status and body of one request, such as `GET /readyz`.
+    pub async fn http(&self, request: &str, headers: &[&str], body: &str) -> (u16, String) {
+        let address = self.url.trim_start_matches("http://");
+        let own_host = format!("Host: {address}");
+        let host =
+            (!headers.iter().any(|header| header.starts_with("Host"))).then_some(own_host.as_str());
+        let headers: String =
+            headers.iter().copied().chain(host).map(|header| format!("{header}\r\n")).collect();
+        let mut stream = TcpStream::connect(address).await.unwrap();
+        let request =
+            format!("{request} HTTP/1.0\r\n{headers}Content-Length: {}\r\n\r\n{body}", body.len());
+        stream.write_all(request.as_bytes()).await.unwrap();
+        let mut response = String::new();
+        stream.read_to_string(&mut response).await.unwrap();
+        (response[9..12].parse().unwrap(), response.split_once("\r\n\r\n").unwrap().1.to_owned())
+    }
+}

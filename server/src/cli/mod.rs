@@ -1,0 +1,105 @@
+//! The command line. Apart from `serve`, every command is a client of a running gateway.
+
+mod call;
+mod card;
+mod mcp;
+mod output;
+mod remote;
+mod run;
+mod serve;
+mod signals;
+mod status;
+mod token;
+
+use std::io::{ErrorKind, IsTerminal};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+use headway_model::text::one_line;
+
+use self::remote::Remote;
+
+/// Shows what AI agents are doing without making anyone read a transcript.
+#[derive(Parser)]
+#[command(name = "headway", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    remote: Remote,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the gateway and its web UI
+    Serve(serve::Serve),
+    /// Write, read and watch a session's progress card
+    #[command(subcommand)]
+    Card(card::CardCommand),
+    /// List the sessions, with those that need you first
+    Status(status::Status),
+    /// Run a command, and report it as the session's run for as long as it lives
+    Run(run::Run),
+    /// Serve the progress_card tool to an agent, over MCP on stdio
+    Mcp(mcp::Mcp),
+    /// Create, list, limit and revoke tokens
+    #[command(subcommand)]
+    Token(token::TokenCommand),
+    /// Call any gateway method and print its payload
+    Call(call::Call),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let is_closed_pipe = |error: &anyhow::Error| {
+        error
+            .downcast_ref::<std::io::Error>()
+            .is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
+    };
+    match start(cli) {
+        Ok(code) => code,
+        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("headway: {}", one_line(&format!("{error:#}")));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn start(cli: Cli) -> Result<ExitCode> {
+    tracing_subscriber::fmt()
+        .with_writer(std::io::stderr)
+        .with_ansi(std::io::stderr().is_terminal())
+        .with_max_level(tracing::Level::WARN)
+        .init();
+    let mut runtime = match cli.command {
+        Command::Serve(_) => tokio::runtime::Builder::new_multi_thread(),
+        _ => tokio::runtime::Builder::new_current_thread(),
+    };
+    let runtime = runtime.enable_all().build()?;
+    let outcome = runtime.block_on(execute(cli));
+    // A thread that is blocked on stdin must not keep the process alive.
+    runtime.shutdown_background();
+    outcome
+}
+
+async fn execute(Cli { command, remote }: Cli) -> Result<ExitCode> {
+    match command {
+        Command::Run(run) => return run.execute(&remote).await,
+        Command::Serve(serve) => serve.execute(remote.state_dir()?).await?,
+        Command::Card(card) => card.execute(&remote).await?,
+        Command::Status(status) => status.execute(&remote).await?,
+        Command::Mcp(mcp) => mcp.execute(remote).await?,
+        Command::Token(token) => token.execute(&remote).await?,
+        Command::Call(call) => call.execute(&remote).await?,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "headway", &mut script);
+            output::print(String::from_utf8(script)?.trim_end())?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,85 @@
+//! Finding the gateway, and naming a session on it.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::Args;
+use headway_gateway::client::Client;
+use headway_gateway::state_dir::StateDir;
+use headway_model::address::Address;
+
+pub const DEFAULT_PORT: u16 = 18790;
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Gateway")]
+pub struct Remote {
+    /// The gateway to talk to, with HEADWAY_TOKEN [default: the one that last used the state directory]
+    #[arg(long, global = true, env = "HEADWAY_URL", hide_env_values = true)]
+    url: Option<String>,
+    /// Where the gateway keeps its state [default: ~/.headway]
+    #[arg(long, global = true, env = "HEADWAY_STATE_DIR", value_name = "DIR")]
+    state_dir: Option<PathBuf>,
+}
+
+#[derive(Args, Clone)]
+pub struct SessionName {
+    /// A name such as `build`, or a full key such as `agent:main:build`
+    #[arg(long, short, env = "HEADWAY_SESSION")]
+    pub session: String,
+    /// The agent that a bare name or the raw key `global` belongs to
+    #[arg(long, env = "HEADWAY_AGENT")]
+    pub agent: Option<String>,
+}
+
+impl Remote {
+    pub fn state_dir(&self) -> Result<StateDir> {
+        StateDir::locate(self.state_dir.clone())
+    }
+
+    /// Looks the address up each time, since a restarted gateway may have another port.
+    pub async fn connect(&self) -> Result<Client> {
+        let url = match self.url.as_deref().map(str::trim).filter(|url| !url.is_empty()) {
+            Some(url) => url.trim_end_matches('/').to_owned(),
+            None => self
+                .state_dir()?
+                .gateway_url()?
+                .unwrap_or_else(|| format!("http://127.0.0.1:{DEFAULT_PORT}")),
+        };
+        let token = match token_from_environment() {
+            Some(token) => token,
+            None => self.state_dir()?.token_for(&url)?.with_context(|| {
+                format!("no token for a gateway at {url}; start `headway serve` on this machine, or set HEADWAY_TOKEN")
+            })?,
+        };
+        Ok(Client::connect(&url, &token).await?)
+    }
+
+    pub async fn connect_to(&self, name: &SessionName) -> Result<(Client, Address)> {
+        let client = self.connect().await?;
+        let address = client.address(&name.session, name.agent.as_deref())?;
+        Ok((client, address))
+    }
+
+    /// The variables that lead a child process to the same gateway.
+    pub fn environment(&self) -> Vec<(&'static str, std::ffi::OsString)> {
+        let url = self.url.as_ref().map(|url| ("HEADWAY_URL", url.into()));
+        let state_dir = self
+            .state_dir
+            .as_ref()
+            .and(self.state_dir().ok())
+            .map(|dir| ("HEADWAY_STATE_DIR", dir.path().into()));
+        url.into_iter().chain(state_dir).collect()
+    }
+}
+
+pub fn token_from_environment() -> Option<String> {
+    std::env::var("HEADWAY_TOKEN")
+        .ok()
+        .map(|token| token.trim().to_owned())
+        .filter(|token| !token.is_empty())
+}
+
+/// Where this command's work happens, for the session's details.
+pub fn working_folder() -> Option<String> {
+    Some(std::env::current_dir().ok()?.display().to_string())
+}

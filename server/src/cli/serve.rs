@@ -1,0 +1,64 @@
+//! `headway serve`.
+
+use std::net::{IpAddr, SocketAddr};
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use headway_gateway::config::Config;
+use headway_gateway::state_dir::StateDir;
+use headway_gateway::{Options, Server};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+use super::remote::{DEFAULT_PORT, token_from_environment};
+use super::{output, signals};
+use crate::web;
+
+const ESCAPED_IN_LINK: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-').remove(b'.');
+
+#[derive(Args)]
+pub struct Serve {
+    /// The port to listen on; 0 picks a free one
+    #[arg(long, default_value_t = DEFAULT_PORT)]
+    port: u16,
+    /// The IP address to listen on
+    #[arg(long, default_value = "127.0.0.1", value_name = "ADDR")]
+    bind: IpAddr,
+    /// The config file [default: headway.toml in the state directory, if it exists]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Keep the state in PostgreSQL instead of SQLite
+    #[arg(long, env = "HEADWAY_DATABASE_URL", hide_env_values = true, value_name = "URL")]
+    database_url: Option<String>,
+}
+
+impl Serve {
+    pub async fn execute(self, state_dir: StateDir) -> Result<()> {
+        let config = match self
+            .config
+            .or_else(|| Some(state_dir.config_file()).filter(|file| file.exists()))
+        {
+            Some(file) => Config::load(&file)?,
+            None => Config::parse("")?,
+        };
+        // Each reader holds a file descriptor, and the usual soft limit is 1,024.
+        let limit = getrlimit(Resource::Nofile);
+        _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
+
+        let stop = signals::stop_request()?;
+        let address = SocketAddr::new(self.bind, self.port);
+        let options = Options {
+            address,
+            state_dir,
+            config,
+            database_url: self.database_url,
+            owner_token: token_from_environment(),
+        };
+        let server = Server::start(options).await?;
+        let (url, token) =
+            (server.url(), utf8_percent_encode(server.owner_token(), ESCAPED_IN_LINK));
+        output::print(&format!("Headway is listening on {url}\nSign in: {url}/#token={token}"))?;
+        server.run(web::router(), stop).await
+    }
+}

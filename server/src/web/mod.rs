@@ -1,0 +1,18 @@
+//! The pages and their assets over HTTP.
+
+mod assets;
+mod document;
+mod pages;
+mod snapshot;
+
+use axum::Router;
+use axum::routing::get;
+use headway_gateway::http::Site;
+use tower_http::compression::CompressionLayer;
+
+pub fn router() -> Router<Site> {
+    Router::new()
+        .route("/assets/{hash}/{name}", get(assets::bundle_file))
+        .route("/favicon.svg", get(assets::favicon))
+        .fallback(get(pages::show).post(pages::sign_in).layer(CompressionLayer::new()))
+}
