@@ -43,11 +43,10 @@
     toggled.forEach(flip);
     bundle.hydrate();
     for (const button of toggled) button.click();
-    root.dataset.ready = "";
   }
 
   addEventListener("hashchange", signInFromLink);
   if (signInFromLink()) return;
   addEventListener("click", toggleEarly);
-  addEventListener("DOMContentLoaded", () => void hydrate());
+  addEventListener("DOMContentLoaded", () => void hydrate().then(() => (root.dataset.ready = "")));
 })();

@@ -40,7 +40,7 @@ test("a row leads to its session", async ({ gateway, page, ui }) => {
 
   await ui.overviewRow("Release").click();
 
-  await expect(page).toHaveURL(gateway.url + sessionPath("release"));
+  await expect(page).toHaveURL(`${gateway.url}/chat/agent:main:release`);
   await expect(ui.details).toHaveAccessibleName(/1\/2/);
 });
 

@@ -38,11 +38,13 @@ pub async fn sign_in(
     Form(Credentials { token }): Form<Credentials>,
 ) -> Response {
     let token = token.trim();
+    // Only one of our own pages, so that the form cannot be made to lead elsewhere.
+    let page = uri
+        .path_and_query()
+        .filter(|_| route(&site, &uri) != Route::NotFound)
+        .map_or("/", |page| page.as_str());
     match site.admit(token).await {
-        Ok(_) => (
-            site.sign_in_cookie().set(token.to_owned(), &request),
-            Redirect::to(&route(&site, &uri).href()),
-        )
+        Ok(_) => (site.sign_in_cookie().set(token.to_owned(), &request), Redirect::to(page))
             .into_response(),
         Err(error) => refusal(&error),
     }

@@ -8,7 +8,7 @@ use super::{Card, MAX_NOTE_BYTES, MAX_STEP_BYTES, MAX_STEPS, Step, StepCount};
 pub const NAME: &str = "progress_card";
 
 pub const SUBAGENT_REFUSAL: &str =
-    "only the parent agent writes the progress card; report your result to it instead";
+    "a subagent cannot write the progress card; report your result to your parent instead";
 
 pub const DESCRIPTION: &str = "\
 Keep this session's progress card true. The user watches it instead of reading the transcript. \

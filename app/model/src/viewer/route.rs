@@ -20,7 +20,7 @@ impl Route {
         let decode = |text| percent_decode_str(text).decode_utf8_lossy();
         let agent = query.split('&').find_map(|pair| pair.strip_prefix("agent=")).map(decode);
         let address = |key| Address::parse(&decode(key), agent.as_deref(), Some(home_agent));
-        match path.trim_start_matches('/').split_once('/') {
+        match path.strip_prefix('/').and_then(|path| path.split_once('/')) {
             None if path == "/" => Self::Overview,
             Some(("chat", key)) => address(key).map_or(Self::NotFound, Self::Session),
             _ => Self::NotFound,
@@ -64,6 +64,7 @@ mod tests {
             ("/chat/Build", "", session("home", "build")),
             ("/chat/build", "x=1&agent=research", session("research", "build")),
             ("/chat/", "", Route::NotFound),
+            ("//chat/build", "", Route::NotFound),
             ("/elsewhere", "", Route::NotFound),
         ] {
             assert_eq!(Route::parse(path, query, "home"), expected, "{path}");

@@ -47,16 +47,24 @@ pub fn history(revisions: &[Revision]) -> String {
         return "No revisions.".to_owned();
     }
     let rows = |Entry { revision, at, changes }| {
-        let mut when = Some([format!("{revision}"), output::local_time(at)]);
+        let count = revisions
+            .iter()
+            .find(|kept| kept.number() == revision)
+            .and_then(|kept| kept.card()?.count());
+        let mut when = Some([
+            format!("{revision}"),
+            output::local_time(at),
+            count.map(|count| count.to_string()).unwrap_or_default(),
+        ]);
         changes.into_iter().map(move |change| {
-            let (Wording { verb, subject, took }, [revision, time]) =
+            let (Wording { verb, subject, took }, [revision, time, count]) =
                 (change.wording(), when.take().unwrap_or_default());
             let took = took.map(|took| format!(" ({took})")).unwrap_or_default();
-            [revision, time, verb.to_owned(), one_line(&subject.unwrap_or_default()) + &took]
+            [revision, time, count, verb.to_owned(), one_line(&subject.unwrap_or_default()) + &took]
         })
     };
     output::table(
-        ["Rev", "Time", "Change", ""],
+        ["Rev", "Time", "Steps", "Change", ""],
         timeline(revisions).into_iter().flat_map(rows).collect(),
     )
 }
