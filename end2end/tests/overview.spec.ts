@@ -1,6 +1,5 @@
 import { GATEWAY_DOWN } from "../support/browser-errors.ts";
 import { expect, test } from "../support/test.ts";
-import { sessionPath } from "../support/ui.ts";
 import { doing, done, keyOf, todo } from "../support/wire.ts";
 
 test("a session appears, moves on and goes, with no reload", async ({ gateway, ui }) => {
