@@ -32,12 +32,34 @@
     if (!toggled.delete(button)) toggled.add(button);
   }
 
+  /**
+   * Until the bundle arrives the page says that it is not live, and keeps trying.
+   * @param {string} url
+   */
+  async function load(url) {
+    const notice = Object.assign(document.createElement("p"), { textContent: "Reconnecting. This is the last known state." });
+    for (let attempt = 0; ; attempt += 1) {
+      try {
+        // A browser remembers a failed import, so each retry has an address of its own.
+        /** @type {unknown} */
+        const imported = await import(attempt === 0 ? url : `${url}?attempt=${String(attempt)}`);
+        const bundle = /** @type {{ default: () => Promise<unknown>, hydrate: () => void }} */ (imported);
+        await bundle.default();
+        notice.remove();
+        root.classList.remove("stale");
+        return bundle;
+      } catch {
+        document.querySelector(".connection")?.append(notice);
+        root.classList.add("stale");
+        await new Promise((resolve) => setTimeout(resolve, Math.min(500 * 2 ** attempt, 8000)));
+      }
+    }
+  }
+
   async function hydrate() {
     const url = document.getElementById("snapshot")?.dataset.bundle;
     if (!url) return;
-    /** @type {{ default: () => Promise<unknown>, hydrate: () => void }} */
-    const bundle = await import(url);
-    await bundle.default();
+    const bundle = await load(url);
     // Hydration needs the server's markup, so early toggles are undone and then made for real.
     removeEventListener("click", toggleEarly);
     toggled.forEach(flip);

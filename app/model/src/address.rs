@@ -26,7 +26,7 @@ impl Address {
     ) -> Result<Self, Error> {
         let key = key.trim().to_lowercase();
         check_identifier("session key", &key, MAX_KEY_BYTES)?;
-        let agent_id = agent_id.map(|id| id.trim().to_lowercase());
+        let agent_id = agent_id.map(|id| id.trim().to_lowercase()).filter(|id| !id.is_empty());
         let Some(qualified) = key.strip_prefix("agent:") else {
             let agent_id = agent_id.as_deref().or(default_agent).ok_or_else(|| {
                 Error::invalid(format!(

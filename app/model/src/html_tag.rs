@@ -51,8 +51,8 @@ impl<'a> HtmlTag<'a> {
         self.name.eq_ignore_ascii_case(name)
     }
 
-    pub fn has_attributes(&self) -> bool {
-        !self.attributes.is_empty()
+    pub fn attribute_values(&self) -> impl Iterator<Item = &str> {
+        self.attributes.iter().map(|(_, value)| *value)
     }
 
     pub fn attribute(&self, name: &str) -> Option<Cow<'a, str>> {

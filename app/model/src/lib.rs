@@ -3,7 +3,9 @@
 
 pub mod access;
 pub mod address;
+pub mod board;
 pub mod card;
+pub mod chat;
 pub mod html_tag;
 pub mod session;
 pub mod text;

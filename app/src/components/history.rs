@@ -6,23 +6,15 @@ use headway_model::card::{Card, Revision};
 use headway_model::session::ProgressState;
 use headway_model::time::duration_words;
 use headway_model::viewer::timeline::{Change, Entry, StepChange, Wording, bar_series, timeline};
-use headway_model::wire::methods::{CardHistory, GetCardHistory};
 use leptos::prelude::*;
 
 use super::card::{CardBody, LiveCard};
 use super::{Empty, Icon, LocalTime, icon, state_name};
-use crate::live::{Preloaded, Query};
+use crate::live::Revisions;
 
 #[component]
 pub fn History(address: Address, live: LiveCard) -> AnyView {
-    let preloaded = expect_context::<Preloaded>().revisions.write_value().take();
-    let history = Query::new(preloaded.map(|revisions| CardHistory { revisions }), move || {
-        live.card.track();
-        Some(GetCardHistory::of(&address))
-    });
-    let revisions = Memo::new(move |_| {
-        history.value.get().map(|history| history.revisions).unwrap_or_default()
-    });
+    let Revisions { all: revisions, latest_read: history } = Revisions::watch(address, live.card);
     let entries = Memo::new(move |_| timeline(&revisions.read()));
     let is_empty = move || history.value.read().is_some() && entries.read().is_empty();
     let failure = move || {
@@ -50,7 +42,7 @@ pub fn History(address: Address, live: LiveCard) -> AnyView {
 }
 
 #[component]
-fn BarChart(revisions: Memo<Vec<Revision>>) -> AnyView {
+fn BarChart(revisions: RwSignal<Vec<Revision>>) -> AnyView {
     let series = Memo::new(move |_| bar_series(&revisions.read()));
     let start = Signal::derive(move || series.read().first().map_or(0, |(at, _)| *at));
     let end = Signal::derive(move || series.read().last().map_or(0, |(at, _)| *at));
@@ -91,7 +83,7 @@ fn step_line(series: &[(Millis, f64)]) -> String {
 }
 
 #[component]
-fn TimelineEntry(entry: Entry, revisions: Memo<Vec<Revision>>) -> AnyView {
+fn TimelineEntry(entry: Entry, revisions: RwSignal<Vec<Revision>>) -> AnyView {
     let number = entry.revision;
     let card = move || {
         revisions

@@ -6,6 +6,7 @@ mod clock;
 mod connection;
 mod navigation;
 mod query;
+mod revisions;
 mod sessions;
 mod socket;
 
@@ -16,6 +17,7 @@ use headway_model::card::Revision;
 use leptos::prelude::*;
 pub use navigation::Navigation;
 pub use query::Query;
+pub use revisions::Revisions;
 pub use sessions::{Row, Sessions};
 
 use crate::Snapshot;

@@ -35,6 +35,7 @@ fn words_of(root: Node<'_>) -> String {
     for node in root.descendants() {
         match &node.data().value {
             NodeValue::Text(words) => text += words,
+            NodeValue::HtmlInline(typed) => text += typed,
             NodeValue::Code(code) => text += &code.literal,
             NodeValue::CodeBlock(code) => text += &format!(" {}", code.literal),
             NodeValue::SoftBreak | NodeValue::LineBreak | NodeValue::TableCell => text.push(' '),
@@ -65,6 +66,13 @@ fn parse<'a>(
     let root = comrak::parse_document(arena, markdown, options);
     RawHtml::of(markdown).replace_all(arena, root, options, replace);
     for node in root.descendants().collect::<Vec<_>>() {
+        let is_blank = |child: Node<'_>| match &child.data().value {
+            NodeValue::Raw(html) => html.trim().is_empty(),
+            value => *value == NodeValue::SoftBreak,
+        };
+        if node.data().value == NodeValue::Paragraph && node.children().all(is_blank) {
+            node.detach();
+        }
         let NodeValue::Image(image) = node.data().value.clone() else { continue };
         if node.first_child().is_none() {
             node.append(arena.alloc(NodeValue::Text(image.url.clone().into()).into()));

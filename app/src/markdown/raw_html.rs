@@ -15,6 +15,9 @@ const PARTING_ELEMENTS: &str = "address applet area article aside audio base blo
     noscript object ol optgroup option p param picture plaintext pre script search section select slot source style summary svg \
     table tbody td template textarea tfoot th thead title tr track ul video xmp";
 
+/// Each tag in a block can cost a parse of the rest of it; beyond this, blocks are read as plain words.
+const MAX_REPARSED_BYTES: usize = 256 << 10;
+
 pub enum Piece {
     Text(String),
     Break,
@@ -37,7 +40,7 @@ impl RawHtml {
         options: &Options,
         replace: fn(&[Piece]) -> NodeValue,
     ) {
-        let mut waiting = vec![root];
+        let (mut waiting, mut reparsed_bytes) = (vec![root], 0);
         while let Some(node) = waiting.pop() {
             let value = node.data().value.clone();
             match value {
@@ -45,8 +48,11 @@ impl RawHtml {
                     detach_code_body(node, &html);
                     node.data_mut().value = replace(&self.pieces(&html));
                 }
-                // A bar or `<Name>` alone on a line must not switch Markdown off for the lines after it.
-                NodeValue::HtmlBlock(block) if self.opens_with_words(&block.literal) => {
+                // A tag alone on a line must not switch Markdown off for the lines after it.
+                NodeValue::HtmlBlock(block)
+                    if !has_hidden_body(&block.literal) && reparsed_bytes < MAX_REPARSED_BYTES =>
+                {
+                    reparsed_bytes += block.literal.len();
                     let reparsed =
                         comrak::parse_document(arena, &format!("<wbr>{}", block.literal), options);
                     for child in reparsed.reverse_children().collect::<Vec<_>>() {
@@ -62,11 +68,6 @@ impl RawHtml {
                 _ => waiting.extend(node.reverse_children()),
             }
         }
-    }
-
-    fn opens_with_words(&self, html: &str) -> bool {
-        let tag = HtmlTag::at_start(html.trim_start());
-        tag.is_some_and(|tag| tag.is("progress") || !self.is_element(&tag))
     }
 
     fn pieces(&self, mut html: &str) -> Vec<Piece> {
@@ -97,16 +98,23 @@ impl RawHtml {
         pieces
     }
 
-    /// `Vec<Table>` and `Option<U>` spell elements too, so a capitalised name needs more evidence.
+    /// `Vec<Table>` and `a<b and c>d` spell elements too, so anything but a bare lower-case tag needs evidence.
     fn is_element(&self, tag: &HtmlTag) -> bool {
         let is_listed = is_among(tag, INLINE_ELEMENTS) || is_among(tag, PARTING_ELEMENTS);
-        let is_lowercase = !tag.name.contains(|c: char| c.is_ascii_uppercase());
+        let is_bare = tag.attribute_values().next().is_none()
+            && !tag.name.contains(|c: char| c.is_ascii_uppercase());
+        let has_value = tag.attribute_values().any(|value| !value.is_empty());
         is_listed
-            && (is_lowercase
-                || tag.has_attributes()
+            && (is_bare
+                || has_value
                 || tag.is("br")
                 || self.lowercase_document.contains(&end_tag_of(tag)))
     }
+}
+
+fn has_hidden_body(html: &str) -> bool {
+    let html = html.to_ascii_lowercase();
+    ["</script", "</style", "-->"].iter().any(|end| html.contains(end))
 }
 
 fn piece_of(tag: &HtmlTag) -> Option<Piece> {

@@ -4,20 +4,30 @@ use comrak::Arena;
 use comrak::nodes::NodeValue;
 use headway_model::card::{Step, StepStatus};
 
-use super::{as_text, options, parse, words_of};
+use super::{options, words_of};
 
 /// The tasks in order, and the document without them. What was written under a task stays.
 pub fn split_task_list(markdown: &str) -> (Vec<Step>, String) {
     let (arena, options) = (Arena::new(), options());
     let mut lines: Vec<Option<&str>> = markdown.lines().map(Some).collect();
     let mut steps = Vec::new();
-    for item in parse(&arena, markdown, &options, as_text).descendants() {
+    for item in comrak::parse_document(&arena, markdown, &options).descendants() {
         let (NodeValue::TaskItem(task), Some(text)) = (&item.data().value, item.first_child())
         else {
             continue;
         };
         let status =
             if task.symbol.is_some() { StepStatus::Completed } else { StepStatus::Pending };
+        // A step is plain text, so a link's address is spelled out.
+        for node in text.descendants().collect::<Vec<_>>() {
+            if let NodeValue::Link(link) = &node.data().value
+                && !link.url.ends_with(&words_of(node))
+            {
+                node.insert_after(
+                    arena.alloc(NodeValue::Text(format!(" ({})", link.url).into()).into()),
+                );
+            }
+        }
         steps.push(Step { step: words_of(text), status });
         let (whole, text_end) = (item.data().sourcepos, text.data().sourcepos.end.line);
         let mut item_lines = lines.iter_mut().take(whole.end.line).skip(whole.start.line - 1);

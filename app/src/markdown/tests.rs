@@ -17,6 +17,9 @@ fn stripping_loses_no_words() {
         ("<textarea>kept</textarea> <title>too</title>", "kept too"),
         ("a <script>hidden(*x*)</script> b <STYLE>p{}</STYLE> c", "a b c"),
         ("<div>a<script>hidden()</script>b<!-- aside --></div>", "a b"),
+        ("<details>\n<summary>Log</summary>\n- **a**\n- b\n</details>", "Log a b"),
+        ("<script> is blocked\n\n**Next**", "is blocked Next"),
+        ("if a<b and c>d, cp <source file> <dest>", "if a<b and c>d, cp <source file> <dest>"),
         ("Blocked the <script> tag today", "Blocked the tag today"),
         ("![chart](/c.png) [![badge](/b.svg)](/ci) <img src=x alt=plot>", "chart badge plot"),
         ("| a | b |\n|-|-|\n| `c` | d<br>e |", "a b c d e"),
@@ -50,6 +53,7 @@ fn a_task_list_becomes_the_plan_and_the_rest_the_note() {
             "Step",
             "Before\n\nWhy it matters\n- plain",
         ),
+        ("- [ ] Fix <input>, see [PR](/7)", "Fix <input>, see PR (/7)", ""),
         ("```\n- [ ] code\n\n\n```\n", "", "```\n- [ ] code\n\n\n```"),
     ] {
         let (steps, rest) = split_task_list(markdown);

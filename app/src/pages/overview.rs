@@ -76,7 +76,7 @@ fn NoSessions() -> AnyView {
     view! {
         <Empty title="No sessions yet">
             <p>"Give an agent the progress card tool, and each of its conversations appears here. For Claude Code:"</p>
-            <pre tabindex="0">"claude mcp add headway -- headway mcp"</pre>
+            <pre tabindex="0">"claude mcp add --scope user headway -- headway mcp"</pre>
             <p>"Or write a card from any script:"</p>
             <pre tabindex="0">"headway card set --session demo --doing \"Try Headway\""</pre>
         </Empty>

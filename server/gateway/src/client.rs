@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use futures::{SinkExt, StreamExt};
 use headway_model::address::Address;
+use headway_model::wire::events::Event;
 use headway_model::wire::frame::{self, Incoming, Notice};
 use headway_model::wire::handshake::{
     AGENT_SCOPE_CAPABILITY, CONNECT, ClientMode, Connect, Hello, TICK_INTERVAL,
@@ -101,6 +102,11 @@ impl Client {
                 return Ok(event);
             }
         }
+    }
+
+    /// Whether such an event has arrived and waits for `next_event`.
+    pub fn has_waiting<E: Event>(&self, is_wanted: impl Fn(E) -> bool) -> bool {
+        self.events.iter().filter_map(Notice::decode).any(is_wanted)
     }
 
     /// Drops the events that wait, for a caller that is about to read everything again.

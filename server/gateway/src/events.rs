@@ -2,6 +2,8 @@
 
 use std::sync::{Arc, LazyLock};
 
+use headway_model::address::Address;
+use headway_model::session::Session;
 use headway_model::wire::events::{Audience, Event};
 use headway_model::wire::json;
 use headway_model::wire::methods::TokenInfo;
@@ -35,6 +37,21 @@ pub struct Published {
 #[derive(Debug, Clone)]
 pub struct Subject {
     pub display_key: String,
+    pub parent_key: Option<String>,
+}
+
+impl Subject {
+    pub fn of(session: &Session) -> Self {
+        Self {
+            display_key: session.address.display_key(),
+            parent_key: session.parent.as_ref().map(Address::display_key),
+        }
+    }
+
+    /// A session that does not exist, or whose parent is not known yet.
+    pub fn at(address: &Address) -> Self {
+        Self { display_key: address.display_key(), parent_key: None }
+    }
 }
 
 impl Announcement {

@@ -1,7 +1,9 @@
 //! The state that all services share.
 
 use std::ops::Deref;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use futures::future::BoxFuture;
@@ -14,6 +16,7 @@ use crate::config::Config;
 use crate::events::{Announcement, Hub};
 use crate::metrics::Counters;
 use crate::store::{Store, Tx, TxResult};
+use crate::turns::Turns;
 
 /// A cheap handle to a running gateway.
 #[derive(Clone)]
@@ -25,6 +28,10 @@ pub struct Shared {
     pub(crate) hub: Hub,
     pub(crate) counters: Counters,
     pub(crate) lease_alarm: Alarm,
+    pub(crate) turns: Turns,
+    pub(crate) has_renderer: AtomicBool,
+    /// The state directory and the config file, which no file tool may open.
+    pub(crate) private_paths: Vec<PathBuf>,
     pub(crate) started: Instant,
     pub(crate) stopping: CancellationToken,
     /// Connections and background work, which a shutdown waits for.
@@ -32,8 +39,11 @@ pub struct Shared {
 }
 
 impl Gateway {
-    pub(crate) fn new(config: Config, store: Store) -> Self {
+    pub(crate) fn new(config: Config, store: Store, turns: Turns, state_dir: &Path) -> Self {
         Self(Arc::new(Shared {
+            private_paths: config.file.iter().cloned().chain([state_dir.to_owned()]).collect(),
+            turns,
+            has_renderer: AtomicBool::new(false),
             config,
             store,
             hub: Hub::new(),

@@ -1,11 +1,14 @@
 //! The gateway: services, their store, and the transports that reach them. Nothing here knows
 //! Leptos, and only `store` contains SQL.
 //!
-//! Imports run one way: `serve` → `http` → `mcp`, `rpc` → services → `access` → `gateway` → `store`.
+//! Imports run one way: `serve` → `http` → `mcp`, `rpc`, `agent` → `tools` → services → `access` → `gateway` → `store`.
 
 pub mod access;
+mod agent;
 mod alarm;
+mod boards;
 mod cards;
+mod chat;
 pub mod client;
 pub mod clock;
 pub mod config;
@@ -15,6 +18,7 @@ pub mod health;
 pub mod http;
 pub mod mcp;
 mod metrics;
+pub mod renderers;
 pub mod rpc;
 mod runs;
 mod serve;
@@ -22,6 +26,8 @@ mod sessions;
 pub mod state_dir;
 mod store;
 pub mod text_file;
+mod tools;
+mod turns;
 
 pub use gateway::Gateway;
 pub use serve::{Options, Server};

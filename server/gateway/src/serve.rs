@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use axum::Router;
-use axum::serve::ListenerExt;
 use headway_model::wire::events::Tick;
 use headway_model::wire::handshake::TICK_INTERVAL;
 use tokio::net::TcpListener;
@@ -18,7 +17,8 @@ use crate::events::Announcement;
 use crate::http::{self, Site};
 use crate::state_dir::StateDir;
 use crate::store::{Database, Store};
-use crate::{Gateway, clock, runs};
+use crate::turns::Turns;
+use crate::{Gateway, agent, clock, runs};
 
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(3);
 
@@ -54,7 +54,12 @@ impl Server {
             }
             _ => anyhow!("cannot listen on {address}: {error}"),
         })?;
-        let gateway = Gateway::new(config, Store::open(database).await?);
+        let (turns, turn_starts) = Turns::new();
+        let gateway = Gateway::new(config, Store::open(database).await?, turns, state_dir.path());
+        agent::end_interrupted_turns(&gateway)
+            .await
+            .context("cannot end the runs that were cut off")?;
+        gateway.spawn(agent::host(gateway.clone(), turn_starts));
 
         // A given token stays off the disk, and retires the kept one; local clients get a new one.
         let kept_token = match state_dir.owner_token()?.filter(|_| owner_token.is_none()) {
@@ -85,16 +90,12 @@ impl Server {
         let gateway = self.site.gateway.clone();
         gateway.spawn(runs::expire_leases(gateway.clone()));
         gateway.spawn(tick(gateway.clone()));
-        let listener = self.listener.tap_io(|stream| _ = stream.set_nodelay(true));
-        let serving = axum::serve(listener, http::router(self.site, pages))
-            .with_graceful_shutdown(gateway.stopping.clone().cancelled_owned());
-        let serving = gateway.tasks.spawn(serving.into_future());
+        gateway.spawn(http::listen(gateway.clone(), self.listener, http::router(self.site, pages)));
 
         stop.await;
         gateway.stopping.cancel();
         gateway.tasks.close();
         _ = tokio::time::timeout(SHUTDOWN_GRACE, gateway.tasks.wait()).await;
-        serving.abort();
         gateway.store.close().await.context("cannot close the database")
     }
 }

@@ -96,7 +96,12 @@ impl Conversation {
     async fn end_implicit_run(&self) -> Result<()> {
         let Some(run_id) = self.state.lock().await.implicit_run_id.take() else { return Ok(()) };
         let (mut client, address) = self.remote.connect_to(&self.name).await?;
-        client.call(ReportRun::new(&address, &run_id, ReportedState::Done)).await?;
+        client
+            .call(ReportRun {
+                if_active: Some(true),
+                ..ReportRun::new(&address, &run_id, ReportedState::Done)
+            })
+            .await?;
         Ok(())
     }
 }

@@ -2,6 +2,7 @@
 
 mod call;
 mod card;
+mod chat;
 mod mcp;
 mod output;
 mod remote;
@@ -17,6 +18,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use headway_model::text::one_line;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
 
 use self::remote::Remote;
 
@@ -37,6 +40,8 @@ enum Command {
     /// Write, read and watch a session's progress card
     #[command(subcommand)]
     Card(card::CardCommand),
+    /// Send a message to the built-in agent, and stream its reply and its card
+    Chat(chat::ChatCommand),
     /// List the sessions, with those that need you first
     Status(status::Status),
     /// Run a command, and report it as the session's run for as long as it lives
@@ -70,10 +75,13 @@ pub fn main() -> ExitCode {
 }
 
 fn start(cli: Cli) -> Result<ExitCode> {
-    tracing_subscriber::fmt()
+    // Only our own messages: a library's may quote a provider's answer, and with it a key.
+    let log = tracing_subscriber::fmt::layer()
         .with_writer(std::io::stderr)
-        .with_ansi(std::io::stderr().is_terminal())
-        .with_max_level(tracing::Level::WARN)
+        .with_ansi(std::io::stderr().is_terminal());
+    tracing_subscriber::registry()
+        .with(log)
+        .with(Targets::new().with_target("headway", tracing::Level::INFO))
         .init();
     let mut runtime = match cli.command {
         Command::Serve(_) => tokio::runtime::Builder::new_multi_thread(),
@@ -91,6 +99,7 @@ async fn execute(Cli { command, remote }: Cli) -> Result<ExitCode> {
         Command::Run(run) => return run.execute(&remote).await,
         Command::Serve(serve) => serve.execute(remote.state_dir()?).await?,
         Command::Card(card) => card.execute(&remote).await?,
+        Command::Chat(chat) => chat.execute(&remote).await?,
         Command::Status(status) => status.execute(&remote).await?,
         Command::Mcp(mcp) => mcp.execute(remote).await?,
         Command::Token(token) => token.execute(&remote).await?,

@@ -1,8 +1,9 @@
 //! Finding the gateway, and naming a session on it.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use clap::Args;
 use headway_gateway::client::Client;
 use headway_gateway::state_dir::StateDir;
@@ -18,7 +19,7 @@ pub struct Remote {
     url: Option<String>,
     /// Where the gateway keeps its state [default: ~/.headway]
     #[arg(long, global = true, env = "HEADWAY_STATE_DIR", value_name = "DIR")]
-    state_dir: Option<PathBuf>,
+    state_dir: Option<OsString>,
 }
 
 #[derive(Args, Clone)]
@@ -33,12 +34,15 @@ pub struct SessionName {
 
 impl Remote {
     pub fn state_dir(&self) -> Result<StateDir> {
-        StateDir::locate(self.state_dir.clone())
+        StateDir::locate(self.state_dir.clone().filter(|dir| !dir.is_empty()).map(PathBuf::from))
     }
 
     /// Looks the address up each time, since a restarted gateway may have another port.
     pub async fn connect(&self) -> Result<Client> {
         let url = match self.url.as_deref().map(str::trim).filter(|url| !url.is_empty()) {
+            Some(url) if !url.contains("://") => {
+                bail!("the gateway's URL {url:?} must start with http:// or ws://")
+            }
             Some(url) => url.trim_end_matches('/').to_owned(),
             None => self
                 .state_dir()?
@@ -61,7 +65,7 @@ impl Remote {
     }
 
     /// The variables that lead a child process to the same gateway.
-    pub fn environment(&self) -> Vec<(&'static str, std::ffi::OsString)> {
+    pub fn environment(&self) -> Vec<(&'static str, OsString)> {
         let url = self.url.as_ref().map(|url| ("HEADWAY_URL", url.into()));
         let state_dir = self
             .state_dir

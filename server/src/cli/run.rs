@@ -26,6 +26,8 @@ const LEASE: Millis = 90 * SECOND;
 const RENEW_EVERY: Duration = Duration::from_secs(20);
 const RETRY_EVERY: Duration = Duration::from_secs(2);
 const REPORT_TIME: Duration = Duration::from_secs(2);
+const ENDING_ATTEMPTS: u32 = 6;
+const ENDING_RETRY: Duration = Duration::from_millis(500);
 const STOPPING: [Signal; 4] = [Signal::INT, Signal::TERM, Signal::HUP, Signal::QUIT];
 
 #[derive(Args)]
@@ -49,13 +51,16 @@ struct Ending {
 impl Run {
     pub async fn execute(self, remote: &Remote) -> Result<ExitCode> {
         let mut command = self.command(remote)?;
-        let signals = signals::catch(&[&STOPPING[..], &[Signal::USR1, Signal::USR2]].concat())?;
+        let mut passed_on = [&STOPPING[..], &[Signal::USR1, Signal::USR2]].concat();
+        passed_on.retain(|signal| *signal != Signal::HUP || !signals::is_hangup_ignored());
+        let signals = signals::catch(&passed_on)?;
         let mut reporter = Reporter {
             remote,
             name: self.name,
             label: self.label,
             run_id: Uuid::new_v4().to_string(),
             has_warned: false,
+            was_heard: false,
         };
         // Before the command starts, so that its first card joins this run.
         let is_heard = reporter.report(ReportedState::Running, None).await;
@@ -75,7 +80,7 @@ impl Run {
                 }
             }
         };
-        reporter.report(ending.state, ending.reason).await;
+        reporter.report_ending(&ending).await;
         Ok(ExitCode::from(ending.code))
     }
 
@@ -137,6 +142,7 @@ struct Reporter<'a> {
     label: Option<String>,
     run_id: String,
     has_warned: bool,
+    was_heard: bool,
 }
 
 impl Reporter<'_> {
@@ -144,6 +150,16 @@ impl Reporter<'_> {
         loop {
             tokio::time::sleep(if is_heard { RENEW_EVERY } else { RETRY_EVERY }).await;
             is_heard = self.report(ReportedState::Running, None).await;
+        }
+    }
+
+    /// A gateway that knows of the run gets time to restart, since it would take silence for a lost run.
+    async fn report_ending(&mut self, ending: &Ending) {
+        for _ in 0..ENDING_ATTEMPTS {
+            if self.report(ending.state, ending.reason.clone()).await || !self.was_heard {
+                return;
+            }
+            tokio::time::sleep(ENDING_RETRY).await;
         }
     }
 
@@ -181,6 +197,7 @@ impl Reporter<'_> {
             }
         }
         self.has_warned |= outcome.is_err();
+        self.was_heard |= outcome.is_ok();
         outcome.is_ok()
     }
 }

@@ -46,7 +46,7 @@ fn describe(
     SessionList { mut sessions, ts: now, count, total_count, has_more, .. }: SessionList,
 ) -> String {
     if sessions.is_empty() {
-        return "No sessions yet. Try: headway card set --session demo --doing \"Try Headway\""
+        return "No sessions found. Try: headway card set --session demo --doing \"Try Headway\""
             .to_owned();
     }
     sessions.sort_by_key(|row| Place::of(row, now));

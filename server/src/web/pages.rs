@@ -5,6 +5,7 @@ use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::{IntoResponse, Redirect, Response};
 use headway_gateway::http::Site;
+use headway_gateway::renderers;
 use headway_model::viewer::route::Route;
 use headway_model::wire::Error;
 use serde::Deserialize;
@@ -44,8 +45,11 @@ pub async fn sign_in(
         .filter(|_| route(&site, &uri) != Route::NotFound)
         .map_or("/", |page| page.as_str());
     match site.admit(token).await {
-        Ok(_) => (site.sign_in_cookie().set(token.to_owned(), &request), Redirect::to(page))
-            .into_response(),
+        Ok(_) => {
+            renderers::pair(&site.gateway).await;
+            (site.sign_in_cookie().set(token.to_owned(), &request), Redirect::to(page))
+                .into_response()
+        }
         Err(error) => refusal(&error),
     }
 }

@@ -42,9 +42,11 @@ impl Session {
         if let Some(run) = self.active_run_mut() {
             card.run_id = Some(run.id.clone());
             run.note_card_write(now);
-            if is_final || (run.kind == RunKind::Implicit && !is_unfinished) {
+            if (is_final && run.kind != RunKind::Hosted)
+                || (run.kind == RunKind::Implicit && !is_unfinished)
+            {
                 run.end(RunState::Done, now);
-                run.is_final = is_final;
+                (run.is_final, run.was_ended_by_card) = (is_final, run.kind == RunKind::Reported);
             }
         }
         self.card = Some(card);

@@ -1,13 +1,18 @@
 //! A session with its card and runs, and every change that it can go through.
 
 mod cards;
+mod conversation;
+#[cfg(test)]
+mod conversation_tests;
 mod row;
 mod runs;
 mod state;
+mod subagents;
 #[cfg(test)]
 mod tests;
 
 pub use cards::Writer;
+pub use conversation::{Conversation, Ending, News, Outcome, Steering, Subagent, Turn, TurnKind};
 pub use row::{CardSummary, RunSummary, SessionRow};
 pub use runs::{DEFAULT_LEASE, Report, ReportedState, Run, RunKind, RunState};
 use serde::{Deserialize, Serialize};
@@ -36,6 +41,10 @@ pub struct Session {
     card: Option<Card>,
     /// The active runs and the last few that ended, oldest first.
     runs: Vec<Run>,
+    /// The session that spawned this one.
+    pub parent: Option<Address>,
+    #[serde(default)]
+    conversation: Conversation,
 }
 
 /// What created a session. Later writes never change it.
@@ -78,6 +87,8 @@ impl Session {
             revision: 0,
             card: None,
             runs: Vec::new(),
+            parent: None,
+            conversation: Conversation::default(),
         }
     }
 
@@ -98,7 +109,7 @@ impl Session {
 
     /// Starts the session afresh. Work that runs elsewhere is not ours to end, so it stays active.
     pub fn reset(&mut self, now: Millis) {
+        self.reset_conversation(now);
         self.clear_card(now);
-        self.updated_at = now;
     }
 }

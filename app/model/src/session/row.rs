@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{ProgressState, Run, RunState, Session, Source};
+use super::{ProgressState, Run, RunKind, RunState, Session, Source};
 use crate::Millis;
 use crate::address::Address;
 use crate::card::{Bar, Card, StepCount};
@@ -32,6 +32,15 @@ pub struct SessionRow {
     pub card: Option<CardSummary>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub run: Option<RunSummary>,
+    /// The open question or approval, a subagent's too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub asks: Option<String>,
+    /// The key of a subagent's parent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spawned_by: Option<String>,
+    /// Whether `chat.abort` has anything to stop: a run of the gateway's own, or subagents.
+    #[serde(default)]
+    pub can_stop: bool,
     /// When a working card starts to admit that it may be behind.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub quiet_at: Option<Millis>,
@@ -96,6 +105,10 @@ impl Session {
             progress_state,
             card: self.card.as_ref().map(|card| CardSummary::of(card, self.card_state())),
             run: run.map(RunSummary::of),
+            asks: self.prompts().next().map(|prompt| prompt.ask.summary()),
+            spawned_by: self.parent.as_ref().map(Address::display_key),
+            can_stop: self.active_runs().any(|run| run.kind == RunKind::Hosted)
+                || !self.conversation.subagents.is_empty(),
             quiet_at: working.map(|(card, run)| match run.tool_calls_since_write {
                 QUIET_AFTER_TOOL_CALLS.. => card.updated_at,
                 _ => card.updated_at.max(run.started_at) + quiet_after,
@@ -110,8 +123,12 @@ impl Session {
 }
 
 impl SessionRow {
-    /// "No update for 12 min", once a working card may have fallen behind.
+    /// "No update for 12 min", once a working card may have fallen behind; or that its run was lost.
     pub fn quiet_warning(&self, now: Millis) -> Option<String> {
+        let written_at = self.card.as_ref()?.updated_at;
+        if self.status == Some(RunState::Lost) && self.ended_at > Some(written_at) {
+            return Some("Stopped reporting".to_owned());
+        }
         let card = self.card.as_ref().filter(|_| self.quiet_at.is_some_and(|at| at <= now))?;
         let silence = duration_words(now - card.updated_at);
         Some(match self.run.as_ref().map_or(0, |run| run.tool_calls_since_write) {
@@ -124,11 +141,11 @@ impl SessionRow {
     /// Why the session needs its user, failed or stopped, if its run said.
     pub fn reason(&self) -> Option<&str> {
         use ProgressState::{Failed, NeedsYou, Stopped};
-        self.run
+        let run = self
+            .run
             .as_ref()
-            .filter(|_| matches!(self.progress_state, NeedsYou | Failed | Stopped))?
-            .reason
-            .as_deref()
+            .filter(|_| matches!(self.progress_state, NeedsYou | Failed | Stopped));
+        self.asks.as_deref().or_else(|| run?.reason.as_deref())
     }
 
     pub fn count(&self) -> Option<StepCount> {

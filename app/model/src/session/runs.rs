@@ -27,6 +27,9 @@ pub struct Run {
     pub is_final: bool,
     /// The card changed after it ended, so its outcome no longer describes the session.
     pub is_superseded: bool,
+    /// A final card ended it, while the run itself may have more to say.
+    #[serde(default)]
+    pub(super) was_ended_by_card: bool,
     lease_ms: Millis,
     heard_at: Millis,
 }
@@ -34,6 +37,8 @@ pub struct Run {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum RunKind {
+    /// An agent that the gateway itself runs. It needs no lease.
+    Hosted,
     Reported,
     /// Inferred from an unfinished card.
     Implicit,
@@ -77,7 +82,12 @@ impl Session {
         self.expire_leases(now);
         let state = RunState::from(report.state);
         let known = self.runs.iter().position(|run| run.id == report.run_id);
-        if known.is_some_and(|index| !self.runs[index].state.may_become(state)) {
+        if known.is_some_and(|index| self.runs[index].kind == RunKind::Hosted) {
+            return Err(Error::invalid(
+                "runId names a run of the gateway's own; stop it with chat.abort",
+            ));
+        }
+        if known.is_some_and(|index| !self.runs[index].may_become(state)) {
             return Ok(());
         }
         let was_active = known.is_some_and(|index| self.runs[index].state.is_active());
@@ -86,11 +96,13 @@ impl Session {
                 "a session can have at most {MAX_ACTIVE_RUNS} active runs"
             )));
         }
-        let run = match known {
+        let is_known = known.is_some();
+        self.drop_guesses_but(&report.run_id);
+        let run = match self.runs.iter().position(|run| run.id == report.run_id) {
             Some(index) => &mut self.runs[index],
             None => self.open_run(report.run_id, RunKind::Reported, now),
         };
-        let is_news = known.is_none() || run.state != state || run.reason != report.reason;
+        let is_news = !is_known || run.state != state || run.reason != report.reason;
         let usual_lease = if state == RunState::Waiting { WAITING_LEASE } else { DEFAULT_LEASE };
         run.lease_ms =
             report.lease_ms.unwrap_or(if run.state == state { run.lease_ms } else { usual_lease });
@@ -99,7 +111,7 @@ impl Session {
         run.ended_at = (!state.is_active()).then_some(now);
         run.reason = report.reason;
         run.is_final = report.is_final && state == RunState::Done;
-        run.is_superseded = false;
+        (run.is_superseded, run.was_ended_by_card) = (false, false);
         if is_news {
             self.updated_at = now;
         }
@@ -141,13 +153,23 @@ impl Session {
             .or_else(|| self.runs.iter().max_by_key(|run| run.ended_at))
     }
 
+    pub(super) fn run_mut(&mut self, id: &str) -> Option<&mut Run> {
+        self.runs.iter_mut().find(|run| run.id == id)
+    }
+
     pub(super) fn active_run_mut(&mut self) -> Option<&mut Run> {
         self.runs.iter_mut().rfind(|run| run.state.is_active())
     }
 
+    /// An implicit run is a guess, which word from any real run replaces.
+    fn drop_guesses_but(&mut self, id: &str) {
+        self.runs
+            .retain(|run| run.id == id || run.kind != RunKind::Implicit || !run.state.is_active());
+    }
+
     pub(super) fn open_run(&mut self, id: String, kind: RunKind, now: Millis) -> &mut Run {
-        // An implicit run is a guess, which any real run replaces.
-        self.runs.retain(|run| !(run.kind == RunKind::Implicit && run.state.is_active()));
+        self.drop_guesses_but(&id);
+        self.runs.retain(|run| run.id != id);
         let mut surplus =
             (self.runs.len() - self.active_runs().count()).saturating_sub(ENDED_RUNS_KEPT);
         self.runs.retain(|run| {
@@ -166,6 +188,7 @@ impl Session {
             tool_calls_since_write: 0,
             is_final: false,
             is_superseded: false,
+            was_ended_by_card: false,
             lease_ms: DEFAULT_LEASE,
             heard_at: now,
         })
@@ -183,23 +206,26 @@ impl Run {
         self.ended_at = Some(now);
     }
 
+    /// An ended run stays ended, except that a lost one may turn up and a success may be taken back.
+    fn may_become(&self, next: RunState) -> bool {
+        match self.state {
+            RunState::Running | RunState::Waiting | RunState::Lost => true,
+            RunState::Done => {
+                self.was_ended_by_card || matches!(next, RunState::Failed | RunState::Stopped)
+            }
+            RunState::Failed | RunState::Stopped => false,
+        }
+    }
+
     fn lease_end(&self) -> Option<Millis> {
-        self.state.is_active().then_some(self.heard_at + self.lease_ms)
+        (self.state.is_active() && self.kind != RunKind::Hosted)
+            .then_some(self.heard_at + self.lease_ms)
     }
 }
 
 impl RunState {
     pub fn is_active(self) -> bool {
         matches!(self, Self::Running | Self::Waiting)
-    }
-
-    /// An ended run stays ended, except that a lost one may turn up and a success may be taken back.
-    fn may_become(self, next: Self) -> bool {
-        match self {
-            Self::Running | Self::Waiting | Self::Lost => true,
-            Self::Done => matches!(next, Self::Failed | Self::Stopped),
-            Self::Failed | Self::Stopped => false,
-        }
     }
 }
 

@@ -22,16 +22,28 @@ impl Session {
     pub fn progress_state(&self) -> ProgressState {
         let run = self.current_run().filter(|run| !run.is_superseded);
         match (run.map(|run| run.state), &self.card) {
+            _ if self.prompts().next().is_some() => ProgressState::NeedsYou,
             (Some(RunState::Waiting), _) => ProgressState::NeedsYou,
             (Some(RunState::Running), _) => ProgressState::Working,
             (Some(RunState::Failed), _) => ProgressState::Failed,
             (Some(RunState::Stopped), _) => ProgressState::Stopped,
             (_, Some(card)) if card.is_unfinished() => ProgressState::Paused,
-            (_, Some(card)) if !card.steps.is_empty() || run.is_some_and(|run| run.is_final) => {
+            (_, Some(card))
+                if !card.steps.is_empty()
+                    || (run.is_some_and(|run| run.is_final) && !self.has_failed(card)) =>
+            {
                 ProgressState::Done
             }
             _ => ProgressState::Idle,
         }
+    }
+
+    /// A later success says nothing about the note of a run that failed.
+    fn has_failed(&self, card: &Card) -> bool {
+        card.run_id
+            .as_deref()
+            .and_then(|id| self.run(id))
+            .is_some_and(|run| matches!(run.state, RunState::Failed | RunState::Stopped))
     }
 
     /// The state of the card's own work. A run that has not written the card does not vouch for it.

@@ -107,7 +107,13 @@ fn a_session_has_the_first_state_that_applies() {
         (&[RUN, Set("half bar"), TellFinal("a")], Paused),
         (&[RUN, TellFinal("a")], Idle),
         (&[RUN, Set("ticked"), FAIL], Failed),
-        (&[RUN, SetFinal("note"), RUN], Done),
+        (&[RUN, SetFinal("note")], Done),
+        (&[RUN, SetFinal("note"), RUN], Working),
+        (&[RUN, SetFinal("note"), Set("open"), FAIL], Failed),
+        (&[RUN, SetFinal("note"), Set("open"), END], Paused),
+        (&[RUN, Pass(DAY), Set("open"), RUN, FAIL], Failed),
+        (&[RUN, Set("note"), FAIL, RUN_ANOTHER, TellFinal("b")], Idle),
+        (&[RUN, END, RUN], Idle),
         (&[RUN, SetFinal("note"), FAIL], Failed),
         (&[Set("open"), RUN, FAIL], Failed),
         (&[RUN, STOP], Stopped),
@@ -150,6 +156,7 @@ fn a_working_card_admits_silence() {
     assert_eq!(warning(&[Set("open"), Pass(10 * MINUTE - 1)]), None);
     assert_eq!(warning(&[Set("open"), Pass(12 * MINUTE)]).unwrap(), "No update for 12 min");
     assert_eq!(warning(&[Put("open"), Pass(12 * MINUTE)]), None);
+    assert_eq!(warning(&[RUN, Put("ticked"), Pass(DAY)]).unwrap(), "Stopped reporting");
 
     let (mut session, now) = after(&[Set("open"), Pass(2 * MINUTE)]);
     for (calls, expected) in [(19, None), (20, Some("No update for 2 min · 20 tool calls"))] {

@@ -98,6 +98,14 @@ pub fn timeline(revisions: &[Revision]) -> Vec<Entry> {
     entries
 }
 
+/// The newest revisions followed by those `held` that are older. `None` if the two do not meet,
+/// because revisions were missed or the session was made anew.
+pub fn merge(mut newest: Vec<Revision>, held: &[Revision]) -> Option<Vec<Revision>> {
+    let overlap = held.iter().position(|revision| Some(revision) == newest.last())?;
+    newest.extend_from_slice(&held[overlap + 1..]);
+    Some(newest)
+}
+
 /// The leading bar's fill over the newest card's life, oldest first.
 pub fn bar_series(revisions: &[Revision]) -> Vec<(Millis, f64)> {
     let cards = revisions.iter().map_while(Revision::card);
@@ -222,6 +230,14 @@ mod tests {
                 .collect();
             assert_eq!(timeline(&history(*first_kept, plans))[0].changes, expected, "{plans:?}");
         }
+    }
+
+    #[test]
+    fn new_revisions_join_the_held_ones_only_where_they_meet() {
+        let held = history(1, &["a", "b", "c"]);
+        assert_eq!(merge(history(3, &["c", "d"]), &held), Some(history(1, &["a", "b", "c", "d"])));
+        assert_eq!(merge(history(4, &["d"]), &held), None);
+        assert_eq!(merge(history(1, &["another"]), &held), None);
     }
 
     #[test]

@@ -47,6 +47,8 @@ pub enum Cause {
     SessionParticipationRequired,
     SessionNotFound,
     RefreshUnsupported,
+    ProgressCardRefreshTerminal,
+    ModelNotConfigured,
     ToolDisabled,
 }
 

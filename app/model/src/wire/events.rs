@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::Millis;
 use crate::access::Scope;
+use crate::address::Address;
+use crate::chat::{Body, Message, Prompt, StopReason};
 use crate::session::SessionRow;
 
 pub trait Event: Serialize + DeserializeOwned + Send + Sync + 'static {
@@ -38,6 +40,11 @@ events! {
     "access.changed", AccessChanged, Audience::Everyone;
     "progressCard.changed", CardChanged, Audience::Holders(Scope::View);
     "sessions.changed", SessionChanged, Audience::Subscribers(Scope::View);
+    "session.message", MessageAdded, Audience::Subscribers(Scope::Read);
+    "chat", Chat, Audience::Holders(Scope::Read);
+    "question", QuestionChanged, Audience::Holders(Scope::Read);
+    "approval", ApprovalChanged, Audience::Holders(Scope::Read);
+    "board.changed", BoardChanged, Audience::Holders(Scope::Read);
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -83,4 +90,91 @@ pub enum ChangeReason {
     Create,
     Update,
     Delete,
+}
+
+/// The session that an event is about. Unlike a display key, it tells `global` from its namesake.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct About {
+    session_key: String,
+    #[serde(flatten)]
+    pub address: Address,
+}
+
+impl From<&Address> for About {
+    fn from(address: &Address) -> Self {
+        Self { session_key: address.display_key(), address: address.clone() }
+    }
+}
+
+/// A message joined the transcript or, if it has no `seq`, waits for the run to take it.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct MessageAdded {
+    #[serde(flatten)]
+    pub about: About,
+    pub message: Message,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Chat {
+    #[serde(flatten)]
+    pub about: About,
+    pub run_id: String,
+    pub seq: u64,
+    #[serde(flatten)]
+    pub state: ChatState,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(tag = "state", rename_all = "lowercase", rename_all_fields = "camelCase")]
+pub enum ChatState {
+    Status {
+        phase: String,
+    },
+    /// `message` is the reply so far.
+    Delta {
+        delta_text: String,
+        message: Body,
+    },
+    Final {
+        message: Body,
+        stop_reason: StopReason,
+    },
+    Aborted {
+        message: Body,
+        stop_reason: String,
+    },
+    Error {
+        error_message: String,
+    },
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct PromptChanged {
+    pub action: PromptAction,
+    #[serde(flatten)]
+    pub prompt: Prompt,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum PromptAction {
+    Requested,
+    /// Answered, or its run ended.
+    Resolved,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct QuestionChanged(pub PromptChanged);
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ApprovalChanged(pub PromptChanged);
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct BoardChanged {
+    pub session_key: String,
+    pub revision: i64,
+    pub widget: String,
 }

@@ -69,7 +69,9 @@ pub fn QuietWarning(#[prop(into)] row: Signal<Option<SessionRow>>) -> AnyView {
     let clock = expect_context::<Clock>();
     // Only a row that can go quiet follows the clock.
     let warning = Memo::new(move |_| {
-        row.read().as_ref().filter(|row| row.quiet_at.is_some())?.quiet_warning(clock.now())
+        row.read()
+            .as_ref()
+            .and_then(|row| row.quiet_warning(row.quiet_at.map_or(0, |_| clock.now())))
     });
     (move || {
         warning

@@ -60,16 +60,26 @@ impl Caller {
             gateway.config.agent(&id.trim().to_lowercase())?;
         }
         let address = Address::parse(key, agent_id, gateway.config.default_agent())?;
-        if !self.participates(&Subject { display_key: address.display_key() }) {
-            let message = format!(
-                "this token does not participate in the session {:?}",
-                address.display_key()
-            );
-            return Err(
-                Error::new(Code::Forbidden, message).because(Cause::SessionParticipationRequired)
-            );
-        }
+        self.check_participation(gateway, &address).await?;
         Ok(address)
+    }
+
+    pub(crate) async fn check_participation(
+        &self,
+        gateway: &Gateway,
+        address: &Address,
+    ) -> Result<(), Error> {
+        let is_child = async || {
+            let session = gateway.store.session(address).await?;
+            Ok::<_, Error>(session.is_some_and(|session| self.participates(&Subject::of(&session))))
+        };
+        if self.participates(&Subject::at(address)) || (address.is_subagent() && is_child().await?)
+        {
+            return Ok(());
+        }
+        let message =
+            format!("this token does not participate in the session {:?}", address.display_key());
+        Err(Error::new(Code::Forbidden, message).because(Cause::SessionParticipationRequired))
     }
 
     pub(crate) fn hears(&self, event: &Published) -> bool {
@@ -98,7 +108,8 @@ impl Caller {
         Self { sessions, ..self.clone() }
     }
 
-    fn participates(&self, subject: &Subject) -> bool {
-        self.sessions.as_ref().is_none_or(|patterns| patterns.matches(&subject.display_key))
+    pub(crate) fn participates(&self, subject: &Subject) -> bool {
+        let mut keys = std::iter::once(&subject.display_key).chain(&subject.parent_key);
+        self.sessions.as_ref().is_none_or(|patterns| keys.any(|key| patterns.matches(key)))
     }
 }

@@ -28,9 +28,10 @@ pub async fn create(
             Box::pin(async move {
                 let token = generate_token();
                 let info = TokenInfo { name, scope, sessions, created_at: tx.now };
-                if !tx.add_token(&info, &hash(&token)).await? {
+                if tx.token(&info.name).await?.is_some() {
                     Err(Error::invalid(format!("a token named {:?} already exists", info.name)))?;
                 }
+                tx.add_token(&info, &hash(&token));
                 Ok(CreatedToken { token })
             })
         })
@@ -52,7 +53,7 @@ pub async fn update(
             Box::pin(async move {
                 let mut token = tx.token(&name).await?.ok_or_else(|| unknown(&name))?;
                 token.sessions = Some(limit(token.scope, &sessions)?);
-                tx.update_token(&token).await?;
+                tx.update_token(&token);
                 gateway.announce_after(
                     tx,
                     Announcement::TokenChanged { name, token: Some(token.clone()) },
@@ -72,9 +73,8 @@ pub async fn revoke(
     gateway
         .write(move |gateway, tx| {
             Box::pin(async move {
-                if !tx.delete_token(&name).await? {
-                    Err(unknown(&name))?;
-                }
+                tx.token(&name).await?.ok_or_else(|| unknown(&name))?;
+                tx.delete_token(&name);
                 gateway.announce_after(tx, Announcement::TokenChanged { name, token: None });
                 Ok(RevokedToken { revoked: true })
             })

@@ -3,7 +3,6 @@
 use headway_model::address::Address;
 use headway_model::card::{Card, Content, tool};
 use headway_model::session::{RunKind, Source, Writer};
-use headway_model::text::check_identifier;
 use headway_model::wire::events::CardChanged;
 use headway_model::wire::methods::*;
 use headway_model::wire::{Cause, Code, Error};
@@ -11,13 +10,8 @@ use uuid::Uuid;
 
 use crate::access::Caller;
 use crate::events::{Announcement, Subject};
-use crate::sessions::{self, Edit};
+use crate::sessions::{Announcer, Edit};
 use crate::{Gateway, runs};
-
-pub mod invoke;
-
-const MAX_HISTORY_PAGE: i64 = 200;
-const MAX_IDEMPOTENCY_KEY_BYTES: usize = 256;
 
 pub async fn get(
     gateway: &Gateway,
@@ -117,20 +111,6 @@ pub async fn history(
     Ok(CardHistory { revisions: gateway.store.revisions(&session, oldest..before, limit).await? })
 }
 
-pub async fn refresh(
-    gateway: &Gateway,
-    caller: &Caller,
-    params: RefreshCard,
-) -> Result<RefreshAccepted, Error> {
-    let address = caller.address(gateway, &params.session_key, params.agent_id.as_deref()).await?;
-    check_identifier("idempotencyKey", &params.idempotency_key, MAX_IDEMPOTENCY_KEY_BYTES)?;
-    if gateway.store.session(&address).await?.is_none_or(|session| session.card().is_none()) {
-        return Err(Error::invalid("There is no progress card to refresh."));
-    }
-    Err(Error::new(Code::Unavailable, "This session has no agent that can be asked for an update.")
-        .because(Cause::RefreshUnsupported))
-}
-
 /// Returns the card that stays, if `expected_revision` is not the current one.
 async fn clear(
     gateway: &Gateway,
@@ -140,10 +120,10 @@ async fn clear(
     gateway
         .write(move |gateway, tx| {
             Box::pin(async move {
-                let hint = CardChanged { session_key: address.display_key(), revision: None };
                 let Some(mut session) = Edit::find(&gateway, tx, &address).await? else {
-                    let subject = Subject { display_key: address.display_key() };
-                    gateway.announce_after(tx, Announcement::event(Some(subject), hint));
+                    let hint = CardChanged { session_key: address.display_key(), revision: None };
+                    gateway
+                        .announce_after(tx, Announcement::event(Some(Subject::at(&address)), hint));
                     return Ok(None);
                 };
                 let revision = session.revision();
@@ -154,7 +134,7 @@ async fn clear(
                 }
                 // The protocol announces every put that answers null, also one that changed nothing.
                 if session.card().is_none() && session.revision() == revision {
-                    sessions::announce(&gateway, tx, &session, hint);
+                    Announcer::new(&gateway, tx, &session).card();
                 }
                 Ok(session.save(tx).await?.card().cloned())
             })
@@ -162,7 +142,7 @@ async fn clear(
         .await
 }
 
-fn check_tool_is_offered(gateway: &Gateway, address: &Address) -> Result<(), Error> {
+pub fn check_tool_is_offered(gateway: &Gateway, address: &Address) -> Result<(), Error> {
     let refusal = if address.is_subagent() {
         tool::SUBAGENT_REFUSAL
     } else if !gateway.config.tools.allows(tool::NAME) {

@@ -1,20 +1,20 @@
 //! `headway.toml`. Every key is optional, and an unknown one is an error.
 
+mod agents;
 mod values;
 
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+pub use agents::{Agent, Api, Exec, ModelName, Provider, Runs, Tools};
 use anyhow::{Context, Result, anyhow, ensure};
 use headway_model::address::{MAIN, home_agent};
-use headway_model::card::tool;
 use headway_model::text::one_line;
-use headway_model::wire::Error;
+use headway_model::wire::{Cause, Error};
 use headway_model::{MINUTE, Millis};
 use indexmap::IndexMap;
 use serde::Deserialize;
 pub use values::Origin;
-use wildmatch::WildMatch;
 
 use crate::text_file;
 
@@ -28,11 +28,12 @@ pub struct Config {
     pub gateway: Network,
     pub cards: Cards,
     pub tools: Tools,
+    pub runs: Runs,
+    providers: IndexMap<String, Provider>,
+    /// The file that this was read from.
+    #[serde(skip)]
+    pub file: Option<PathBuf>,
 }
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-pub struct Agent {}
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -46,19 +47,16 @@ pub struct Cards {
     pub keep_revisions: std::num::NonZeroU32,
     #[serde(deserialize_with = "values::duration")]
     pub quiet_after: Millis,
-}
-
-#[derive(Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
-pub struct Tools {
-    update_plan: bool,
-    deny: Vec<String>,
+    pub remind_main: bool,
 }
 
 impl Config {
     pub fn load(path: &Path) -> Result<Self> {
         let read = || Self::parse(&text_file::read(File::open(path)?)?);
-        read().with_context(|| path.display().to_string())
+        Ok(Self {
+            file: Some(path.to_owned()),
+            ..read().with_context(|| path.display().to_string())?
+        })
     }
 
     pub fn parse(text: &str) -> Result<Self> {
@@ -80,7 +78,40 @@ impl Config {
                 "defaultAgent is {id:?}, but there is no [agents.{id}]"
             );
         }
+        for (name, provider) in &mut config.providers {
+            let key = values::secret(provider.api_key.take(), provider.api_key_env.as_deref());
+            provider.api_key = key.with_context(|| format!("providers.{name}.apiKeyEnv"))?;
+        }
+        for (id, agent) in &config.agents {
+            for ModelName { provider, .. } in
+                [&agent.model, &agent.utility_model].into_iter().flatten()
+            {
+                ensure!(
+                    config.providers.contains_key(provider),
+                    "agents.{id} names a model of {provider:?}, but there is no [providers.{provider}]"
+                );
+            }
+            ensure!(
+                agent.workspace.as_ref().is_none_or(|path| path.is_absolute()),
+                "agents.{id}.workspace must be an absolute path"
+            );
+        }
         Ok(config)
+    }
+
+    pub fn model_of(&self, agent_id: &str) -> Result<&ModelName, Error> {
+        self.agent(agent_id)?.model.as_ref().ok_or_else(|| {
+            let how = format!(
+                "The agent {agent_id:?} has no model. In headway.toml, add [providers.NAME] with api and baseUrl, set \
+                 model = \"NAME/MODEL\" under [agents.{agent_id}], and restart the gateway."
+            );
+            Error::invalid(how).because(Cause::ModelNotConfigured)
+        })
+    }
+
+    /// Loading has checked that every model's provider exists.
+    pub fn provider_of(&self, model: &ModelName) -> &Provider {
+        &self.providers[&model.provider]
     }
 
     /// The agent that a bare key goes to on the wire.
@@ -98,23 +129,9 @@ impl Config {
     }
 }
 
-impl Tools {
-    pub fn allows(&self, name: &str) -> bool {
-        let is_denied =
-            self.deny.iter().any(|glob| WildMatch::new_case_insensitive(glob).matches(name));
-        !is_denied && (self.update_plan || name != tool::NAME)
-    }
-}
-
 impl Default for Cards {
     fn default() -> Self {
-        Self { keep_revisions: 200.try_into().expect("200 is not zero"), quiet_after: 10 * MINUTE }
-    }
-}
-
-impl Default for Tools {
-    fn default() -> Self {
-        Self { update_plan: true, deny: Vec::new() }
+        Self { keep_revisions: values::count(200), quiet_after: 10 * MINUTE, remind_main: false }
     }
 }
 
@@ -133,6 +150,13 @@ mod tests {
             ("[agents.a]\n[agents.A]", "listed twice"),
             ("defaultAgent = 'x'", "there is no [agents.x]"),
             ("\n\n[tools", "line 3"),
+            ("agents.a.model = 'x/y'", "there is no [providers.x]"),
+            ("agents.a.workspace = 'here'", "must be an absolute path"),
+            ("[providers.x]\napi = 'openai'", "missing field `baseUrl`"),
+            (
+                "[providers.x]\napi = 'openai'\nbaseUrl = 'http://localhost'\napiKeyEnv = 'NOT_SET_ANYWHERE'",
+                "providers.x.apiKeyEnv",
+            ),
         ] {
             let error = Config::parse(text).err().unwrap().to_string();
             assert!(error.contains(expected) && !error.contains('\n'), "{error}");

@@ -1,5 +1,8 @@
 //! Config values with a syntax of their own.
 
+use std::num::NonZeroU32;
+
+use anyhow::{Context, ensure};
 use headway_model::{DAY, HOUR, MINUTE, Millis, SECOND};
 use indexmap::IndexMap;
 use serde::de::Error;
@@ -40,6 +43,33 @@ impl TryFrom<String> for Origin {
             .map(|url| Self(url.origin().ascii_serialization()))
             .ok_or_else(|| format!("{text:?} is no origin like \"https://status.example.org\""))
     }
+}
+
+pub fn count(number: u32) -> NonZeroU32 {
+    NonZeroU32::new(number).expect("defaults are not zero")
+}
+
+/// A secret given as text, or by the name of its variable.
+pub fn secret(text: Option<String>, variable: Option<&str>) -> anyhow::Result<Option<String>> {
+    ensure!(text.is_none() || variable.is_none(), "give the secret or its variable, not both");
+    let from_variable = variable.map(|name| {
+        std::env::var(name).ok().with_context(|| format!("the variable {name} is not set"))
+    });
+    Ok(text
+        .or(from_variable.transpose()?)
+        .map(|secret| secret.trim().to_owned())
+        .filter(|secret| !secret.is_empty()))
+}
+
+/// Ends in a slash, so that joining a path keeps its last part.
+pub fn base_url<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Url, D::Error> {
+    let url = Url::parse(&String::deserialize(deserializer)?)
+        .ok()
+        .filter(|url| matches!(url.scheme(), "http" | "https"));
+    let mut url =
+        url.ok_or_else(|| Error::custom("expected a URL like \"http://127.0.0.1:8080/v1/\""))?;
+    url.set_path(&format!("{}/", url.path().trim_end_matches('/')));
+    Ok(url)
 }
 
 pub fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Millis, D::Error> {

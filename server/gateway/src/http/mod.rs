@@ -2,26 +2,25 @@
 
 mod credentials;
 mod guard;
+mod listen;
 mod site;
+mod upgrade;
 
 use axum::Router;
 use axum::extract::rejection::StringRejection;
-use axum::extract::{DefaultBodyLimit, FromRequestParts, Path, Request, State, WebSocketUpgrade};
+use axum::extract::{DefaultBodyLimit, Path, State};
 use axum::http::header;
-use axum::middleware::{Next, from_fn_with_state};
-use axum::response::{IntoResponse, Response};
+use axum::middleware::from_fn_with_state;
+use axum::response::IntoResponse;
 use axum::routing::{get, post};
 pub use credentials::{Bearer, SignInCookie};
 use headway_model::wire::Error;
 use headway_model::wire::json::MAX_PARAMS_BYTES;
+pub(crate) use listen::listen;
 pub use site::Site;
 
 use self::credentials::Refused;
-use crate::rpc::socket;
 use crate::{health, mcp, rpc};
-
-/// Small, because thousands of readers each have one; a larger message grows it.
-const SOCKET_READ_BUFFER: usize = 4096;
 
 pub(crate) fn router(site: Site, pages: Router<Site>) -> Router {
     let mcp = mcp::http::service(site.gateway.clone());
@@ -36,43 +35,9 @@ pub(crate) fn router(site: Site, pages: Router<Site>) -> Router {
             }),
         )
         .merge(pages)
-        .layer(from_fn_with_state(site.clone(), upgrade_sockets))
+        .layer(from_fn_with_state(site.clone(), upgrade::upgrade_sockets))
         .layer(from_fn_with_state(site.clone(), guard::check_host_and_origin))
         .with_state(site)
-}
-
-/// The protocol shares `/` with the overview page.
-async fn upgrade_sockets(State(site): State<Site>, request: Request, next: Next) -> Response {
-    let is_socket = request
-        .headers()
-        .get(header::UPGRADE)
-        .is_some_and(|kind| kind.as_bytes().eq_ignore_ascii_case(b"websocket"));
-    if request.uri().path() != "/" || !is_socket {
-        return next.run(request).await;
-    }
-    let (mut parts, _) = request.into_parts();
-    let upgrade = match WebSocketUpgrade::from_request_parts(&mut parts, &()).await {
-        Ok(upgrade) => upgrade,
-        Err(rejection) => return rejection.into_response(),
-    };
-    let Ok(place) = site.socket_places.clone().try_acquire_owned() else {
-        return Refused(Error::temporary("the gateway has too many connections")).into_response();
-    };
-    let cookie = site
-        .sign_in_cookie()
-        .token(&parts.headers)
-        .filter(|_| guard::is_same_origin(&parts.headers));
-    let tasks = site.gateway.tasks.clone();
-    upgrade
-        .read_buffer_size(SOCKET_READ_BUFFER)
-        .max_message_size(socket::MAX_MESSAGE_BYTES)
-        .max_frame_size(socket::MAX_MESSAGE_BYTES)
-        .on_upgrade(move |socket| {
-            tasks.track_future(async move {
-                socket::serve(site.gateway.clone(), &site.doorman, socket, cookie).await;
-                drop(place);
-            })
-        })
 }
 
 async fn call(

@@ -4,30 +4,21 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 
 use headway_model::wire::Error;
-use tokio::sync::Semaphore;
 
 use super::SignInCookie;
 use crate::Gateway;
 use crate::access::{Caller, Doorman};
-
-const MAX_SOCKETS: usize = 16_384;
 
 #[derive(Clone)]
 pub struct Site {
     pub gateway: Gateway,
     pub(super) doorman: Arc<Doorman>,
     pub(super) address: SocketAddr,
-    pub(super) socket_places: Arc<Semaphore>,
 }
 
 impl Site {
     pub(crate) fn new(gateway: Gateway, doorman: Doorman, address: SocketAddr) -> Self {
-        Self {
-            gateway,
-            doorman: Arc::new(doorman),
-            address,
-            socket_places: Arc::new(Semaphore::new(MAX_SOCKETS)),
-        }
+        Self { gateway, doorman: Arc::new(doorman), address }
     }
 
     /// Where a client on this machine reaches the gateway.

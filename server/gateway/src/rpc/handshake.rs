@@ -6,11 +6,9 @@ use headway_model::wire::{Cause, Code, Error, events, json, methods};
 use serde_json::json;
 use uuid::Uuid;
 
-use super::socket::{Close, MAX_MESSAGE_BYTES};
+use super::link::{Close, MAX_FIRST_MESSAGE_BYTES, MAX_MESSAGE_BYTES};
 use crate::access::{Caller, Doorman};
-use crate::{Gateway, health};
-
-const MAX_FIRST_MESSAGE_BYTES: usize = 64 << 10;
+use crate::{Gateway, health, renderers};
 
 pub struct Refusal {
     pub response: Option<String>,
@@ -32,7 +30,7 @@ pub async fn accept(
         BadFrame::NotJson => silently(Close::NO_HANDSHAKE),
         BadFrame::Envelope { .. } => silently(Close::REFUSED),
     })?;
-    match admit(doorman, &request, cookie).await {
+    match admit(gateway, doorman, &request, cookie).await {
         Ok((caller, scopes)) => {
             let hello = hello(gateway, &caller, scopes);
             Ok((caller, frame::response(&request.id, &Ok(hello))))
@@ -49,6 +47,7 @@ pub async fn accept(
 }
 
 async fn admit(
+    gateway: &Gateway,
     doorman: &Doorman,
     request: &Request,
     cookie: Option<&str>,
@@ -80,6 +79,9 @@ async fn admit(
             .because(Cause::DeviceIdentityRequired)
     };
     let mut caller = doorman.admit(token.ok_or_else(missing)?).await?;
+    if matches!(connect.client.mode, ClientMode::Ui | ClientMode::Webchat) {
+        renderers::pair(gateway).await;
+    }
     let scopes = caller.narrow(&connect.scopes);
     Ok((caller, scopes))
 }

@@ -1,6 +1,7 @@
 //! The one dispatcher behind the WebSocket, `POST /rpc` and in-process callers.
 
 mod handshake;
+mod link;
 pub(crate) mod socket;
 
 use futures::future::BoxFuture;
@@ -9,7 +10,7 @@ use headway_model::wire::methods::*;
 use headway_model::wire::{Error, json};
 
 use crate::access::{Caller, tokens};
-use crate::{Gateway, cards, health, runs, sessions};
+use crate::{Gateway, boards, cards, chat, health, runs, sessions, tools};
 
 /// A method with the service that answers it.
 pub trait Served: Method {
@@ -44,7 +45,7 @@ services! {
     GetCardHistory => cards::history,
     PutCard => cards::put,
     ReportCard => cards::report,
-    RefreshCard => cards::refresh,
+    RefreshCard => chat::refresh::refresh,
     ReportRun => runs::report,
     ListSessions => sessions::list,
     Subscribe => sessions::subscribe,
@@ -52,11 +53,22 @@ services! {
     PatchSession => sessions::patch,
     ResetSession => sessions::reset,
     DeleteSession => sessions::delete,
+    ListAgents => chat::list_agents,
+    GetChatHistory => chat::history,
+    SendChat => chat::send,
+    AbortChat => chat::abort,
+    ListQuestions => chat::prompts::list_questions,
+    AnswerQuestion => chat::prompts::answer,
+    ListApprovals => chat::prompts::list_approvals,
+    ResolveApproval => chat::prompts::decide,
+    GetBoard => boards::get,
+    PutWidget => boards::put_widget,
+    RemoveWidget => boards::remove_widget,
     CreateToken => tokens::create,
     ListTokens => tokens::list,
     UpdateToken => tokens::update,
     RevokeToken => tokens::revoke,
-    InvokeTool => cards::invoke::invoke,
+    InvokeTool => tools::invoke::invoke,
 }
 
 /// Calls a method from inside the process, with the same checks as over the wire.

@@ -4,50 +4,36 @@ use std::sync::Arc;
 use std::task::Poll;
 use std::time::Duration;
 
-use axum::body::Bytes;
-use axum::extract::ws::{CloseFrame, Message, WebSocket};
-use futures::{FutureExt, SinkExt};
+use futures::FutureExt;
 use headway_model::wire::events::{AccessChanged, Challenge, Event, Shutdown};
 use headway_model::wire::frame::{self, BadFrame, Request};
 use headway_model::wire::handshake::CONNECT;
 use headway_model::wire::{Error, json};
+use hyper::upgrade::Upgraded;
 use tokio::sync::broadcast::Receiver;
 use tokio::sync::broadcast::error::TryRecvError;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, MissedTickBehavior, interval_at, timeout};
-use tokio_tungstenite::tungstenite;
 use uuid::Uuid;
 
 use super::handshake;
+use super::link::{Close, Link};
 use crate::access::{Caller, Doorman};
 use crate::events::Announcement;
 use crate::{Gateway, clock};
 
-pub const MAX_MESSAGE_BYTES: usize = 25 << 20;
 /// Beyond this the socket is not read, so a hasty client is slowed instead of refused.
-const MAX_REQUESTS_IN_FLIGHT: usize = 128;
+const MAX_REQUESTS_IN_FLIGHT: usize = 64;
 const HANDSHAKE_TIME: Duration = Duration::from_secs(15);
 const PING_INTERVAL: Duration = Duration::from_secs(25);
-const WRITE_TIME: Duration = Duration::from_secs(25);
-const CLOSE_TIME: Duration = Duration::from_secs(1);
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Close(u16, &'static str);
-
-impl Close {
-    pub const NO_HANDSHAKE: Self = Self(1000, "no handshake");
-    pub const WRONG_PROTOCOL: Self = Self(1002, "protocol mismatch");
-    pub const REFUSED: Self = Self(1008, "refused");
-    pub const TOO_BIG: Self = Self(1009, "message too big");
-    pub const TRY_LATER: Self = Self(1013, "try again later");
-    const GONE: Self = Self(1001, "no answer");
-    const REVOKED: Self = Self(1008, "token revoked");
-    const STOPPING: Self = Self(1012, "gateway stopping");
-    const BEHIND: Self = Self(1013, "fell behind; reconnect and read again");
-}
-
-pub async fn serve(gateway: Gateway, doorman: &Doorman, socket: WebSocket, cookie: Option<String>) {
-    let mut link = Link { socket, outbox: Vec::new(), seq: 0 };
+pub async fn serve(
+    gateway: Gateway,
+    doorman: &Doorman,
+    upgraded: Upgraded,
+    cookie: Option<String>,
+) {
+    let mut link = Link::new(upgraded).await;
     let close = match gateway
         .stopping
         .run_until_cancelled(greet(&gateway, doorman, &mut link, cookie))
@@ -101,6 +87,7 @@ async fn greet(
     let announcements = gateway.hub.listen();
     match handshake::accept(gateway, doorman, &message, cookie.as_deref()).await {
         Ok((caller, hello)) => {
+            link.trust();
             link.queue(hello);
             Ok((caller, announcements))
         }
@@ -152,7 +139,7 @@ impl Connection<'_> {
                     if std::mem::replace(&mut is_silent, true) {
                         return Err(Close::GONE);
                     }
-                    self.link.outbox.push(Message::Ping(Bytes::new()));
+                    self.link.queue_ping();
                 }
             }
         }
@@ -208,66 +195,5 @@ impl Connection<'_> {
             _ => {}
         }
         Ok(())
-    }
-}
-
-/// The socket, with the frames that wait to go out in one write.
-struct Link {
-    socket: WebSocket,
-    outbox: Vec<Message>,
-    seq: u64,
-}
-
-impl Link {
-    /// The next message's data, or `None` for a ping or pong.
-    async fn receive(&mut self) -> Result<Option<Bytes>, Close> {
-        match self.socket.recv().await {
-            Some(Ok(Message::Text(text))) => Ok(Some(text.into())),
-            Some(Ok(Message::Binary(data))) => Ok(Some(data)),
-            Some(Ok(Message::Ping(_) | Message::Pong(_))) => Ok(None),
-            Some(Ok(Message::Close(_))) | None => Err(Close::GONE),
-            Some(Err(error)) => match error.into_inner().downcast_ref() {
-                Some(tungstenite::Error::Capacity(_)) => Err(Close::TOO_BIG),
-                _ => Err(Close::GONE),
-            },
-        }
-    }
-
-    fn queue(&mut self, frame: String) {
-        self.outbox.push(Message::Text(frame.into()));
-    }
-
-    fn queue_event<E: Event>(&mut self, event: &E) {
-        self.queue_encoded_event(E::NAME, &json::encode(event));
-    }
-
-    fn queue_encoded_event(&mut self, name: &str, payload: &str) {
-        self.seq += 1;
-        self.queue(frame::event(name, payload, Some(self.seq)));
-    }
-
-    async fn flush(&mut self) -> Result<(), Close> {
-        if self.outbox.is_empty() {
-            return Ok(());
-        }
-        let mut frames = futures::stream::iter(self.outbox.drain(..).map(Ok));
-        timeout(WRITE_TIME, self.socket.send_all(&mut frames))
-            .await
-            .map_err(|_| Close::BEHIND)?
-            .map_err(|_| Close::GONE)
-    }
-
-    async fn close(mut self, close: Close) {
-        self.outbox
-            .push(Message::Close(Some(CloseFrame { code: close.0, reason: close.1.into() })));
-        // Dropping a socket with unread data resets it, and the client would miss the close code.
-        let farewell = async {
-            _ = self.flush().await;
-            while let Some(Ok(_)) = self.socket.recv().await {}
-            if close == Close::TOO_BIG {
-                std::future::pending::<()>().await;
-            }
-        };
-        _ = timeout(CLOSE_TIME, farewell).await;
     }
 }

@@ -9,7 +9,7 @@ use headway_model::wire::methods::{Origin, ReportRun, ReportedRun};
 use headway_model::{DAY, SECOND};
 
 use crate::access::Caller;
-use crate::sessions::Edit;
+use crate::sessions::{self, Edit};
 use crate::{Gateway, clock};
 
 pub const MAX_RUN_ID_BYTES: usize = 256;
@@ -37,6 +37,14 @@ pub async fn report(
     gateway
         .write(move |gateway, tx| {
             Box::pin(async move {
+                if params.if_active == Some(true) {
+                    let session = tx.session(&address).await?;
+                    if !session.is_some_and(|session| {
+                        session.active_runs().any(|run| run.id == params.run_id)
+                    }) {
+                        return Ok(ReportedRun { ok: true, run: None });
+                    }
+                }
                 let mut session = Edit::ensure(&gateway, tx, &address, origin).await?;
                 session.report_run(report, tx.now)?;
                 Ok(ReportedRun {
@@ -70,7 +78,13 @@ async fn expire_due(gateway: &Gateway) -> Result<(), Error> {
     let soonest = gateway.store.sessions_by_lease(EXPIRIES_AT_ONCE).await?;
     let now = clock::now();
     let due = soonest.iter().filter(|session| session.next_lease_end() <= Some(now));
-    try_join_all(due.map(|session| expire(gateway, session.address.clone()))).await?;
+    if let Err(error) =
+        try_join_all(due.clone().map(|session| expire(gateway, session.address.clone()))).await
+    {
+        // A full disk must not keep a dead run looking alive.
+        due.for_each(|session| sessions::announce_unsaved(gateway, session));
+        return Err(error);
+    }
     // If that one was due, this rings at once, and the next round finds what follows it.
     if let Some(first) = soonest.first().and_then(|session| session.next_lease_end()) {
         gateway.lease_alarm.ring_by(first);

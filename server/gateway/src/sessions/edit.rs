@@ -1,20 +1,19 @@
-//! The one way in which a session changes: load it, apply the model's rules, save it. Saving
-//! records the card's history and announces whatever differs.
+//! The one way in which a session changes: load it, apply the model's rules, save it. Saving stores
+//! what the change added, announces what differs, and carries it to the parent and the subagents.
 
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
 use headway_model::address::Address;
 use headway_model::card::Revision;
-use headway_model::session::{MAX_FOLDER_BYTES, MAX_LABEL_BYTES, Session, SessionRow, Source};
+use headway_model::session::{MAX_FOLDER_BYTES, MAX_LABEL_BYTES, News, Session, Source};
 use headway_model::text::short_field;
 use headway_model::wire::Error;
-use headway_model::wire::events::{CardChanged, ChangeReason, Event, SessionChanged};
 use headway_model::wire::methods::Origin;
 use uuid::Uuid;
 
+use super::announcer::Announcer;
 use crate::Gateway;
-use crate::events::{Announcement, Subject};
 use crate::store::{Tx, TxResult};
 
 /// Old revisions are dropped in groups, which spares most writes a statement.
@@ -71,100 +70,120 @@ impl Edit {
         Ok(edit)
     }
 
+    /// Refuses a change that gives the session a turn while the gateway has no room for one.
+    pub async fn check_room(&self, tx: &mut Tx) -> TxResult<()> {
+        let limit = self.gateway.config.runs.max_concurrent.get();
+        let is_starting = self.turn().is_some()
+            && self.before.as_ref().is_none_or(|before| before.turn().is_none());
+        if is_starting && tx.count_turns().await? >= i64::from(limit) {
+            Err(Error::temporary(format!(
+                "{limit} runs are active, which is runs.maxConcurrent; try again when one has ended"
+            )))?;
+        }
+        Ok(())
+    }
+
+    /// Stops the turn and the subagents, and keeps what was already shown of the reply.
+    pub fn stop(&mut self, tx: &Tx) {
+        self.session.stop(self.gateway.turns.take_unrecorded(&self.session.address), tx.now);
+    }
+
     pub async fn save(self, tx: &mut Tx) -> TxResult<Arc<Session>> {
-        let Self { gateway, before, session } = self;
+        let Self { gateway, before, mut session } = self;
+        let news = session.take_news();
         let session = Arc::new(session);
         if before.as_ref() == Some(&session) {
             return Ok(session);
         }
-        tx.save_session(session.clone()).await?;
-        let is_new_revision =
-            session.revision() != before.as_ref().map_or(0, |before| before.revision());
-        if is_new_revision {
-            record_revision(&gateway, tx, &session).await?;
+        tx.save_session(session.clone());
+        if session.revision() != before.as_ref().map_or(0, |before| before.revision()) {
+            record_revision(&gateway, tx, &session);
         }
-        let row = row(&gateway, &session);
-        match before {
-            None => announce_row(&gateway, tx, &session, ChangeReason::Create, row),
-            Some(before) if is_new_revision || self::row(&gateway, &before) != row => {
-                announce_row(&gateway, tx, &session, ChangeReason::Update, row);
-            }
-            Some(_) => {}
+        for (seq, message) in
+            news.messages.iter().filter_map(|message| Some((message.seq?, message)))
+        {
+            tx.add_message(&session, seq, message);
         }
-        if let Some(lease_end) = session.next_lease_end() {
-            tx.after_commit(move || gateway.lease_alarm.ring_by(lease_end));
-        }
+        wake_workers(&gateway, tx, before.as_deref(), &session);
+        Announcer::new(&gateway, tx, &session).changes(before.as_deref(), &news);
+        carry_to_family(&gateway, tx, before.as_deref(), &session, &news).await?;
         Ok(session)
     }
 
     pub async fn delete(mut self, tx: &mut Tx) -> TxResult<()> {
-        tx.delete_session(&self).await?;
-        if self.revision() > 0 {
-            announce(
-                &self.gateway,
-                tx,
-                &self,
-                CardChanged { session_key: self.address.display_key(), revision: None },
-            );
-        }
-        self.clear_card(tx.now);
-        announce_row(&self.gateway, tx, &self, ChangeReason::Delete, row(&self.gateway, &self));
-        Ok(())
+        self.reset(tx.now);
+        let Self { gateway, before, mut session } = self;
+        let news = session.take_news();
+        let session = Arc::new(session);
+        tx.delete_session(&session);
+        wake_workers(&gateway, tx, before.as_deref(), &session);
+        Announcer::new(&gateway, tx, &session).deletion(before.as_deref(), &news);
+        carry_to_family(&gateway, tx, before.as_deref(), &session, &news).await
     }
 }
 
-/// The origin of a session that is made through the gateway's own session methods.
+/// The origin of a session that is made through the gateway's own methods.
 pub fn from_gateway(label: Option<String>) -> Origin {
     Origin { source: Source::Gateway, label, folder: None }
 }
 
-pub fn row(gateway: &Gateway, session: &Session) -> SessionRow {
-    session.row(gateway.config.cards.quiet_after)
-}
-
-/// Tells the session's participants, once `tx` has committed.
-pub fn announce(gateway: &Gateway, tx: &mut Tx, session: &Session, event: impl Event) {
-    let subject = Subject { display_key: session.address.display_key() };
-    gateway.announce_after(tx, Announcement::event(Some(subject), event));
-}
-
-fn announce_row(
-    gateway: &Gateway,
-    tx: &mut Tx,
-    session: &Session,
-    reason: ChangeReason,
-    row: SessionRow,
-) {
-    announce(
-        gateway,
-        tx,
-        session,
-        SessionChanged { session_key: session.address.display_key(), reason, row },
-    );
-}
-
-async fn record_revision(gateway: &Gateway, tx: &mut Tx, session: &Session) -> TxResult<()> {
-    let (number, card) = (session.revision(), session.card());
-    let revision = match card {
+fn record_revision(gateway: &Gateway, tx: &mut Tx, session: &Session) {
+    let number = session.revision();
+    let revision = match session.card() {
         Some(card) => Revision::Written(card.clone()),
         None => Revision::Cleared { revision: number, updated_at: tx.now, cleared: true },
     };
-    tx.add_revision(session, &revision).await?;
+    tx.add_revision(session, &revision);
     if number % PRUNE_EVERY == 0 {
         tx.drop_revisions_through(
             session,
             number - i64::from(gateway.config.cards.keep_revisions.get()),
-        )
-        .await?;
+        );
     }
-    announce(
-        gateway,
-        tx,
-        session,
-        CardChanged { session_key: session.address.display_key(), revision: card.map(|_| number) },
-    );
     let gateway = gateway.clone();
     tx.after_commit(move || gateway.counters.card_writes.increment());
+}
+
+fn wake_workers(gateway: &Gateway, tx: &mut Tx, before: Option<&Session>, session: &Arc<Session>) {
+    let concerns_turn = session.turn().or(before.and_then(Session::turn)).is_some();
+    let (gateway, session) = (gateway.clone(), session.clone());
+    tx.after_commit(move || {
+        if let Some(lease_end) = session.next_lease_end() {
+            gateway.lease_alarm.ring_by(lease_end);
+        }
+        if concerns_turn {
+            gateway.turns.observe(session);
+        }
+    });
+}
+
+async fn carry_to_family(
+    gateway: &Gateway,
+    tx: &mut Tx,
+    before: Option<&Session>,
+    session: &Session,
+    news: &News,
+) -> TxResult<()> {
+    if let Some(parent) = &session.parent
+        && let Some(mut parent) =
+            Edit::find(gateway, tx, parent).await?.filter(|parent| !parent.source.is_outside())
+    {
+        parent.follow_subagent(session, news.ended_run.as_ref(), tx.now);
+        Box::pin(parent.save(tx)).await?;
+    }
+    let is_kept = |address: &Address| {
+        session.conversation().subagents.iter().any(|kept| kept.address == *address)
+    };
+    for dropped in before
+        .iter()
+        .flat_map(|before| &before.conversation().subagents)
+        .filter(|old| !is_kept(&old.address))
+    {
+        if let Some(mut subagent) = Edit::find(gateway, tx, &dropped.address).await? {
+            subagent.stop(tx);
+            Box::pin(subagent.save(tx)).await?;
+        }
+    }
     Ok(())
 }
 

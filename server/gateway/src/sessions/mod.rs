@@ -1,8 +1,13 @@
 //! Creating, listing, renaming, resetting and deleting sessions.
 
+mod actor;
+mod announcer;
 mod edit;
 
-pub use edit::{Edit, announce, from_gateway, row};
+pub use actor::Actor;
+use announcer::row;
+pub use announcer::{Announcer, announce_unsaved};
+pub use edit::{Edit, from_gateway};
 use headway_model::session::{MAX_LABEL_BYTES, Session};
 use headway_model::text::short_field;
 use headway_model::wire::Error;

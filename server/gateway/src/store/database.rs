@@ -1,6 +1,8 @@
 //! Everything that differs between the two engines.
 
 use std::fmt;
+use std::fs::OpenOptions;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -9,6 +11,7 @@ use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
 use sqlx::{AnyConnection, AnyPool, ConnectOptions, Connection, Executor, SqlStr};
 use url::Url;
 
+use super::statement::Statement;
 use super::{PATIENCE, patiently};
 
 const READERS: u32 = 4;
@@ -21,30 +24,40 @@ struct Engine {
     /// Starts a transaction that excludes every other writer.
     begin: &'static str,
     on_close: Option<&'static str>,
+    /// No other gateway can write to it.
     is_exclusive: bool,
+    /// Several statements with arguments can go as one.
+    binds_scripts: bool,
 }
 
 static SQLITE: Engine = Engine {
     name: "SQLite",
-    migrations: &[include_str!("../../migrations/sqlite/0001_cards.sql")],
+    migrations: &[
+        include_str!("../../migrations/sqlite/0001_cards.sql"),
+        include_str!("../../migrations/sqlite/0002_conversations.sql"),
+    ],
     on_connect: "PRAGMA busy_timeout = 3000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
                  PRAGMA journal_size_limit = 67108864; PRAGMA temp_store = MEMORY",
     begin: "BEGIN IMMEDIATE",
     on_close: Some("PRAGMA wal_checkpoint(TRUNCATE)"),
     is_exclusive: true,
+    binds_scripts: true,
 };
 
 static POSTGRES: Engine = Engine {
     name: "PostgreSQL",
-    migrations: &[include_str!("../../migrations/postgres/0001_cards.sql")],
+    migrations: &[
+        include_str!("../../migrations/postgres/0001_cards.sql"),
+        include_str!("../../migrations/postgres/0002_conversations.sql"),
+    ],
     // The timeout frees the write lock of a gateway that vanished in mid-transaction.
     on_connect: "SET synchronous_commit = on; SET idle_in_transaction_session_timeout = '5s'",
     begin: "BEGIN; SELECT 1 FROM pg_advisory_xact_lock(18790, hashtext(current_schema()))",
     on_close: None,
     is_exclusive: false,
+    binds_scripts: false,
 };
 
-#[derive(Clone)]
 pub struct Database {
     engine: &'static Engine,
     options: AnyConnectOptions,
@@ -52,9 +65,12 @@ pub struct Database {
 
 impl Database {
     pub fn sqlite(file: &Path) -> Result<Self> {
+        // SQLite gives its journal files the same mode.
+        let created = OpenOptions::new().append(true).create(true).mode(0o600).open(file);
+        created.with_context(|| format!("cannot write to {}", file.display()))?;
         let file_url = Url::from_file_path(file)
             .map_err(|()| anyhow!("{} is no absolute path", file.display()))?;
-        Self::new(&SQLITE, &format!("sqlite://{}?mode=rwc", file_url.path()))
+        Self::new(&SQLITE, &format!("sqlite://{}", file_url.path()))
     }
 
     pub fn postgres(url: &str) -> Result<Self> {
@@ -111,19 +127,37 @@ impl Database {
             .connect_lazy_with(self.options.clone())
     }
 
-    /// Begins a write transaction, on a new connection if the one at hand has died.
+    /// Begins a write transaction, on a new connection if the one at hand has died. A local file
+    /// has no connection to lose, so there the statement is returned to go with the first change.
     pub(super) async fn begin(
         &self,
         at_hand: Option<AnyConnection>,
-    ) -> sqlx::Result<AnyConnection> {
-        if let Some(mut connection) = at_hand
-            && connection.execute(self.engine.begin).await.is_ok()
-        {
-            return Ok(connection);
+    ) -> sqlx::Result<(AnyConnection, Option<Statement>)> {
+        if let Some(mut connection) = at_hand {
+            if self.is_exclusive() {
+                return Ok((connection, Some(Statement::new(self.engine.begin, []))));
+            }
+            if connection.execute(self.engine.begin).await.is_ok() {
+                return Ok((connection, None));
+            }
         }
         let mut connection = self.connect().await?;
         connection.execute(self.engine.begin).await?;
-        Ok(connection)
+        Ok((connection, None))
+    }
+
+    pub(super) async fn execute(
+        &self,
+        connection: &mut AnyConnection,
+        mut statements: Vec<Statement>,
+    ) -> sqlx::Result<()> {
+        if self.engine.binds_scripts {
+            statements = statements.into_iter().reduce(Statement::then).into_iter().collect();
+        }
+        for statement in statements {
+            statement.execute(connection).await?;
+        }
+        Ok(())
     }
 
     pub(super) async fn close(&self, mut connection: AnyConnection) -> sqlx::Result<()> {

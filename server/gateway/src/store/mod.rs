@@ -1,9 +1,13 @@
 //! Durable state on SQLite or PostgreSQL. Each query is written once, for both; `database` holds
 //! the differences. Callers see the domain's types and never a row.
 
+mod boards;
+mod conversations;
 mod database;
+mod milestones;
 mod revisions;
 mod sessions;
+mod statement;
 mod tokens;
 mod tx;
 mod writer;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use headway_model::card::Revision;
 use headway_model::session::Session;
 use headway_model::wire::{Error, json};
-use sqlx::{query, query_scalar};
+use sqlx::query_scalar;
 
 use super::{Store, Tx, decode_all, read};
 
@@ -28,30 +28,22 @@ impl Store {
 }
 
 impl Tx {
-    pub async fn add_revision(
-        &mut self,
-        session: &Session,
-        revision: &Revision,
-    ) -> sqlx::Result<()> {
-        let statement =
-            query("INSERT INTO card_revisions (session_id, revision, record) VALUES ($1, $2, $3)");
+    pub fn add_revision(&mut self, session: &Session, revision: &Revision) {
+        let arguments = [
+            session.session_id.as_str().into(),
+            revision.number().into(),
+            json::encode(revision).into(),
+        ];
         self.change(
-            statement
-                .bind(&session.session_id)
-                .bind(revision.number())
-                .bind(json::encode(revision)),
-        )
-        .await
-        .map(drop)
+            "INSERT INTO card_revisions (session_id, revision, record) VALUES ($1, $2, $3)",
+            arguments,
+        );
     }
 
-    pub async fn drop_revisions_through(
-        &mut self,
-        session: &Session,
-        last: i64,
-    ) -> sqlx::Result<()> {
-        let statement =
-            query("DELETE FROM card_revisions WHERE session_id = $1 AND revision <= $2");
-        self.change(statement.bind(&session.session_id).bind(last)).await.map(drop)
+    pub fn drop_revisions_through(&mut self, session: &Session, last: i64) {
+        self.change(
+            "DELETE FROM card_revisions WHERE session_id = $1 AND revision <= $2",
+            [session.session_id.as_str().into(), last.into()],
+        );
     }
 }

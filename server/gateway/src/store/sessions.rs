@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use headway_model::Millis;
 use headway_model::access::SessionPatterns;
 use headway_model::address::Address;
 use headway_model::session::Session;
 use headway_model::wire::{Error, json};
 use sqlx::any::AnyArguments;
-use sqlx::{Any, Arguments, AssertSqlSafe, Executor, query, query_scalar, query_scalar_with};
+use sqlx::{Any, Arguments, AssertSqlSafe, Executor, query_scalar, query_scalar_with};
 
+use super::statement::Argument;
 use super::{Store, Tx, decode, decode_all, read};
 
 const CACHED_SESSIONS: usize = 1024;
@@ -73,6 +73,12 @@ impl Store {
         .await
     }
 
+    /// The sessions in which a hosted agent has a turn.
+    pub async fn sessions_with_turn(&self) -> Result<Vec<Session>, Error> {
+        let sql = "SELECT record FROM sessions WHERE turn_id IS NOT NULL";
+        read(async { decode_all(query_scalar(sql).fetch_all(&self.readers).await?) }).await
+    }
+
     /// The sessions whose run leases end soonest.
     pub async fn sessions_by_lease(&self, limit: i64) -> Result<Vec<Session>, Error> {
         let sql =
@@ -91,37 +97,53 @@ impl Tx {
             .map(|(_, session)| session.clone());
         match changed.or_else(|| self.cache.as_ref()?.get(address)) {
             Some(session) => Ok(session),
-            None => load(&mut self.connection, address).await,
+            None => load(self.reader().await?, address).await,
         }
     }
 
-    pub async fn save_session(&mut self, session: Arc<Session>) -> sqlx::Result<()> {
-        let lease_end: Option<Millis> = session.next_lease_end();
-        let statement = query(
-            "INSERT INTO sessions (session_key, agent_id, display_key, updated_at, lease_end, search_text, record)
-             VALUES ($1, $2, $3, $4, $5, $6, $7)
-             ON CONFLICT (session_key, agent_id) DO UPDATE SET updated_at = $4, lease_end = $5, search_text = $6, record = $7",
-        )
-        .bind(session.address.key())
-        .bind(session.address.agent_id())
-        .bind(session.address.display_key())
-        .bind(session.updated_at)
-        .bind(lease_end)
-        .bind(search_text(&session))
-        .bind(json::encode(&session));
-        self.change(statement).await?;
+    pub async fn count_turns(&mut self) -> sqlx::Result<i64> {
+        query_scalar("SELECT COUNT(*) FROM sessions WHERE turn_id IS NOT NULL")
+            .fetch_one(self.reader().await?)
+            .await
+    }
+
+    pub fn save_session(&mut self, session: Arc<Session>) {
+        self.change(
+            "INSERT INTO sessions (session_key, agent_id, display_key, updated_at, lease_end, search_text, record, turn_id, parent_key)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+             ON CONFLICT (session_key, agent_id)
+             DO UPDATE SET updated_at = $4, lease_end = $5, search_text = $6, record = $7, turn_id = $8",
+            [
+                session.address.key().into(),
+                session.address.agent_id().into(),
+                session.address.display_key().into(),
+                session.updated_at.into(),
+                Argument::Number(session.next_lease_end()),
+                search_text(&session).into(),
+                json::encode(&session).into(),
+                Argument::Text(session.turn().map(|turn| turn.id.clone())),
+                Argument::Text(session.parent.as_ref().map(Address::display_key)),
+            ],
+        );
         self.changed.push((session.address.clone(), Some(session)));
-        Ok(())
     }
 
     /// Deletes the session with everything that belongs to it.
-    pub async fn delete_session(&mut self, session: &Session) -> sqlx::Result<()> {
+    pub fn delete_session(&mut self, session: &Session) {
         let address = &session.address;
-        let statement = query("DELETE FROM sessions WHERE session_key = $1 AND agent_id = $2");
-        self.change(statement.bind(address.key()).bind(address.agent_id())).await?;
-        self.drop_revisions_through(session, i64::MAX).await?;
+        self.change(
+            "DELETE FROM sessions WHERE session_key = $1 AND agent_id = $2",
+            [address.key().into(), address.agent_id().into()],
+        );
+        for sql in [
+            "DELETE FROM card_revisions WHERE session_id = $1",
+            "DELETE FROM messages WHERE session_id = $1",
+            "DELETE FROM requests WHERE session_id = $1",
+            "DELETE FROM boards WHERE session_id = $1",
+        ] {
+            self.change(sql, [session.session_id.as_str().into()]);
+        }
         self.changed.push((address.clone(), None));
-        Ok(())
     }
 }
 
@@ -176,7 +198,9 @@ impl SessionFilter<'_> {
             let mut tests = vec!["1 = 0".to_owned()];
             for pattern in patterns.as_slice() {
                 let like = conditions.bind(escape_like(pattern).replace('*', "%"))?;
-                tests.push(format!(r"display_key LIKE {like} ESCAPE '\'"));
+                tests.push(format!(
+                    r"display_key LIKE {like} ESCAPE '\' OR parent_key LIKE {like} ESCAPE '\'"
+                ));
             }
             conditions.sql += &format!(" AND ({})", tests.join(" OR "));
         }

@@ -2,7 +2,7 @@
 
 use headway_model::wire::methods::TokenInfo;
 use headway_model::wire::{Error, json};
-use sqlx::{query, query_scalar};
+use sqlx::query_scalar;
 
 use super::{Store, Tx, decode, decode_all, read};
 
@@ -27,24 +27,22 @@ impl Store {
 impl Tx {
     pub async fn token(&mut self, name: &str) -> sqlx::Result<Option<TokenInfo>> {
         let statement = query_scalar("SELECT record FROM tokens WHERE name = $1").bind(name);
-        statement.fetch_optional(&mut self.connection).await?.map(decode).transpose()
+        statement.fetch_optional(self.reader().await?).await?.map(decode).transpose()
     }
 
-    /// False if the name is taken.
-    pub async fn add_token(&mut self, token: &TokenInfo, hash: &str) -> sqlx::Result<bool> {
-        let statement = query(
-            "INSERT INTO tokens (name, hash, record) VALUES ($1, $2, $3) ON CONFLICT (name) DO NOTHING",
+    pub fn add_token(&mut self, token: &TokenInfo, hash: &str) {
+        let arguments = [token.name.as_str().into(), hash.into(), json::encode(token).into()];
+        self.change("INSERT INTO tokens (name, hash, record) VALUES ($1, $2, $3)", arguments);
+    }
+
+    pub fn update_token(&mut self, token: &TokenInfo) {
+        self.change(
+            "UPDATE tokens SET record = $2 WHERE name = $1",
+            [token.name.as_str().into(), json::encode(token).into()],
         );
-        Ok(self.change(statement.bind(&token.name).bind(hash).bind(json::encode(token))).await? > 0)
     }
 
-    pub async fn update_token(&mut self, token: &TokenInfo) -> sqlx::Result<()> {
-        let statement = query("UPDATE tokens SET record = $2 WHERE name = $1");
-        self.change(statement.bind(&token.name).bind(json::encode(token))).await.map(drop)
-    }
-
-    /// False if there was none.
-    pub async fn delete_token(&mut self, name: &str) -> sqlx::Result<bool> {
-        Ok(self.change(query("DELETE FROM tokens WHERE name = $1").bind(name)).await? > 0)
+    pub fn delete_token(&mut self, name: &str) {
+        self.change("DELETE FROM tokens WHERE name = $1", [name.into()]);
     }
 }

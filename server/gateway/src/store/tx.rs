@@ -1,4 +1,5 @@
-//! The transaction that a write job runs in.
+//! The transaction that a write job runs in. Changes are held back until a read or the commit needs
+//! them, so that SQLite gets a whole write in one trip to its thread.
 
 use std::sync::Arc;
 
@@ -6,11 +7,10 @@ use headway_model::Millis;
 use headway_model::address::Address;
 use headway_model::session::Session;
 use headway_model::wire::Error;
-use sqlx::any::AnyArguments;
-use sqlx::query::Query;
-use sqlx::{Any, AnyConnection, Executor};
+use sqlx::AnyConnection;
 
-use super::SessionCache;
+use super::statement::{Argument, Statement};
+use super::{Database, SessionCache};
 use crate::clock;
 
 pub type TxResult<T> = Result<T, TxError>;
@@ -28,10 +28,12 @@ pub enum TxError {
 pub struct Tx {
     /// The time of this job's changes.
     pub now: Millis,
-    pub(super) connection: AnyConnection,
     pub(super) cache: Option<Arc<SessionCache>>,
     /// Sessions saved or deleted in this batch, which the cache does not have yet.
     pub(super) changed: Vec<(Address, Option<Arc<Session>>)>,
+    database: Arc<Database>,
+    connection: AnyConnection,
+    held: Vec<Statement>,
     effects: Vec<Box<dyn FnOnce() + Send>>,
     job: JobStart,
 }
@@ -41,9 +43,9 @@ pub struct Tx {
 struct JobStart {
     changed: usize,
     effects: usize,
-    /// A job that is alone in its batch is undone with the transaction, and saves a statement.
-    is_alone: bool,
-    has_written: bool,
+    held: usize,
+    /// Set once the database has seen a change of this job.
+    has_savepoint: bool,
 }
 
 impl Tx {
@@ -52,55 +54,80 @@ impl Tx {
         self.effects.push(Box::new(effect));
     }
 
-    pub(super) fn new(connection: AnyConnection, cache: Option<Arc<SessionCache>>) -> Self {
-        Self {
+    pub(super) async fn begin(
+        database: Arc<Database>,
+        at_hand: Option<AnyConnection>,
+        cache: Option<Arc<SessionCache>>,
+    ) -> sqlx::Result<Self> {
+        let (connection, held) = database.begin(at_hand).await?;
+        let held = held.into_iter().collect();
+        Ok(Self {
             now: 0,
-            connection,
             cache,
             changed: Vec::new(),
+            database,
+            connection,
+            held,
             effects: Vec::new(),
             job: JobStart::default(),
-        }
+        })
     }
 
-    pub(super) fn start_job(&mut self, is_alone: bool) {
+    /// Sends the last job's changes: joined per job, statements come in few shapes, which stay prepared.
+    pub(super) async fn start_job(&mut self) -> sqlx::Result<()> {
+        if self.held.len() > self.job.held && self.now != 0 {
+            self.send_held().await?;
+        }
         self.now = clock::now();
         self.job = JobStart {
             changed: self.changed.len(),
             effects: self.effects.len(),
-            is_alone,
-            has_written: false,
+            held: self.held.len(),
+            has_savepoint: false,
         };
+        Ok(())
     }
 
-    /// Runs a statement that changes rows, and returns how many.
-    pub(super) async fn change(
+    pub(super) fn change<const COUNT: usize>(
         &mut self,
-        statement: Query<'_, Any, AnyArguments>,
-    ) -> sqlx::Result<u64> {
-        if !std::mem::replace(&mut self.job.has_written, true) && !self.job.is_alone {
-            self.connection.execute("SAVEPOINT job").await?;
-        }
-        Ok(statement.execute(&mut self.connection).await?.rows_affected())
+        sql: &'static str,
+        arguments: [Argument; COUNT],
+    ) {
+        self.held.push(Statement::new(sql, arguments));
     }
 
-    pub(super) async fn undo_job(&mut self) -> sqlx::Result<()> {
+    /// The connection, for a query that sees every change so far.
+    pub(super) async fn reader(&mut self) -> sqlx::Result<&mut AnyConnection> {
+        if self.held.len() > self.job.held && !std::mem::replace(&mut self.job.has_savepoint, true)
+        {
+            self.held.insert(self.job.held, Statement::new("SAVEPOINT job", []));
+        }
+        self.send_held().await?;
+        Ok(&mut self.connection)
+    }
+
+    pub(super) fn undo_job(&mut self) {
         self.changed.truncate(self.job.changed);
         self.effects.truncate(self.job.effects);
-        if self.job.has_written {
-            let undo = if self.job.is_alone { "ROLLBACK; BEGIN" } else { "ROLLBACK TO job" };
-            self.connection.execute(undo).await?;
+        self.held.truncate(self.job.held);
+        if self.job.has_savepoint {
+            self.change("ROLLBACK TO job", []);
         }
-        Ok(())
     }
 
     /// Readers see the new state before anyone is told of it.
     pub(super) async fn commit(mut self) -> sqlx::Result<AnyConnection> {
-        self.connection.execute("COMMIT").await?;
+        self.change("COMMIT", []);
+        self.send_held().await?;
         if let Some(cache) = &self.cache {
             self.changed.into_iter().for_each(|(address, session)| cache.insert(address, session));
         }
         self.effects.into_iter().for_each(|effect| effect());
         Ok(self.connection)
+    }
+
+    async fn send_held(&mut self) -> sqlx::Result<()> {
+        self.job.held = 0;
+        self.database.execute(&mut self.connection, std::mem::take(&mut self.held)).await
     }
 }

@@ -47,8 +47,13 @@ impl Writer {
         let (queue, messages) = mpsc::channel(QUEUE);
         let counters = Arc::<WriterCounters>::default();
         tokio::spawn(
-            Committer { database, connection: Some(connection), cache, counters: counters.clone() }
-                .run(messages),
+            Committer {
+                database: Arc::new(database),
+                connection: Some(connection),
+                cache,
+                counters: counters.clone(),
+            }
+            .run(messages),
         );
         Self { queue, counters }
     }
@@ -63,7 +68,10 @@ impl Writer {
             Box::pin(async move {
                 let outcome = match work(tx).await {
                     Ok(value) => Ok(value),
-                    Err(TxError::Refused(error)) => tx.undo_job().await.map(|()| Err(error))?,
+                    Err(TxError::Refused(error)) => {
+                        tx.undo_job();
+                        Err(error)
+                    }
                     Err(TxError::Database(error)) => return Err(error),
                 };
                 Ok(Box::new(move || _ = reply.send(outcome)) as Answer)
@@ -88,7 +96,7 @@ impl Writer {
 }
 
 struct Committer {
-    database: Database,
+    database: Arc<Database>,
     /// Dropped after any error, which also rolls its transaction back.
     connection: Option<AnyConnection>,
     cache: Option<Arc<SessionCache>>,
@@ -140,15 +148,14 @@ impl Committer {
     async fn commit(&mut self, jobs: Vec<Job>) -> sqlx::Result<Vec<Answer>> {
         let after_failure = self.connection.is_none();
         let mut tx =
-            Tx::new(self.database.begin(self.connection.take()).await?, self.cache.clone());
+            Tx::begin(self.database.clone(), self.connection.take(), self.cache.clone()).await?;
         // A commit that timed out may have landed after all; holding the lock, we know it has ended.
         if after_failure && let Some(cache) = &self.cache {
             cache.clear();
         }
-        let is_alone = jobs.len() == 1;
         let mut answers = Vec::with_capacity(jobs.len());
         for job in jobs {
-            tx.start_job(is_alone);
+            tx.start_job().await?;
             answers.push(job(&mut tx).await?);
         }
         self.connection = Some(tx.commit().await?);

@@ -98,3 +98,21 @@ async fn a_bad_report_names_its_field() {
         assert!(error["message"].as_str().unwrap().contains(field), "{error}");
     }
 }
+
+#[tokio::test]
+async fn a_report_for_an_active_run_only_neither_hides_a_failure_nor_creates_a_session() {
+    let (_gateway, mut owner) = start().await;
+    owner.ok("runs.report", report("failed")).await;
+    for key in [KEY, "agent:main:missing"] {
+        owner
+            .ok(
+                "runs.report",
+                json!({ "sessionKey": key, "runId": "gone", "state": "done", "ifActive": true }),
+            )
+            .await;
+    }
+    assert_eq!(
+        each(&owner.ok("sessions.list", json!({})).await["sessions"], "progressState"),
+        json!(["failed"])
+    );
+}

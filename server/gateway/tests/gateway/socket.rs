@@ -12,6 +12,7 @@ async fn a_bad_first_message_closes_with_its_code() {
     };
     for (message, error, close) in [
         ("hello".to_owned(), json!(null), 1000),
+        ("x".repeat(1 << 20), json!(null), 1009),
         ("[1]".to_owned(), json!(null), 1008),
         (connect(|params| params["userAgent"] = json!("x".repeat(65_536))), json!(null), 1009),
         (

@@ -10,7 +10,7 @@ use headway_gateway::text_file;
 use headway_model::card::tool::Arguments;
 use headway_model::card::{Bar, Content, Step, StepStatus};
 use headway_model::wire::json;
-use serde_json::json;
+use serde_json::{Value, json};
 
 const STEP_FLAGS: [(&str, StepStatus, &str); 3] = [
     ("done", StepStatus::Completed, "A completed step; steps keep the order they are given in"),
@@ -58,6 +58,14 @@ impl ContentOptions {
                 .collect();
             arguments.markdown = Some(parts.join("\n\n"));
         }
+        // Scripts pass on coloured tool output.
+        for text in arguments
+            .markdown
+            .iter_mut()
+            .chain(arguments.plan.iter_mut().flatten().map(|step| &mut step.step))
+        {
+            *text = console::strip_ansi_codes(text).into_owned();
+        }
         // An empty variable in a script must not wipe the card.
         let content = Content::new(arguments.markdown.clone(), arguments.plan.clone())?;
         ensure!(
@@ -74,8 +82,15 @@ fn read_file(path: &Path) -> Result<Arguments> {
     } else {
         text_file::read(File::open(path)?)?
     };
-    if text.trim_start().starts_with('{') {
+    let opening: String = text.chars().filter(|c| !c.is_whitespace()).take(2).collect();
+    if opening.starts_with('{')
+        || opening == "[{"
+        || path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
+    {
+        let as_arguments =
+            |value: Value| if value.is_array() { json!({ "plan": value }) } else { value };
         return json::parse(&text)
+            .map(as_arguments)
             .and_then(json::decode)
             .map_err(|fault| anyhow!("invalid JSON arguments: {fault}"));
     }
@@ -100,7 +115,12 @@ struct Steps(Vec<Step>);
 impl Args for Steps {
     fn augment_args(command: Command) -> Command {
         command.args(STEP_FLAGS.map(|(flag, _, help)| {
-            Arg::new(flag).long(flag).value_name("STEP").help(help).action(ArgAction::Append)
+            Arg::new(flag)
+                .long(flag)
+                .value_name("STEP")
+                .help(help)
+                .action(ArgAction::Append)
+                .allow_hyphen_values(true)
         }))
     }
 

@@ -1,8 +1,8 @@
 //! `headway card`.
 
 mod content;
-mod text;
-mod watch;
+pub mod text;
+pub mod watch;
 pub mod write;
 
 use anyhow::Result;

@@ -7,6 +7,8 @@ use crate::card::tool::Arguments;
 use crate::card::{Card, Revision, Step};
 use crate::session::{ReportedState, RunSummary, Source};
 
+pub const MAX_HISTORY_PAGE: i64 = 200;
+
 params! {
     GetCard { session_key: String; agent_id: String }
 
@@ -22,7 +24,9 @@ params! {
 
     ReportRun {
         session_key: String, run_id: String, state: ReportedState;
-        agent_id: String, reason: String, lease_ms: Millis, origin: Origin, r#final: bool
+        agent_id: String, reason: String, lease_ms: Millis, origin: Origin, r#final: bool,
+        /// Apply the report only to a run that is active, and create nothing.
+        if_active: bool
     }
 
     /// Where outside work comes from. `source` and `folder` count only when the session is new.
@@ -91,6 +95,7 @@ impl ReportRun {
             lease_ms: None,
             origin: None,
             r#final: None,
+            if_active: None,
         }
     }
 }

@@ -29,11 +29,17 @@ pub struct Health {
 }
 
 params! {
+    ListAgents {}
+
     InvokeTool { name: String, session_key: String; agent_id: String, args: Value }
 }
 
 results! {
     AgentHealth { agent_id: String }
+
+    AgentList { agents: Vec<AgentInfo>; default_id: String }
+
+    AgentInfo { id: String; model: String, utility_model: String, workspace: String }
 
     SessionCount { count: i64 }
 

@@ -1,11 +1,15 @@
 //! Methods, each declared once with its name, scope, params and result.
 
+mod boards;
 mod cards;
+mod chat;
 mod gateway;
 mod sessions;
 mod tokens;
 
+pub use boards::*;
 pub use cards::*;
+pub use chat::*;
 pub use gateway::*;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -13,6 +17,7 @@ pub use sessions::*;
 pub use tokens::*;
 
 use crate::access::Scope;
+use crate::board::Board;
 
 /// Implemented by a method's params.
 pub trait Method: Serialize + DeserializeOwned + Send + 'static {
@@ -53,6 +58,17 @@ methods! {
     "sessions.patch", WRITE, PatchSession => SessionEntry;
     "sessions.reset", ADMIN, ResetSession => SessionEntry;
     "sessions.delete", ADMIN, DeleteSession => DeletedSession;
+    "agents.list", READ, ListAgents => AgentList;
+    "chat.history", READ, GetChatHistory => ChatHistory;
+    "chat.send", WRITE, SendChat => ChatSent;
+    "chat.abort", WRITE, AbortChat => ChatAborted;
+    "questions.list", READ, ListQuestions => QuestionList;
+    "questions.answer", WRITE, AnswerQuestion => Resolved;
+    "approvals.list", READ, ListApprovals => ApprovalList;
+    "approvals.resolve", ADMIN, ResolveApproval => Resolved;
+    "board.get", READ, GetBoard => Board;
+    "board.widget.put", WRITE, PutWidget => Board;
+    "board.widget.remove", WRITE, RemoveWidget => Board;
     "tokens.create", ADMIN, CreateToken => CreatedToken;
     "tokens.list", ADMIN, ListTokens => TokenList;
     "tokens.update", ADMIN, UpdateToken => TokenInfo;

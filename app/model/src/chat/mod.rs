@@ -1,0 +1,9 @@
+//! What a conversation is made of, and the built-in agent's decisions.
+
+mod message;
+pub mod policy;
+mod prompt;
+pub mod shell;
+
+pub use message::{Body, Message, Part, StopReason, ToolCall};
+pub use prompt::{Ask, Decision, Prompt, Resolution};

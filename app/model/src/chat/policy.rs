@@ -1,0 +1,204 @@
+//! The built-in agent's decisions, apart from the loop that acts on them.
+
+use crate::address::Address;
+use crate::card::tool;
+use crate::session::TurnKind;
+
+/// What the model answers to a self-check when its answer already stands.
+pub const NO_REPLY: &str = "NO_REPLY";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Tool {
+    ProgressCard,
+    Dashboard,
+    AskUser,
+    SessionsSpawn,
+    SessionsYield,
+    Read,
+    List,
+    Exec,
+}
+
+impl Tool {
+    pub const ALL: [Self; 8] = [
+        Self::ProgressCard,
+        Self::Dashboard,
+        Self::AskUser,
+        Self::SessionsSpawn,
+        Self::SessionsYield,
+        Self::Read,
+        Self::List,
+        Self::Exec,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::ProgressCard => tool::NAME,
+            Self::Dashboard => "dashboard",
+            Self::AskUser => "ask_user",
+            Self::SessionsSpawn => "sessions_spawn",
+            Self::SessionsYield => "sessions_yield",
+            Self::Read => "read",
+            Self::List => "list",
+            Self::Exec => "exec",
+        }
+    }
+}
+
+/// The tools of a turn, before the configuration takes any away.
+pub fn tools(
+    session: &Address,
+    kind: TurnKind,
+    has_workspace: bool,
+) -> impl Iterator<Item = Tool> + use<> {
+    let (is_parent, may_act) = (!session.is_subagent(), kind == TurnKind::Reply);
+    Tool::ALL.into_iter().filter(move |tool| match tool {
+        Tool::ProgressCard => is_parent,
+        Tool::Dashboard | Tool::SessionsSpawn | Tool::SessionsYield => is_parent && may_act,
+        Tool::AskUser => may_act,
+        Tool::Read | Tool::List => has_workspace,
+        Tool::Exec => has_workspace && may_act,
+    })
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct ReminderFacts {
+    pub has_card_tool: bool,
+    pub is_main_session: bool,
+    pub reminds_main: bool,
+    /// Something that can show a card has connected at some time.
+    pub has_renderer: bool,
+    pub is_utility_model: bool,
+}
+
+/// Whether the system prompt reminds the model of its card. A subagent has no card tool.
+pub fn should_remind(facts: ReminderFacts) -> bool {
+    facts.has_card_tool
+        && (!facts.is_main_session || facts.reminds_main)
+        && facts.has_renderer
+        && !facts.is_utility_model
+}
+
+/// What one turn has done so far.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Conduct {
+    /// Its last successful card write had open steps.
+    pub left_steps_open: bool,
+    pub handed_off: bool,
+    pub has_yielded: bool,
+    pub was_checked: bool,
+}
+
+/// Whether the model is asked once more before its answer ends the run. A run that is cancelled or
+/// waits for approval gives no answer, so it never comes to this.
+pub fn needs_self_check(
+    kind: TurnKind,
+    conduct: Conduct,
+    is_normal_answer: bool,
+    card_has_open_steps: bool,
+) -> bool {
+    let owes_reply = kind == TurnKind::Reply && !conduct.handed_off;
+    owes_reply
+        && is_normal_answer
+        && conduct.left_steps_open
+        && card_has_open_steps
+        && !conduct.was_checked
+}
+
+/// Models like to wrap the word in quotes or emphasis.
+pub fn is_no_reply(text: &str) -> bool {
+    unwrapped(text) == NO_REPLY
+}
+
+/// Whether a reply that is still streaming may yet turn out to be `NO_REPLY`.
+pub fn may_become_no_reply(text: &str) -> bool {
+    NO_REPLY.starts_with(unwrapped(text))
+}
+
+fn unwrapped(text: &str) -> &str {
+    text.trim_matches(|c: char| c.is_whitespace() || "\"'`*.".contains(c))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_kind_of_turn_gets_its_tools() {
+        for (session, kind, has_workspace, expected) in [
+            (
+                "job",
+                TurnKind::Reply,
+                true,
+                "progress_card dashboard ask_user sessions_spawn sessions_yield read list exec",
+            ),
+            (
+                "job",
+                TurnKind::Reply,
+                false,
+                "progress_card dashboard ask_user sessions_spawn sessions_yield",
+            ),
+            ("job", TurnKind::Status, true, "progress_card read list"),
+            ("job", TurnKind::Status, false, "progress_card"),
+            ("subagent:1", TurnKind::Reply, true, "ask_user read list exec"),
+        ] {
+            let names: Vec<_> = tools(&Address::named("main", session), kind, has_workspace)
+                .map(Tool::name)
+                .collect();
+            assert_eq!(names.join(" "), expected);
+        }
+    }
+
+    #[test]
+    fn the_reminder_needs_every_condition() {
+        let all = ReminderFacts {
+            has_card_tool: true,
+            is_main_session: false,
+            reminds_main: false,
+            has_renderer: true,
+            is_utility_model: false,
+        };
+        for (facts, expected) in [
+            (all, true),
+            (ReminderFacts { has_card_tool: false, ..all }, false),
+            (ReminderFacts { is_main_session: true, ..all }, false),
+            (ReminderFacts { is_main_session: true, reminds_main: true, ..all }, true),
+            (ReminderFacts { has_renderer: false, ..all }, false),
+            (ReminderFacts { is_utility_model: true, ..all }, false),
+        ] {
+            assert_eq!(should_remind(facts), expected, "{facts:?}");
+        }
+    }
+
+    #[test]
+    fn only_an_open_checklist_of_this_run_earns_one_check() {
+        let open = Conduct { left_steps_open: true, ..Conduct::default() };
+        for (kind, conduct, is_normal_answer, card_has_open_steps, expected) in [
+            (TurnKind::Reply, open, true, true, true),
+            (TurnKind::Reply, Conduct::default(), true, true, false),
+            (TurnKind::Reply, Conduct { was_checked: true, ..open }, true, true, false),
+            (TurnKind::Reply, Conduct { handed_off: true, ..open }, true, true, false),
+            (TurnKind::Reply, open, false, true, false),
+            (TurnKind::Reply, open, true, false, false),
+            (TurnKind::Status, open, true, true, false),
+        ] {
+            assert_eq!(
+                needs_self_check(kind, conduct, is_normal_answer, card_has_open_steps),
+                expected,
+                "{kind:?} {conduct:?}"
+            );
+        }
+    }
+
+    #[test]
+    fn silence_is_recognised_while_it_streams() {
+        for (text, may_become, is) in [
+            ("NO_", true, false),
+            (" `NO_REPLY`.\n", true, true),
+            ("NO", true, false),
+            ("NOTE", false, false),
+        ] {
+            assert_eq!((may_become_no_reply(text), is_no_reply(text)), (may_become, is), "{text}");
+        }
+    }
+}

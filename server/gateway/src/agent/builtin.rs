@@ -1,0 +1,205 @@
+//! The built-in agent: ask the model, run its tools, and repeat until it answers.
+
+use headway_model::chat::policy::{self, Conduct, ReminderFacts, Tool};
+use headway_model::chat::{Body, Part, StopReason, ToolCall};
+use headway_model::session::{Ending, Outcome, TurnKind};
+use headway_model::wire::Error;
+
+use super::context::Context;
+use super::model::{Model, ModelError, Reply, Request};
+use super::reply_stream::ReplyStream;
+use super::words;
+use crate::sessions::Actor;
+use crate::turns::LiveTurn;
+use crate::{renderers, tools};
+
+const MAX_STATUS_REQUESTS: u32 = 8;
+
+pub async fn take_turn(actor: &Actor, turn: &LiveTurn) -> Result<Ending, Error> {
+    let mut agent = Agent::prepare(actor, turn).await?;
+    let limit = if turn.kind == TurnKind::Status {
+        MAX_STATUS_REQUESTS
+    } else {
+        actor.gateway.config.runs.max_turns.get()
+    };
+    for _ in 0..limit {
+        agent.take_steering().await?;
+        let reply = agent.ask_model().await?;
+        let is_shown = agent.record_reply(&reply).await?;
+        for call in &reply.calls {
+            agent.run_tool(call, reply.is_cut_off).await?;
+        }
+        if agent.conduct.has_yielded {
+            return Ok(agent.done());
+        }
+        if reply.calls.is_empty() {
+            let has_open_steps = actor.session().is_some_and(|session| {
+                session.card().is_some_and(|card| card.current_step().is_some())
+            });
+            if !policy::needs_self_check(
+                turn.kind,
+                agent.conduct,
+                is_shown && !reply.is_cut_off,
+                has_open_steps,
+            ) {
+                return Ok(agent.done());
+            }
+            agent.conduct.was_checked = true;
+            agent.context.add_unseen(words::SELF_CHECK.to_owned());
+        }
+    }
+    Err(Error::invalid(format!(
+        "The run was still going after {limit} model requests, which is runs.maxTurns."
+    )))
+}
+
+struct Agent<'a> {
+    actor: &'a Actor,
+    turn: &'a LiveTurn,
+    model: Model<'a>,
+    system_prompt: String,
+    tools: Vec<Tool>,
+    context: Context<'a>,
+    conduct: Conduct,
+    /// The last words that the user saw.
+    answer: Option<Body>,
+}
+
+impl<'a> Agent<'a> {
+    async fn prepare(actor: &'a Actor, turn: &'a LiveTurn) -> Result<Self, Error> {
+        let config = &actor.gateway.config;
+        let model = Model::new(config, config.model_of(actor.address.agent_id())?)?;
+        let tools = tools::offered(actor);
+        let mut context = Context::load(actor, &turn.opening).await?;
+        if turn.kind == TurnKind::Status {
+            context.add_unseen(words::refresh_while_idle(turn.opening.card()));
+        }
+        let system_prompt = system_prompt(actor, &tools).await?;
+        Ok(Self {
+            actor,
+            turn,
+            model,
+            system_prompt,
+            tools,
+            context,
+            conduct: Conduct::default(),
+            answer: None,
+        })
+    }
+
+    async fn take_steering(&mut self) -> Result<(), Error> {
+        let Some(session) = self
+            .actor
+            .session()
+            .filter(|session| self.turn.kind == TurnKind::Reply && session.has_steering())
+        else {
+            return Ok(());
+        };
+        let steering = self.actor.edit(|session, _| session.take_steering()).await?;
+        steering.messages.iter().for_each(|message| self.context.add(message.seq, &message.body));
+        if steering.wants_refresh {
+            self.context.add_unseen(words::refresh_during_run(session.card()));
+        }
+        Ok(())
+    }
+
+    async fn ask_model(&mut self) -> Result<Reply, Error> {
+        self.context.fit_budget().await?;
+        match self.stream_reply().await {
+            // Our estimate of the context's size is rough; the model's own word decides.
+            Err(ModelError::ContextTooLong(_)) if self.context.halve().await? => {
+                Ok(self.stream_reply().await?)
+            }
+            outcome => Ok(outcome?),
+        }
+    }
+
+    async fn stream_reply(&self) -> Result<Reply, ModelError> {
+        let mut stream =
+            ReplyStream::start(&self.actor.gateway, self.turn, self.conduct.was_checked);
+        let request = Request {
+            system_prompt: &self.system_prompt,
+            messages: self.context.messages(),
+            tools: &self.tools,
+        };
+        self.model.ask(request, |text| stream.add(text)).await
+    }
+
+    /// Whether the reply says anything.
+    async fn record_reply(&mut self, reply: &Reply) -> Result<bool, Error> {
+        let is_silent = reply.text.trim().is_empty()
+            || (self.conduct.was_checked && policy::is_no_reply(&reply.text));
+        let stop_reason = match (reply.is_cut_off, reply.calls.is_empty()) {
+            (true, _) => StopReason::Length,
+            (false, true) => StopReason::Stop,
+            (false, false) => StopReason::ToolUse,
+        };
+        let body = Body::assistant(
+            if is_silent { String::new() } else { reply.text.clone() },
+            reply.calls.clone(),
+            stop_reason,
+        );
+        // Taken before the write is queued, so that a stop which comes after it stores no second copy.
+        self.turn.unrecorded.lock().clear();
+        if !is_silent {
+            self.answer = Some(Body::assistant(reply.text.clone(), Vec::new(), stop_reason));
+        }
+        if !is_silent || !reply.calls.is_empty() {
+            let seq = self.record(&body).await?;
+            self.context.add_reply(seq, &body, reply.thoughts.clone());
+        }
+        Ok(!is_silent)
+    }
+
+    async fn run_tool(&mut self, call: &ToolCall, is_cut_off: bool) -> Result<(), Error> {
+        // Broken arguments must never read as `{}`, which would clear the card.
+        let outcome = match &call.arguments {
+            _ if is_cut_off => Err(Error::invalid(words::CALL_CUT_OFF)),
+            arguments if arguments.is_object() || call.name == Tool::SessionsYield.name() => {
+                tools::run(self.actor, &mut self.conduct, &call.name, arguments.clone()).await
+            }
+            _ => Err(Error::invalid(words::CALL_UNREADABLE)),
+        };
+        let is_error = outcome.is_err();
+        let texts =
+            outcome.map_or_else(|error| vec![format!("Error: {error}")], |output| output.texts);
+        let content = texts.into_iter().map(|text| Part::Text { text }).collect();
+        let result = Body::ToolResult {
+            content,
+            tool_call_id: call.id.clone(),
+            tool_name: call.name.clone(),
+            is_error,
+        };
+        let seq = self.record(&result).await?;
+        self.context.add(seq, &result);
+        Ok(())
+    }
+
+    async fn record(&self, body: &Body) -> Result<Option<i64>, Error> {
+        let body = body.clone();
+        self.actor.edit(|session, now| session.record(body, now)).await
+    }
+
+    fn done(self) -> Ending {
+        Ending { outcome: Outcome::Done, reply: self.answer }
+    }
+}
+
+async fn system_prompt(actor: &Actor, tools: &[Tool]) -> Result<String, Error> {
+    let config = &actor.gateway.config;
+    let agent = config.agent(actor.address.agent_id())?;
+    let facts = ReminderFacts {
+        has_card_tool: tools.contains(&Tool::ProgressCard),
+        is_main_session: actor.address.is_main(),
+        reminds_main: config.cards.remind_main,
+        has_renderer: renderers::is_paired(&actor.gateway).await?,
+        is_utility_model: agent.model == agent.utility_model,
+    };
+    let mut parts =
+        vec![if actor.address.is_subagent() { words::SUBAGENT } else { words::AGENT }.to_owned()];
+    parts.extend(
+        agent.workspace.as_ref().map(|folder| format!("Your workspace is {}.", folder.display())),
+    );
+    parts.extend(policy::should_remind(facts).then(|| words::REMINDER.to_owned()));
+    Ok(parts.join("\n\n"))
+}

@@ -1,0 +1,185 @@
+//! What the model sees of a conversation, kept within its budget.
+
+use headway_model::chat::{Body, Part};
+use headway_model::session::{Session, TurnKind};
+use headway_model::text::shorten;
+use headway_model::wire::{Error, json};
+
+use super::model::{Entry, Model, Request, Thoughts};
+use super::words;
+use crate::config::Agent;
+use crate::sessions::Actor;
+
+/// On the low side, so that code and non-Latin text fit too.
+const BYTES_PER_TOKEN: usize = 3;
+const MAX_SUMMARY_BYTES: usize = 8 << 10;
+
+pub struct Context<'a> {
+    actor: &'a Actor,
+    agent: &'a Agent,
+    summary: Option<String>,
+    /// The summary with the card as it was then, in place of the messages before `items`.
+    preface: Option<Entry>,
+    items: Vec<Item>,
+}
+
+struct Item {
+    /// Its place in the transcript; `None` for what only this turn sees.
+    seq: Option<i64>,
+    bytes: usize,
+    entry: Entry,
+}
+
+impl<'a> Context<'a> {
+    pub async fn load(actor: &'a Actor, session: &Session) -> Result<Self, Error> {
+        let agent = actor.gateway.config.agent(actor.address.agent_id())?;
+        let conversation = session.conversation();
+        let mut context = Self { actor, agent, summary: None, preface: None, items: Vec::new() };
+        context.set_summary(conversation.summary.clone());
+        let messages = actor
+            .gateway
+            .store
+            .messages(session, conversation.context_after + 1..conversation.length + 1)
+            .await?;
+        for group in messages.chunk_by(|_, next| matches!(next.body, Body::ToolResult { .. })) {
+            group.iter().for_each(|message| context.add(message.seq, &message.body));
+            // Both APIs refuse a call with no result, which a stopped run leaves behind. Results keep their calls' order.
+            for call in group[0].body.tool_calls().skip(group.len() - 1) {
+                let content = vec![Part::Text { text: words::CALL_UNFINISHED.to_owned() }];
+                context.add(
+                    None,
+                    &Body::ToolResult {
+                        content,
+                        tool_call_id: call.id.clone(),
+                        tool_name: call.name.clone(),
+                        is_error: true,
+                    },
+                );
+            }
+        }
+        Ok(context)
+    }
+
+    pub fn messages(&self) -> Vec<&Entry> {
+        self.preface.iter().chain(self.items.iter().map(|item| &item.entry)).collect()
+    }
+
+    pub fn add(&mut self, seq: Option<i64>, body: &Body) {
+        self.add_reply(seq, body, Thoughts::default());
+    }
+
+    pub fn add_reply(&mut self, seq: Option<i64>, body: &Body, thoughts: Thoughts) {
+        self.items.push(Item {
+            seq,
+            bytes: json::encode(body).len(),
+            entry: Entry { body: body.clone(), thoughts },
+        });
+    }
+
+    /// Adds a request of the runtime's, which never enters the transcript.
+    pub fn add_unseen(&mut self, text: String) {
+        self.add(None, &Body::user(text));
+    }
+
+    pub async fn fit_budget(&mut self) -> Result<(), Error> {
+        if self.bytes() > self.budget() {
+            self.summarise_all_but(self.budget() / 4).await?;
+        }
+        Ok(())
+    }
+
+    /// False if nothing is old enough to summarise.
+    pub async fn halve(&mut self) -> Result<bool, Error> {
+        self.summarise_all_but(self.bytes() / 2).await
+    }
+
+    async fn summarise_all_but(&mut self, kept_bytes: usize) -> Result<bool, Error> {
+        let Some(cut) = self.cut_point(kept_bytes) else { return Ok(false) };
+        let config = &self.actor.gateway.config;
+        let model = self
+            .agent
+            .utility_model
+            .as_ref()
+            .map_or_else(|| config.model_of(self.actor.address.agent_id()), Ok)?;
+        let older = Entry::user(self.as_text(&self.items[..cut]));
+        let request =
+            Request { system_prompt: words::SUMMARISE, messages: vec![&older], tools: &[] };
+        let summary = shorten(
+            Model::new(config, model)?.ask(request, |_| {}).await?.text.trim(),
+            MAX_SUMMARY_BYTES,
+        );
+        if summary.is_empty() {
+            return Err(Error::invalid(format!(
+                "The conversation is too long, and {model} gave no summary of it."
+            )));
+        }
+        // A status turn leaves no trace, in the stored summary either.
+        let through = self
+            .items
+            .drain(..cut)
+            .filter_map(|item| item.seq)
+            .max()
+            .filter(|_| self.actor.kind() == TurnKind::Reply);
+        if let Some(through) = through {
+            let summary = summary.clone();
+            self.actor.edit(move |session, _| session.summarise(through, summary)).await?;
+        }
+        self.set_summary(Some(summary));
+        Ok(true)
+    }
+
+    /// Where the kept part starts: never at a tool result, and never after the latest exchange.
+    fn cut_point(&self, kept_bytes: usize) -> Option<usize> {
+        let mut after = 0;
+        let mut cut = None;
+        for (index, item) in self.items.iter().enumerate().skip(1).rev() {
+            after += item.bytes;
+            if after > kept_bytes && cut.is_some() {
+                break;
+            }
+            if !matches!(item.entry.body, Body::ToolResult { .. }) {
+                cut = Some(index);
+            }
+        }
+        cut
+    }
+
+    /// The stored messages among `items`, each cut to its share of a request that fits the budget.
+    fn as_text(&self, items: &[Item]) -> String {
+        let share = (self.budget().min(self.bytes()) * 3 / 4 / items.len()).max(80);
+        let line = |item: &Item| {
+            let body = &item.entry.body;
+            let calls: String = body
+                .tool_calls()
+                .map(|call| format!(" [calls {} {}]", call.name, call.arguments))
+                .collect();
+            let speaker = match body {
+                Body::User { .. } => "User",
+                Body::Assistant { .. } => "Assistant",
+                Body::ToolResult { .. } | Body::System { .. } => "Tool",
+            };
+            shorten(&format!("{speaker}: {}{calls}", body.text()), share)
+        };
+        let earlier =
+            self.summary.iter().map(|summary| format!("Summary of what came before: {summary}"));
+        earlier
+            .chain(items.iter().filter(|item| item.seq.is_some()).map(line))
+            .collect::<Vec<_>>()
+            .join("\n\n")
+    }
+
+    fn set_summary(&mut self, summary: Option<String>) {
+        let session = self.actor.session();
+        let card = session.as_ref().and_then(|session| session.card());
+        self.preface = summary.as_ref().map(|summary| Entry::user(words::summary(summary, card)));
+        self.summary = summary;
+    }
+
+    fn bytes(&self) -> usize {
+        self.items.iter().map(|item| item.bytes).sum()
+    }
+
+    fn budget(&self) -> usize {
+        self.agent.context_tokens.get() as usize * BYTES_PER_TOKEN
+    }
+}

@@ -1,0 +1,90 @@
+//! Hosts agents: gives each turn that the store starts to a driver, and records how it ended.
+
+mod builtin;
+mod context;
+mod model;
+mod reply_stream;
+mod words;
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::FutureExt;
+use headway_model::session::{Ending, Outcome};
+use headway_model::time::duration_words;
+use headway_model::wire::Error;
+use tokio::sync::mpsc;
+use tokio::time::{Instant, sleep};
+
+use crate::Gateway;
+use crate::sessions::{Actor, Edit};
+use crate::turns::LiveTurn;
+
+const DEADLINE_CHECK: Duration = Duration::from_secs(1);
+
+pub async fn host(gateway: Gateway, mut starts: mpsc::UnboundedReceiver<Arc<LiveTurn>>) {
+    while let Some(turn) = starts.recv().await {
+        gateway.spawn(see_through(gateway.clone(), turn));
+    }
+}
+
+/// Ends the turns that the last process left behind, so that no session looks busy.
+pub async fn end_interrupted_turns(gateway: &Gateway) -> Result<(), Error> {
+    let abandoned = gateway.store.sessions_with_turn().await?;
+    if abandoned.is_empty() {
+        return Ok(());
+    }
+    gateway
+        .write(move |gateway, tx| {
+            Box::pin(async move {
+                for session in abandoned {
+                    let mut session = Edit::existing(&gateway, tx, &session.address).await?;
+                    session.end_turn(Ending::silent(Outcome::Interrupted), String::new(), tx.now);
+                    session.save(tx).await?;
+                }
+                Ok(())
+            })
+        })
+        .await
+}
+
+/// The seam for other kinds of agent. A driver works through `actor` and returns the turn's ending;
+/// it is dropped when the turn is stopped or runs out of time.
+async fn drive(actor: &Actor, turn: &LiveTurn) -> Result<Ending, Error> {
+    builtin::take_turn(actor, turn).await
+}
+
+async fn see_through(gateway: Gateway, turn: Arc<LiveTurn>) {
+    let actor = Actor::new(gateway, turn.opening.address.clone(), Some(turn.clone()));
+    let mut session = turn.session.subscribe();
+    let outcome = tokio::select! {
+        biased;
+        _ = session.wait_for(Option::is_none) => return,
+        error = out_of_time(&actor) => Err(error),
+        outcome = AssertUnwindSafe(drive(&actor, &turn)).catch_unwind() => {
+            outcome.unwrap_or_else(|_| Err(Error::invalid("The run crashed; the gateway's log has the cause.")))
+        }
+    };
+    let ending = outcome.unwrap_or_else(|error| Ending::silent(Outcome::Failed(error.message)));
+    let unrecorded = std::mem::take(&mut *turn.unrecorded.lock());
+    // Until the end is stored the session looks busy, so a database outage is waited out.
+    loop {
+        let (ending, unrecorded) = (ending.clone(), unrecorded.clone());
+        match actor.edit(move |session, now| session.end_turn(ending, unrecorded, now)).await {
+            Err(error) if error.retryable => sleep(Duration::from_secs(1)).await,
+            _ => return,
+        }
+    }
+}
+
+async fn out_of_time(actor: &Actor) -> Error {
+    // The deadline moves while a person is asked, so it is read again now and then.
+    while let Some(remaining) = actor.deadline().checked_duration_since(Instant::now()) {
+        sleep(remaining.min(DEADLINE_CHECK)).await;
+    }
+    Error::invalid(format!(
+        "The run took longer than {}, which is runs.maxTime.",
+        duration_words(actor.gateway.config.runs.max_time)
+    ))
+}

@@ -1,0 +1,83 @@
+//! Shows a reply to readers as the model writes it.
+
+use std::time::{Duration, Instant};
+
+use headway_model::chat::{Body, StopReason, policy};
+use headway_model::session::TurnKind;
+use headway_model::wire::events::{Chat, ChatState};
+
+use crate::Gateway;
+use crate::events::{Announcement, Subject};
+use crate::turns::LiveTurn;
+
+/// Every delta repeats the reply so far, so beyond this length they are sent less often.
+const SHORT_REPLY_BYTES: usize = 2048;
+const PACE: Duration = Duration::from_millis(80);
+
+pub struct ReplyStream<'a> {
+    gateway: &'a Gateway,
+    turn: &'a LiveTurn,
+    may_be_silence: bool,
+    text: String,
+    shown_bytes: usize,
+    shown_at: Instant,
+}
+
+impl<'a> ReplyStream<'a> {
+    /// After a self-check the reply may be `NO_REPLY`, of which not one letter is shown.
+    pub fn start(gateway: &'a Gateway, turn: &'a LiveTurn, may_be_silence: bool) -> Self {
+        let stream = Self {
+            gateway,
+            turn,
+            may_be_silence,
+            text: String::new(),
+            shown_bytes: 0,
+            shown_at: Instant::now(),
+        };
+        stream.publish(ChatState::Status { phase: "starting_model".to_owned() });
+        stream
+    }
+
+    pub fn add(&mut self, text: &str) {
+        self.text += text;
+        if self.text.len() <= SHORT_REPLY_BYTES || self.shown_at.elapsed() >= PACE {
+            self.show();
+        }
+    }
+
+    fn show(&mut self) {
+        let is_held = self.text.trim().is_empty()
+            || (self.may_be_silence && policy::may_become_no_reply(&self.text));
+        if is_held || self.shown_bytes == self.text.len() {
+            return;
+        }
+        let delta_text = self.text[self.shown_bytes..].to_owned();
+        *self.turn.unrecorded.lock() += &delta_text;
+        (self.shown_bytes, self.shown_at) = (self.text.len(), Instant::now());
+        self.publish(ChatState::Delta {
+            delta_text,
+            message: Body::assistant(self.text.clone(), Vec::new(), StopReason::Incomplete),
+        });
+    }
+
+    fn publish(&self, state: ChatState) {
+        // The borrow keeps the end of the turn from being announced in between.
+        if let Some(session) =
+            self.turn.session.borrow().as_ref().filter(|_| self.turn.kind == TurnKind::Reply)
+        {
+            let event = Chat {
+                about: (&session.address).into(),
+                run_id: self.turn.id.clone(),
+                seq: self.turn.next_event_seq(),
+                state,
+            };
+            self.gateway.hub.announce(Announcement::event(Some(Subject::of(session)), event));
+        }
+    }
+}
+
+impl Drop for ReplyStream<'_> {
+    fn drop(&mut self) {
+        self.show();
+    }
+}

@@ -1,0 +1,210 @@
+//! Talking to a session's agent. These services only change the session; the agent follows the store.
+
+pub mod prompts;
+pub mod refresh;
+
+use headway_model::access::Scope;
+use headway_model::address::Address;
+use headway_model::chat::{Body, StopReason};
+use headway_model::session::{Ending, Outcome, Session, TurnKind};
+use headway_model::text::{check_identifier, check_length, is_blank};
+use headway_model::wire::Error;
+use headway_model::wire::methods::*;
+
+use crate::Gateway;
+use crate::access::Caller;
+use crate::runs::MAX_RUN_ID_BYTES;
+use crate::sessions::{Announcer, Edit, from_gateway};
+use crate::store::{Tx, TxResult};
+
+const USUAL_PAGE: i64 = 200;
+const MAX_PAGE: i64 = 1000;
+
+enum Input {
+    Message(String),
+    Reset { keeps_card: bool },
+}
+
+pub async fn send(gateway: &Gateway, caller: &Caller, params: SendChat) -> Result<ChatSent, Error> {
+    let address = caller.address(gateway, &params.session_key, params.agent_id.as_deref()).await?;
+    let run_id = params.idempotency_key;
+    check_identifier("idempotencyKey", &run_id, MAX_RUN_ID_BYTES)?;
+    let input = Input::parse(params.message)?;
+    if matches!(input, Input::Reset { .. }) {
+        caller.require(Scope::Admin)?;
+    }
+    gateway
+        .write(move |gateway, tx| {
+            Box::pin(async move {
+                let session = Edit::ensure(&gateway, tx, &address, from_gateway(None)).await?;
+                let status = match tx.note_request(&session, &run_id).await? {
+                    Some(_) if session.is_in_flight(&run_id) => SendStatus::InFlight,
+                    Some(_) => SendStatus::Ok,
+                    None => input
+                        .apply(&gateway, tx, session, &run_id)
+                        .await
+                        .map(|()| SendStatus::Started)?,
+                };
+                Ok(ChatSent { run_id, status })
+            })
+        })
+        .await
+}
+
+pub async fn history(
+    gateway: &Gateway,
+    caller: &Caller,
+    params: GetChatHistory,
+) -> Result<ChatHistory, Error> {
+    let address = caller.address(gateway, &params.session_key, params.agent_id.as_deref()).await?;
+    let limit = Error::check_range("limit", params.limit.unwrap_or(USUAL_PAGE), 1..=MAX_PAGE)?;
+    let before = Error::check_range("before", params.before.unwrap_or(i64::MAX), 1..=i64::MAX)?;
+    let session_key = address.display_key();
+    let Some(session) = gateway.store.session(&address).await? else {
+        return Ok(ChatHistory {
+            session_key,
+            session_id: None,
+            messages: Vec::new(),
+            has_more: false,
+            total_messages: 0,
+        });
+    };
+    let conversation = session.conversation();
+    let end = before.min(conversation.length + 1);
+    let mut messages = gateway.store.messages(&session, end - limit..end).await?;
+    if params.before.is_none() {
+        messages.extend(conversation.inbox.iter().cloned());
+    }
+    let total_messages = conversation.length + conversation.inbox.len() as i64;
+    Ok(ChatHistory {
+        session_key,
+        session_id: Some(session.session_id.clone()),
+        messages,
+        has_more: end - limit > 1,
+        total_messages,
+    })
+}
+
+pub async fn abort(
+    gateway: &Gateway,
+    caller: &Caller,
+    params: AbortChat,
+) -> Result<ChatAborted, Error> {
+    let address = caller.address(gateway, &params.session_key, params.agent_id.as_deref()).await?;
+    let is_meant =
+        move |session: &Edit| params.run_id.as_ref().is_none_or(|id| session.is_in_flight(id));
+    gateway
+        .write(move |gateway, tx| {
+            Box::pin(async move {
+                let Some(mut session) = Edit::find(&gateway, tx, &address).await?.filter(is_meant)
+                else {
+                    return Ok(ChatAborted { ok: true, aborted: false, run_ids: Vec::new() });
+                };
+                let run_ids: Vec<_> = session
+                    .turn()
+                    .filter(|turn| turn.kind == TurnKind::Reply)
+                    .map(|turn| turn.id.clone())
+                    .into_iter()
+                    .collect();
+                let aborted = !run_ids.is_empty() || !session.conversation().subagents.is_empty();
+                session.stop(tx);
+                session.save(tx).await?;
+                Ok(ChatAborted { ok: true, aborted, run_ids })
+            })
+        })
+        .await
+}
+
+pub async fn list_agents(gateway: &Gateway, _: &Caller, _: ListAgents) -> Result<AgentList, Error> {
+    let agents = gateway.config.agents.iter().map(|(id, agent)| AgentInfo {
+        id: id.clone(),
+        model: agent.model.as_ref().map(ToString::to_string),
+        utility_model: agent.utility_model.as_ref().map(ToString::to_string),
+        workspace: agent.workspace.as_ref().map(|path| path.display().to_string()),
+    });
+    Ok(AgentList {
+        agents: agents.collect(),
+        default_id: gateway.config.default_agent().map(str::to_owned),
+    })
+}
+
+/// Whether the session has an agent here that could take a turn.
+pub fn check_has_agent(gateway: &Gateway, session: &Session) -> Result<(), Error> {
+    if session.source.is_outside() {
+        return Err(Error::invalid(
+            "This session is driven from outside the gateway, so there is no agent here to ask.",
+        ));
+    }
+    gateway.config.model_of(session.address.agent_id()).map(drop)
+}
+
+/// Starts `task` in a new subagent session of `parent`, and returns its address and run id.
+pub async fn spawn(
+    gateway: &Gateway,
+    tx: &mut Tx,
+    parent: &Session,
+    agent_id: &str,
+    label: Option<String>,
+    task: String,
+) -> TxResult<(Address, String)> {
+    let run_id = uuid::Uuid::new_v4().to_string();
+    let address = Address::named(agent_id, &format!("subagent:{run_id}"));
+    let mut child = Edit::ensure(gateway, tx, &address, from_gateway(label)).await?;
+    child.parent = Some(parent.address.clone());
+    Input::Message(task).apply(gateway, tx, child, &run_id).await?;
+    Ok((address, run_id))
+}
+
+impl Input {
+    fn parse(message: String) -> Result<Self, Error> {
+        check_length("message", &message, MAX_MESSAGE_BYTES)?;
+        match message
+            .split_whitespace()
+            .take(3)
+            .map(str::to_lowercase)
+            .collect::<Vec<_>>()
+            .as_slice()
+        {
+            _ if is_blank(&message) => Err(Error::invalid("message must not be empty")),
+            [command] if command == "/reset" => Ok(Self::Reset { keeps_card: false }),
+            [command, mode] if command == "/reset" && mode == "soft" => {
+                Ok(Self::Reset { keeps_card: true })
+            }
+            [command, ..] if command == "/reset" => {
+                Err(Error::invalid("send /reset or /reset soft alone, and your message after it"))
+            }
+            _ => Ok(Self::Message(message)),
+        }
+    }
+
+    async fn apply(
+        self,
+        gateway: &Gateway,
+        tx: &mut Tx,
+        mut session: Edit,
+        run_id: &str,
+    ) -> TxResult<()> {
+        match self {
+            Self::Message(text) => {
+                check_has_agent(gateway, &session)?;
+                session.send(run_id, Body::user(text), tx.now)?;
+                session.check_room(tx).await?;
+                session.save(tx).await?;
+            }
+            Self::Reset { keeps_card } => {
+                if keeps_card {
+                    session.reset_conversation(tx.now)
+                } else {
+                    session.reset(tx.now)
+                }
+                let session = session.save(tx).await?;
+                // A client waits for the end of every message that it sends.
+                let reply =
+                    Body::assistant("Session reset.".to_owned(), Vec::new(), StopReason::Stop);
+                Announcer::new(gateway, tx, &session)
+                    .run_end(run_id, &Ending { outcome: Outcome::Done, reply: Some(reply) });
+            }
+        }
+        Ok(())
+    }
+}

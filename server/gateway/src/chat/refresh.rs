@@ -1,0 +1,62 @@
+//! Asking a session's agent to bring its card up to date.
+
+use headway_model::session::Session;
+use headway_model::text::check_identifier;
+use headway_model::wire::methods::{RefreshAccepted, RefreshCard};
+use headway_model::wire::{Cause, Code, Error, json};
+use sha2::{Digest, Sha256};
+
+use crate::access::Caller;
+use crate::runs::MAX_RUN_ID_BYTES;
+use crate::sessions::Edit;
+use crate::{Gateway, cards};
+
+pub async fn refresh(
+    gateway: &Gateway,
+    caller: &Caller,
+    params: RefreshCard,
+) -> Result<RefreshAccepted, Error> {
+    let address = caller.address(gateway, &params.session_key, params.agent_id.as_deref()).await?;
+    check_identifier("idempotencyKey", &params.idempotency_key, MAX_RUN_ID_BYTES)?;
+    let digest =
+        Sha256::digest(json::encode(&[address.agent_id(), address.key(), &params.idempotency_key]));
+    let run_id = format!("progress-card-refresh:{}", hex::encode(digest));
+    gateway
+        .write(move |gateway, tx| {
+            Box::pin(async move {
+                let session = Edit::find(&gateway, tx, &address)
+                    .await?
+                    .filter(|session| session.card().is_some());
+                let mut session = session
+                    .ok_or_else(|| Error::invalid("There is no progress card to refresh."))?;
+                let current = session.revision();
+                let baseline = tx.note_request(&session, &run_id).await?;
+                if baseline.is_none() {
+                    check_can_be_asked(&gateway, &session)?;
+                    session.request_refresh(run_id.clone(), tx.now)?;
+                    session.check_room(tx).await?;
+                    session.save(tx).await?;
+                } else if baseline == Some(current) && !session.is_in_flight(&run_id) {
+                    let ended = Error::new(
+                        Code::Unavailable,
+                        "That refresh ended without a new card; ask again with a new key.",
+                    );
+                    Err(ended.because(Cause::ProgressCardRefreshTerminal))?;
+                }
+                Ok(RefreshAccepted {
+                    run_id,
+                    status: "accepted".to_owned(),
+                    revision: baseline.unwrap_or(current),
+                })
+            })
+        })
+        .await
+}
+
+fn check_can_be_asked(gateway: &Gateway, session: &Session) -> Result<(), Error> {
+    super::check_has_agent(gateway, session)
+        .and_then(|()| cards::check_tool_is_offered(gateway, &session.address))
+        .map_err(|reason| {
+            Error::new(Code::Unavailable, reason.message).because(Cause::RefreshUnsupported)
+        })
+}

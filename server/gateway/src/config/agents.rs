@@ -1,0 +1,148 @@
+//! The config of agents, their models, their tools and the limits on their runs.
+
+use std::fmt;
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+
+use headway_model::card::tool;
+use headway_model::chat::shell::is_simple_command;
+use headway_model::{HOUR, MINUTE, Millis};
+use serde::Deserialize;
+use url::Url;
+use wildmatch::WildMatch;
+
+use super::values::{self, count};
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Agent {
+    pub model: Option<ModelName>,
+    pub utility_model: Option<ModelName>,
+    pub workspace: Option<PathBuf>,
+    /// Beyond this much conversation, older turns are summarised.
+    pub context_tokens: NonZeroU32,
+}
+
+/// `provider/model`. The model's own name may hold more slashes.
+#[derive(PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct ModelName {
+    pub provider: String,
+    pub model: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Provider {
+    pub api: Api,
+    #[serde(deserialize_with = "values::base_url")]
+    pub base_url: Url,
+    pub api_key: Option<String>,
+    pub(super) api_key_env: Option<String>,
+    pub max_tokens: Option<u32>,
+    /// The longest silence of a request.
+    #[serde(default = "usual_timeout", deserialize_with = "values::duration")]
+    pub timeout: Millis,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Api {
+    Openai,
+    Anthropic,
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Runs {
+    pub max_turns: NonZeroU32,
+    #[serde(deserialize_with = "values::duration")]
+    pub max_time: Millis,
+    pub max_concurrent: NonZeroU32,
+    pub max_subagents: usize,
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Tools {
+    update_plan: bool,
+    deny: Vec<String>,
+    pub exec: Exec,
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Exec {
+    allow: Vec<String>,
+    /// Further variables that commands inherit.
+    pub env: Vec<String>,
+    #[serde(deserialize_with = "values::duration")]
+    pub timeout: Millis,
+}
+
+impl Tools {
+    pub fn allows(&self, name: &str) -> bool {
+        let is_denied =
+            self.deny.iter().any(|glob| WildMatch::new_case_insensitive(glob).matches(name));
+        !is_denied && (self.update_plan || name != tool::NAME)
+    }
+}
+
+impl Exec {
+    /// Whether the command runs with no approval.
+    pub fn allows(&self, command: &str) -> bool {
+        is_simple_command(command.trim())
+            && self.allow.iter().any(|glob| WildMatch::new(glob).matches(command.trim()))
+    }
+}
+
+impl TryFrom<String> for ModelName {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let (provider, model) = text
+            .split_once('/')
+            .filter(|(_, model)| !model.is_empty())
+            .ok_or(format!("{text:?} is not \"provider/model\""))?;
+        Ok(Self { provider: provider.to_owned(), model: model.to_owned() })
+    }
+}
+
+impl fmt::Display for ModelName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.provider, self.model)
+    }
+}
+
+impl Default for Agent {
+    fn default() -> Self {
+        Self { model: None, utility_model: None, workspace: None, context_tokens: count(100_000) }
+    }
+}
+
+impl Default for Runs {
+    fn default() -> Self {
+        Self {
+            max_turns: count(100),
+            max_time: 2 * HOUR,
+            max_concurrent: count(64),
+            max_subagents: 8,
+        }
+    }
+}
+
+impl Default for Tools {
+    fn default() -> Self {
+        Self { update_plan: true, deny: Vec::new(), exec: Exec::default() }
+    }
+}
+
+impl Default for Exec {
+    fn default() -> Self {
+        Self { allow: Vec::new(), env: Vec::new(), timeout: 10 * MINUTE }
+    }
+}
+
+fn usual_timeout() -> Millis {
+    5 * MINUTE
+}

@@ -1,0 +1,129 @@
+//! The hand of an agent on its session. During a turn every write is checked, in its own
+//! transaction, against the turn still being the session's: so nothing from before a reset, a stop
+//! or a delete can land.
+
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+use headway_model::address::Address;
+use headway_model::chat::{Ask, Prompt, Resolution};
+use headway_model::session::{Session, TurnKind};
+use headway_model::wire::Error;
+use headway_model::{DAY, Millis};
+use parking_lot::Mutex;
+use tokio::time::{Instant, timeout};
+use uuid::Uuid;
+
+use super::Edit;
+use crate::store::{Tx, TxResult};
+use crate::turns::LiveTurn;
+use crate::{Gateway, clock};
+
+const LONGEST_WAIT_FOR_A_PERSON: Millis = DAY;
+
+pub struct Actor {
+    pub gateway: Gateway,
+    pub address: Address,
+    /// `None` for a tool that is invoked with no run.
+    pub turn: Option<Arc<LiveTurn>>,
+    /// Moves back by the time spent waiting for a person.
+    deadline: Mutex<Instant>,
+}
+
+impl Actor {
+    pub fn new(gateway: Gateway, address: Address, turn: Option<Arc<LiveTurn>>) -> Self {
+        let deadline = Mutex::new(Instant::now() + clock::duration(gateway.config.runs.max_time));
+        Self { gateway, address, turn, deadline }
+    }
+
+    pub fn kind(&self) -> TurnKind {
+        self.turn.as_ref().map_or(TurnKind::Reply, |turn| turn.kind)
+    }
+
+    /// The session as last committed, while the turn lasts.
+    pub fn session(&self) -> Option<Arc<Session>> {
+        self.turn.as_ref()?.session.borrow().clone()
+    }
+
+    pub fn deadline(&self) -> Instant {
+        *self.deadline.lock()
+    }
+
+    /// Applies a rule of the model to the session, and saves it.
+    pub async fn edit<T: Send + 'static>(
+        &self,
+        change: impl FnOnce(&mut Session, Millis) -> T + Send + 'static,
+    ) -> Result<T, Error> {
+        self.write(move |_, tx, mut session| {
+            Box::pin(async move {
+                let value = change(&mut session, tx.now);
+                session.save(tx).await.map(|_| value)
+            })
+        })
+        .await
+    }
+
+    pub async fn write<T, Job>(&self, job: Job) -> Result<T, Error>
+    where
+        T: Send + 'static,
+        Job: for<'t> FnOnce(Gateway, &'t mut Tx, Edit) -> BoxFuture<'t, TxResult<T>>
+            + Send
+            + 'static,
+    {
+        let (address, turn) = (self.address.clone(), self.turn.clone());
+        self.gateway
+            .write(move |gateway, tx| {
+                Box::pin(async move {
+                    let session = Edit::existing(&gateway, tx, &address).await?;
+                    if turn.is_some_and(|turn| !turn.is_held_in(&session)) {
+                        Err(turn_is_over())?;
+                    }
+                    job(gateway, tx, session).await
+                })
+            })
+            .await
+    }
+
+    /// Waits for a person. With no answer in a day, it counts as skipped.
+    pub async fn ask(&self, ask: Ask) -> Result<Resolution, Error> {
+        let turn = self.turn.as_ref().ok_or_else(|| {
+            Error::invalid(
+                "this needs a person's answer or approval, which only a run can wait for",
+            )
+        })?;
+        let prompt = Prompt {
+            id: Uuid::new_v4().to_string(),
+            session_key: self.address.display_key(),
+            parent_session_key: turn.opening.parent.as_ref().map(Address::display_key),
+            run_id: turn.id.clone(),
+            created_at: clock::now(),
+            ask,
+        };
+        self.edit(|session, now| session.open_prompt(prompt, now)).await?;
+
+        let longest = clock::duration(LONGEST_WAIT_FOR_A_PERSON);
+        let remaining = self.deadline().saturating_duration_since(Instant::now());
+        *self.deadline.lock() = Instant::now() + longest + remaining;
+        let resolution_in =
+            |session: &Option<Arc<Session>>| session.as_ref()?.turn()?.resolution.clone();
+        let mut session = turn.session.subscribe();
+        let resolved = async {
+            resolution_in(
+                &*session.wait_for(|session| resolution_in(session).is_some()).await.ok()?,
+            )
+        };
+        let resolution = timeout(longest, resolved).await.ok().flatten();
+        *self.deadline.lock() = Instant::now() + remaining;
+        match resolution {
+            Some(resolution) => Ok(resolution),
+            None => self
+                .edit(|session, now| session.resolve_prompt(Resolution::Skipped, now))
+                .await
+                .map(|()| Resolution::Skipped),
+        }
+    }
+}
+
+fn turn_is_over() -> Error {
+    Error::invalid("the run was stopped or its session reset")
+}

@@ -1,0 +1,133 @@
+//! Turns a change of a session into events for its participants, sent once it has committed.
+
+use std::borrow::Cow;
+
+use headway_model::chat::{Body, Prompt, StopReason};
+use headway_model::session::{Ending, News, Outcome, Session, SessionRow};
+use headway_model::wire::events::*;
+
+use crate::events::{Announcement, Subject};
+use crate::store::Tx;
+use crate::{Gateway, clock};
+
+pub struct Announcer<'a> {
+    gateway: &'a Gateway,
+    tx: &'a mut Tx,
+    session: &'a Session,
+}
+
+impl<'a> Announcer<'a> {
+    pub fn new(gateway: &'a Gateway, tx: &'a mut Tx, session: &'a Session) -> Self {
+        Self { gateway, tx, session }
+    }
+
+    pub fn event(&mut self, event: impl Event) {
+        self.gateway
+            .announce_after(self.tx, Announcement::event(Some(Subject::of(self.session)), event));
+    }
+
+    pub fn card(&mut self) {
+        let revision = self.session.card().map(|card| card.revision);
+        self.event(CardChanged { session_key: self.session.address.display_key(), revision });
+    }
+
+    pub fn run_end(&mut self, run_id: &str, ending: &Ending) {
+        let message = ending.reply.clone().unwrap_or(Body::assistant(
+            String::new(),
+            Vec::new(),
+            StopReason::Stop,
+        ));
+        let state = match (ending.outcome.failure(), &message) {
+            (Some(reason), _) => ChatState::Error { error_message: reason.to_owned() },
+            (None, _) if ending.outcome == Outcome::Stopped => {
+                ChatState::Aborted { message, stop_reason: "rpc".to_owned() }
+            }
+            (None, Body::Assistant { stop_reason: StopReason::Length, .. }) => {
+                ChatState::Final { message, stop_reason: StopReason::Length }
+            }
+            (None, _) => ChatState::Final { message, stop_reason: StopReason::Stop },
+        };
+        let turn = self.gateway.turns.get(&self.session.address).filter(|turn| turn.id == run_id);
+        let seq = turn.map_or(1, |turn| turn.next_event_seq());
+        self.event(Chat {
+            about: (&self.session.address).into(),
+            run_id: run_id.to_owned(),
+            seq,
+            state,
+        });
+    }
+
+    pub(super) fn changes(&mut self, before: Option<&Session>, news: &News) {
+        let is_new_revision = self.session.revision() != before.map_or(0, Session::revision);
+        if is_new_revision {
+            self.card();
+        }
+        for message in &news.messages {
+            self.event(MessageAdded {
+                about: (&self.session.address).into(),
+                message: message.clone(),
+            });
+        }
+        let after = row(self.gateway, self.session);
+        match before {
+            None => self.row(ChangeReason::Create, after),
+            Some(before)
+                if is_new_revision
+                    || before.row(self.gateway.config.cards.quiet_after) != after =>
+            {
+                self.row(ChangeReason::Update, after)
+            }
+            Some(_) => {}
+        }
+        self.turn_changes(before, news);
+    }
+
+    pub(super) fn deletion(&mut self, before: Option<&Session>, news: &News) {
+        if self.session.revision() > 0 {
+            self.card();
+        }
+        self.turn_changes(before, news);
+        self.row(ChangeReason::Delete, row(self.gateway, self.session));
+    }
+
+    fn turn_changes(&mut self, before: Option<&Session>, news: &News) {
+        let own_prompt = |session: &Session| session.turn()?.prompt.clone();
+        let (old, new) = (before.and_then(own_prompt), own_prompt(self.session));
+        if old != new {
+            old.into_iter().for_each(|prompt| self.prompt(PromptAction::Resolved, prompt));
+            new.into_iter().for_each(|prompt| self.prompt(PromptAction::Requested, prompt));
+        }
+        if let Some((run_id, ending)) = &news.ended_run {
+            self.run_end(run_id, ending);
+        }
+    }
+
+    fn prompt(&mut self, action: PromptAction, prompt: Prompt) {
+        match prompt.ask.is_approval() {
+            true => self.event(ApprovalChanged(PromptChanged { action, prompt })),
+            false => self.event(QuestionChanged(PromptChanged { action, prompt })),
+        }
+    }
+
+    fn row(&mut self, reason: ChangeReason, row: SessionRow) {
+        self.event(SessionChanged { session_key: self.session.address.display_key(), reason, row });
+    }
+}
+
+/// A lease that has run out counts at once, whether or not that is stored yet.
+pub fn row(gateway: &Gateway, session: &Session) -> SessionRow {
+    let (now, mut session) = (clock::now(), Cow::Borrowed(session));
+    if session.next_lease_end().is_some_and(|end| end <= now) {
+        session.to_mut().expire_leases(now);
+    }
+    session.row(gateway.config.cards.quiet_after)
+}
+
+pub fn announce_unsaved(gateway: &Gateway, session: &Session) {
+    let change = SessionChanged {
+        session_key: session.address.display_key(),
+        reason: ChangeReason::Update,
+        row: row(gateway, session),
+    };
+    gateway.hub.announce(Announcement::event(Some(Subject::of(session)), change));
+}

@@ -1,0 +1,81 @@
+//! `sessions_spawn` and `sessions_yield`.
+
+use headway_model::chat::policy::Conduct;
+use headway_model::text::{check_length, is_blank, one_line, shorten};
+use headway_model::wire::Error;
+use headway_model::wire::methods::MAX_MESSAGE_BYTES;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Definition, Output};
+use crate::chat;
+use crate::sessions::Actor;
+
+/// Each result wakes the parent, which could otherwise spawn for ever with nobody watching.
+const MAX_UNATTENDED_SPAWNS: u32 = 64;
+const LABEL_FROM_TASK_BYTES: usize = 60;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct SpawnArguments {
+    task: String,
+    label: Option<String>,
+    agent_id: Option<String>,
+}
+
+pub fn spawn_definition() -> Definition {
+    Definition::new(
+        "Hand a task to a subagent that works in the background. It sees only the task, so say everything it needs. \
+         Its result arrives as a message and wakes you; do not poll.",
+        &["task"],
+        json!({
+            "task": { "type": "string" },
+            "label": { "type": "string", "description": "A few words that name the task for the user." },
+            "agentId": { "type": "string", "description": "Another configured agent to do it." },
+        }),
+    )
+}
+
+pub fn yield_definition() -> Definition {
+    Definition::new(
+        "End your turn without a reply, to wait for your subagents. Their results wake you.",
+        &[],
+        json!({}),
+    )
+}
+
+pub async fn spawn(
+    actor: &Actor,
+    conduct: &mut Conduct,
+    SpawnArguments { task, label, agent_id }: SpawnArguments,
+) -> Result<Output, Error> {
+    check_length("task", &task, MAX_MESSAGE_BYTES)?;
+    if is_blank(&task) {
+        return Err(Error::invalid("task must not be empty"));
+    }
+    let agent_id =
+        agent_id.map_or_else(|| actor.address.agent_id().to_owned(), |id| id.trim().to_lowercase());
+    let label = label.unwrap_or_else(|| shorten(&one_line(&task), LABEL_FROM_TASK_BYTES));
+    let spawned = actor.write(move |gateway, tx, parent| {
+        Box::pin(async move {
+            chat::check_has_agent(&gateway, &parent)?;
+            let limit = gateway.config.runs.max_subagents;
+            if parent.conversation().subagents.len() >= limit {
+                Err(Error::invalid(format!("{limit} subagents are at work, which is the limit; wait for one to finish")))?;
+            }
+            if parent.conversation().unattended_spawns >= MAX_UNATTENDED_SPAWNS {
+                Err(Error::invalid(format!("{MAX_UNATTENDED_SPAWNS} subagents ran since the user last spoke; report back first")))?;
+            }
+            chat::spawn(&gateway, tx, &parent, &agent_id, Some(label), task).await
+        })
+    });
+    let (child, run_id) = spawned.await?;
+    conduct.handed_off = true;
+    let details = json!({ "status": "accepted", "childSessionKey": child.key(), "runId": run_id });
+    Ok(Output { texts: vec![details.to_string()], details: Some(details) })
+}
+
+pub fn yield_turn(conduct: &mut Conduct) -> Output {
+    conduct.has_yielded = true;
+    Output::from("Turn ended. A subagent's result will wake you.".to_owned())
+}

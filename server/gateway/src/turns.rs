@@ -1,0 +1,80 @@
+//! The turns that this process is working on. They follow the store: a commit that gives a session
+//! a turn starts one here, and a commit that takes it away, for whatever reason, ends it.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use headway_model::address::Address;
+use headway_model::session::{Session, TurnKind};
+use parking_lot::Mutex;
+use tokio::sync::{mpsc, watch};
+
+pub struct Turns {
+    live: Mutex<HashMap<Address, Arc<LiveTurn>>>,
+    /// Bounded by the limit on concurrent runs.
+    started: mpsc::UnboundedSender<Arc<LiveTurn>>,
+}
+
+pub struct LiveTurn {
+    pub id: String,
+    pub kind: TurnKind,
+    /// The session when the turn began.
+    pub opening: Arc<Session>,
+    /// The session as last committed; `None` once the turn is over.
+    pub session: watch::Sender<Option<Arc<Session>>>,
+    /// Text that was streamed to readers and is not stored yet.
+    pub unrecorded: Mutex<String>,
+    events_sent: AtomicU64,
+}
+
+impl Turns {
+    pub fn new() -> (Self, mpsc::UnboundedReceiver<Arc<LiveTurn>>) {
+        let (started, starts) = mpsc::unbounded_channel();
+        (Self { live: Mutex::default(), started }, starts)
+    }
+
+    pub fn get(&self, address: &Address) -> Option<Arc<LiveTurn>> {
+        self.live.lock().get(address).cloned()
+    }
+
+    pub fn take_unrecorded(&self, address: &Address) -> String {
+        self.get(address)
+            .map(|turn| std::mem::take(&mut *turn.unrecorded.lock()))
+            .unwrap_or_default()
+    }
+
+    /// Takes note of a committed change.
+    pub fn observe(&self, session: Arc<Session>) {
+        let mut live = self.live.lock();
+        if let Some(turn) = live.get(&session.address) {
+            if turn.is_held_in(&session) {
+                return drop(turn.session.send_replace(Some(session)));
+            }
+            turn.session.send_replace(None);
+            live.remove(&session.address);
+        }
+        let Some(turn) = session.turn() else { return };
+        let turn = Arc::new(LiveTurn {
+            id: turn.id.clone(),
+            kind: turn.kind,
+            opening: session.clone(),
+            session: watch::Sender::new(Some(session.clone())),
+            unrecorded: Mutex::default(),
+            events_sent: AtomicU64::new(0),
+        });
+        live.insert(session.address.clone(), turn.clone());
+        _ = self.started.send(turn);
+    }
+}
+
+impl LiveTurn {
+    pub fn is_held_in(&self, session: &Session) -> bool {
+        session.session_id == self.opening.session_id
+            && session.turn().is_some_and(|turn| turn.id == self.id)
+    }
+
+    pub fn next_event_seq(&self) -> u64 {
+        self.events_sent.fetch_add(1, Ordering::Relaxed) + 1
+    }
+}

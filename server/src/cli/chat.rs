@@ -1,0 +1,240 @@
+//! `headway chat`: one message to the built-in agent. The reply goes to stdout; the card, tool
+//! calls and questions go to stderr, so that the reply can be piped.
+
+use std::io::{IsTerminal, Write};
+use std::pin::pin;
+
+use anyhow::{Result, bail};
+use clap::Args;
+use console::style;
+use headway_gateway::client::Client;
+use headway_gateway::{clock, text_file};
+use headway_model::address::{Address, MAIN};
+use headway_model::card::tool;
+use headway_model::chat::{Ask, Body, Decision, Prompt, StopReason};
+use headway_model::session::SessionRow;
+use headway_model::text::{one_line, shorten, strip_invisible};
+use headway_model::wire::events::*;
+use headway_model::wire::frame::Notice;
+use headway_model::wire::methods::*;
+use tokio::io::{AsyncBufReadExt, BufReader};
+use uuid::Uuid;
+
+use super::card::{text, watch};
+use super::remote::{Remote, SessionName};
+use super::signals;
+
+const STOPPED: &str = "the run was stopped";
+const TOOL_LINE_BYTES: usize = 120;
+
+#[derive(Args)]
+pub struct ChatCommand {
+    /// The session to talk in; it is created if missing
+    #[arg(long, short, env = "HEADWAY_SESSION", default_value = MAIN)]
+    session: String,
+    /// The agent that a bare name or the raw key `global` belongs to
+    #[arg(long, env = "HEADWAY_AGENT")]
+    agent: Option<String>,
+    /// The message; - reads it from stdin
+    #[arg(required = true)]
+    message: Vec<String>,
+}
+
+impl ChatCommand {
+    pub async fn execute(self, remote: &Remote) -> Result<()> {
+        let message = if self.message == ["-"] {
+            text_file::read(std::io::stdin())?
+        } else {
+            self.message.join(" ")
+        };
+        let (mut client, address) =
+            remote.connect_to(&SessionName { session: self.session, agent: self.agent }).await?;
+        let mut stop = pin!(signals::stop_request()?);
+        client.call(Subscribe {}).await?;
+        client.call(SendChat::new(&address, message, Uuid::new_v4().to_string())).await?;
+
+        let mut chat = Conversation {
+            client,
+            address,
+            is_mid_line: false,
+            has_replied: false,
+            is_over: false,
+            prompts: Vec::new(),
+        };
+        let mut typed = BufReader::new(tokio::io::stdin()).lines();
+        while !chat.is_over {
+            tokio::select! {
+                notice = chat.client.next_event() => chat.hear(notice?).await?,
+                Ok(Some(line)) = typed.next_line(), if !chat.prompts.is_empty() && std::io::stdin().is_terminal() => chat.answer(&line).await,
+                () = &mut stop => {
+                    chat.client.call(AbortChat::of(&chat.address)).await?;
+                    chat.end_line();
+                    bail!(STOPPED);
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+struct Conversation {
+    client: Client,
+    address: Address,
+    is_mid_line: bool,
+    has_replied: bool,
+    is_over: bool,
+    /// Open questions and approvals; a typed line answers the first.
+    prompts: Vec<Prompt>,
+}
+
+impl Conversation {
+    async fn hear(&mut self, notice: Notice) -> Result<()> {
+        let key = self.address.display_key();
+        let prompt = notice
+            .decode()
+            .map(|QuestionChanged(change)| change)
+            .or_else(|| notice.decode().map(|ApprovalChanged(change)| change));
+        if let Some(chat) =
+            notice.decode::<Chat>().filter(|chat| chat.about.address == self.address)
+        {
+            self.hear_run(&chat.run_id, chat.state).await?;
+        } else if let Some(added) =
+            notice.decode::<MessageAdded>().filter(|added| added.about.address == self.address)
+        {
+            self.show_tools(&added.message.body);
+        } else if notice.decode::<CardChanged>().is_some_and(|hint| hint.session_key == key) {
+            let (card, row) =
+                (self.client.call(GetCard::of(&self.address)).await?.card, self.row().await);
+            self.aside(&format!(
+                "\n{}\n",
+                text::card(&self.address, card.as_ref(), row.as_ref(), clock::now())
+            ));
+        } else if let Some(change) = prompt.filter(|change| {
+            change.prompt.session_key == key || change.prompt.parent_session_key == Some(key)
+        }) {
+            let first = self.prompts.first().cloned();
+            self.prompts.retain(|open| open.id != change.prompt.id);
+            self.prompts
+                .extend((change.action == PromptAction::Requested).then_some(change.prompt));
+            if let Some(next) = self.prompts.first().filter(|next| Some(*next) != first.as_ref()) {
+                self.aside(&describe(next));
+            }
+        }
+        Ok(())
+    }
+
+    async fn hear_run(&mut self, run_id: &str, state: ChatState) -> Result<()> {
+        if let ChatState::Delta { delta_text, .. } = &state {
+            return self.print(delta_text);
+        }
+        self.end_line();
+        match state {
+            ChatState::Status { .. } | ChatState::Delta { .. } => {}
+            ChatState::Aborted { .. } => bail!(STOPPED),
+            ChatState::Error { error_message } => bail!(error_message),
+            ChatState::Final { message, stop_reason } => {
+                if !self.has_replied {
+                    self.print(&message.text())?;
+                    self.end_line();
+                }
+                if stop_reason == StopReason::Length {
+                    self.aside("headway: the reply was cut off by the model's length limit");
+                }
+                // A message that came too late for this run, or a subagent's result, starts another.
+                let row = self.row().await;
+                self.is_over = row.is_none_or(|row| {
+                    !row.can_stop
+                        && !self.client.has_waiting::<Chat>(|chat| {
+                            chat.about.address == self.address && chat.run_id != run_id
+                        })
+                });
+            }
+        }
+        Ok(())
+    }
+
+    fn show_tools(&mut self, message: &Body) {
+        self.end_line();
+        for call in message.tool_calls().filter(|call| call.name != tool::NAME) {
+            let line =
+                shorten(&one_line(&format!("· {} {}", call.name, call.arguments)), TOOL_LINE_BYTES);
+            self.aside(&style(line).for_stderr().dim().to_string());
+        }
+        if let Body::ToolResult { is_error: true, tool_name, .. } = message {
+            self.aside(&one_line(&format!("· {tool_name}: {}", message.text())));
+        }
+    }
+
+    async fn answer(&mut self, line: &str) {
+        let Prompt { id, ask, .. } = self.prompts[0].clone();
+        let sent = match ask {
+            Ask::Approval { .. } => {
+                let is_yes = ["y", "yes"].contains(&line.trim().to_lowercase().as_str());
+                self.client
+                    .call(ResolveApproval {
+                        id,
+                        decision: if is_yes { Decision::Allow } else { Decision::Deny },
+                    })
+                    .await
+            }
+            Ask::Question { options, .. } => {
+                let chosen = line
+                    .trim()
+                    .parse::<usize>()
+                    .ok()
+                    .and_then(|number| options.get(number.checked_sub(1)?));
+                self.client
+                    .call(AnswerQuestion {
+                        id,
+                        answer: Some(chosen.map_or(line, String::as_str).to_owned()),
+                    })
+                    .await
+            }
+        };
+        if let Err(error) = sent {
+            self.aside(&one_line(&format!("headway: {error}")));
+        }
+    }
+
+    async fn row(&mut self) -> Option<SessionRow> {
+        watch::row_of(&mut self.client, &self.address).await
+    }
+
+    fn print(&mut self, text: &str) -> Result<()> {
+        let text = strip_invisible(text).replace('\r', "");
+        if !text.is_empty() {
+            (self.is_mid_line, self.has_replied) = (!text.ends_with('\n'), true);
+        }
+        let mut stdout = std::io::stdout();
+        Ok(stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush())?)
+    }
+
+    fn end_line(&mut self) {
+        if self.is_mid_line {
+            _ = self.print("\n");
+        }
+    }
+
+    fn aside(&mut self, text: &str) {
+        self.end_line();
+        eprintln!("{text}");
+    }
+}
+
+fn describe(prompt: &Prompt) -> String {
+    let (text, how) = match &prompt.ask {
+        Ask::Approval { command, .. } => {
+            (format!("The agent wants to run:\n{command}"), "Allow it? [y/N]")
+        }
+        Ask::Question { question, options } => {
+            let options: String = (1..)
+                .zip(options)
+                .map(|(number, option)| format!("\n  {number}. {option}"))
+                .collect();
+            (format!("{question}{options}"), "Your answer (nothing skips):")
+        }
+    };
+    let how =
+        if std::io::stdin().is_terminal() { how } else { "Waiting for an answer in the web UI." };
+    format!("{}\n{how}", strip_invisible(&text).replace('\r', ""))
+}
