@@ -6,6 +6,7 @@ import typescript from "typescript-eslint";
 export default defineConfig(
   globalIgnores(["target", "dist", "end2end/test-results", "end2end/playwright-report"]),
   js.configs.recommended,
+  { files: ["public/*.js"], languageOptions: { globals: globals.browser } },
   { files: ["tools/*.mjs"], languageOptions: { globals: globals.node } },
   {
     files: ["**/*.ts"],

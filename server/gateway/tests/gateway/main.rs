@@ -3,6 +3,8 @@
 #![allow(clippy::unwrap_used)]
 
 mod access;
+mod agent;
+mod boards;
 mod cards;
 mod contract;
 mod runs;

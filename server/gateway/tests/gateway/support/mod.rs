@@ -1,9 +1,11 @@
 mod database;
 mod gateway;
+mod model;
 mod peer;
 
 pub use database::*;
 pub use gateway::*;
+pub use model::*;
 pub use peer::*;
 use serde_json::{Value, json};
 
