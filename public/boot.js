@@ -1,17 +1,63 @@
 // Inline in every page: what has to happen before the WASM bundle arrives.
 (() => {
   const root = document.documentElement;
+  const isEmbed = location.pathname.startsWith("/embed/");
 
-  /** Trades a `#token=` link for the sign-in cookie, and takes it out of the address bar. */
-  function signInFromLink() {
+  /** The style sheet needs these before the first paint, so that nothing flashes. */
+  function applyPreferences() {
+    try {
+      /** @type {{ theme?: string, hidesCards?: boolean, collapsesCards?: boolean }} */
+      const preferences = JSON.parse(localStorage.getItem("headway.preferences") ?? "{}");
+      root.dataset.theme = preferences.theme ?? "System";
+      root.toggleAttribute("data-hides-cards", preferences.hidesCards === true);
+      root.toggleAttribute("data-collapses-cards", preferences.collapsesCards === true);
+    } catch {
+      // A browser may deny storage to a framed page; the defaults then apply.
+    }
+  }
+
+  /** Takes a `#token=` link's token out of the address bar. An embed keeps it in its history entry, for a reload. */
+  function takeToken() {
     const token = new URLSearchParams(location.hash.slice(1).replaceAll("+", "%2B")).get("token");
-    if (!token) return false;
-    history.replaceState(null, "", location.pathname + location.search);
+    if (token) history.replaceState(isEmbed ? { token } : null, "", location.pathname + location.search);
+    return token ?? undefined;
+  }
+
+  /** @param {string} token */
+  function signIn(token) {
     const form = Object.assign(document.createElement("form"), { method: "post", hidden: true });
     form.append(Object.assign(document.createElement("input"), { name: "token", value: token }));
     root.append(form);
     form.submit();
-    return true;
+  }
+
+  /**
+   * Tries until it works, and says meanwhile that the page is not live.
+   * @template T
+   * @param {(attempt: number) => Promise<T>} work
+   */
+  async function persist(work) {
+    const notice = Object.assign(document.createElement("p"), { textContent: "Reconnecting. This is the last known state." });
+    for (let attempt = 0; ; attempt += 1) {
+      try {
+        const result = await work(attempt);
+        notice.remove();
+        root.classList.remove("stale");
+        return result;
+      } catch {
+        document.querySelector(".connection")?.append(notice);
+        root.classList.add("stale");
+        await new Promise((resolve) => setTimeout(resolve, Math.min(500 * 2 ** attempt, 8000)));
+      }
+    }
+  }
+
+  /** @param {string} token */
+  async function showEmbed(token) {
+    const response = await fetch(location.href, { headers: { Authorization: `Bearer ${token}` } });
+    if (!response.ok) throw new Error(response.statusText);
+    document.body.innerHTML = await response.text();
+    root.classList.remove("awaits-token");
   }
 
   /** @type {Set<HTMLElement>} Disclosure buttons that were toggled before hydration. */
@@ -32,43 +78,45 @@
     if (!toggled.delete(button)) toggled.add(button);
   }
 
-  /**
-   * Until the bundle arrives the page says that it is not live, and keeps trying.
-   * @param {string} url
-   */
-  async function load(url) {
-    const notice = Object.assign(document.createElement("p"), { textContent: "Reconnecting. This is the last known state." });
-    for (let attempt = 0; ; attempt += 1) {
-      try {
-        // A browser remembers a failed import, so each retry has an address of its own.
-        /** @type {unknown} */
-        const imported = await import(attempt === 0 ? url : `${url}?attempt=${String(attempt)}`);
-        const bundle = /** @type {{ default: () => Promise<unknown>, hydrate: () => void }} */ (imported);
-        await bundle.default();
-        notice.remove();
-        root.classList.remove("stale");
-        return bundle;
-      } catch {
-        document.querySelector(".connection")?.append(notice);
-        root.classList.add("stale");
-        await new Promise((resolve) => setTimeout(resolve, Math.min(500 * 2 ** attempt, 8000)));
-      }
-    }
-  }
-
-  async function hydrate() {
+  /** @param {string | undefined} token */
+  async function hydrate(token) {
+    if (token) await persist(() => showEmbed(token));
+    document.querySelector(".transcript")?.scrollTo({ top: 2 ** 24 });
     const url = document.getElementById("snapshot")?.dataset.bundle;
     if (!url) return;
-    const bundle = await load(url);
-    // Hydration needs the server's markup, so early toggles are undone and then made for real.
+    const bundle = await persist(async (attempt) => {
+      // A browser remembers a failed import, so each retry has an address of its own.
+      /** @type {{ default: () => Promise<unknown>, hydrate: (token?: string) => void }} */
+      const imported = await import(attempt === 0 ? url : `${url}?attempt=${attempt}`);
+      await imported.default();
+      return imported;
+    });
+    // Hydration needs the server's markup, so what the user did early is undone and then done for real.
+    const fields = [...document.querySelectorAll("textarea, input")].flatMap((field) =>
+      (field instanceof HTMLTextAreaElement || field instanceof HTMLInputElement) && field.value !== field.defaultValue
+        ? [{ field, value: field.value }]
+        : [],
+    );
     removeEventListener("click", toggleEarly);
     toggled.forEach(flip);
-    bundle.hydrate();
+    bundle.hydrate(token);
+    // Stored preferences apply in effects, which run first.
+    await Promise.resolve();
     for (const button of toggled) button.click();
+    for (const { field, value } of fields) Object.assign(field, { value }).dispatchEvent(new Event("input"));
   }
 
-  addEventListener("hashchange", signInFromLink);
-  if (signInFromLink()) return;
+  applyPreferences();
+  addEventListener("hashchange", () => {
+    const token = takeToken();
+    if (token && isEmbed) location.reload();
+    else if (token) signIn(token);
+  });
+  const linkToken = takeToken();
+  if (linkToken && !isEmbed) return signIn(linkToken);
+  /** @type {string | undefined} */
+  const embedToken = isEmbed ? history.state?.token : undefined;
+  root.classList.toggle("awaits-token", embedToken !== undefined);
   addEventListener("click", toggleEarly);
-  addEventListener("DOMContentLoaded", () => void hydrate().then(() => (root.dataset.ready = "")));
+  addEventListener("DOMContentLoaded", () => void hydrate(embedToken).then(() => (root.dataset.ready = "")));
 })();

@@ -12,12 +12,12 @@ mod snapshot;
 
 pub use components::headline;
 use leptos::prelude::*;
-pub use snapshot::{Snapshot, Viewer};
+pub use snapshot::{ChatData, FIRST_MESSAGES, PageData, Snapshot, Viewer};
 
 /// The page's title and the HTML inside `#root`.
 pub fn render(snapshot: Snapshot) -> (String, String) {
     Owner::new().with(|| {
-        live::provide(snapshot);
+        live::provide(snapshot, None);
         (untrack(pages::title), pages::Root().to_html())
     })
 }
@@ -27,16 +27,20 @@ pub fn render_sign_in(refusal: Option<String>) -> String {
     Owner::new().with(|| view! { <pages::SignIn refusal /> }.to_html())
 }
 
-/// Brings the server's HTML to life.
+pub fn render_embed_refusal(refusal: Option<String>) -> String {
+    Owner::new().with(|| view! { <pages::EmbedRefusal refusal /> }.to_html())
+}
+
+/// Brings the server's HTML to life. An embed passes its token; other pages have their cookie.
 #[cfg(feature = "hydrate")]
-pub fn hydrate() {
+pub fn hydrate(token: Option<String>) {
     use wasm_bindgen::JsCast;
     let element = |id| document().get_element_by_id(id).expect("the server renders this element");
     let snapshot = element("snapshot").text_content().unwrap_or_default();
     let snapshot = serde_json::from_str(&snapshot)
         .expect("the server that serves this bundle wrote the snapshot");
     let app = move || {
-        live::provide(snapshot);
+        live::provide(snapshot, token);
         pages::Root()
     };
     leptos::mount::hydrate_from(element("root").unchecked_into(), app).forget();

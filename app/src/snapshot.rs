@@ -3,12 +3,16 @@
 use headway_model::Millis;
 use headway_model::access::Scope;
 use headway_model::address::Address;
+use headway_model::board::Board;
 use headway_model::card::{Card, Revision};
 use headway_model::session::SessionRow;
 use headway_model::viewer::route::Route;
 use headway_model::wire::Error;
-use headway_model::wire::methods::Health;
+use headway_model::wire::methods::{ApprovalList, ChatHistory, Health, QuestionList, TokenList};
 use serde::{Deserialize, Serialize};
+
+/// A transcript opens with this many, whatever its length.
+pub const FIRST_MESSAGES: i64 = 60;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Snapshot {
@@ -18,8 +22,23 @@ pub struct Snapshot {
     /// `None` if they could not be read.
     pub sessions: Option<Vec<SessionRow>>,
     pub cards: Vec<(Address, Result<Option<Card>, Error>)>,
-    /// The latest card revisions of the route's session.
+    pub page: PageData,
+}
+
+/// What only the route's own page shows.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct PageData {
     pub revisions: Option<Vec<Revision>>,
+    pub chat: Option<ChatData>,
+    pub board: Option<Board>,
+    pub tokens: Option<TokenList>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ChatData {
+    pub history: ChatHistory,
+    pub questions: QuestionList,
+    pub approvals: ApprovalList,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

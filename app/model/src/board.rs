@@ -154,6 +154,16 @@ impl Board {
     }
 }
 
+impl Widget {
+    /// The session whose card it shows.
+    pub fn followed(&self, owner: &Address) -> Address {
+        self.props
+            .as_ref()
+            .and_then(|props| props.address(owner).ok())
+            .unwrap_or_else(|| owner.clone())
+    }
+}
+
 impl Props {
     pub fn of(address: &Address) -> Self {
         Self { session_key: Some(address.key().to_owned()), agent_id: address.agent_param() }

@@ -1,7 +1,6 @@
 //! A card's history: a chart of its leading bar, what happened when, and any earlier revision.
 
 use headway_model::Millis;
-use headway_model::address::Address;
 use headway_model::card::{Card, Revision};
 use headway_model::session::ProgressState;
 use headway_model::time::duration_words;
@@ -9,24 +8,18 @@ use headway_model::viewer::timeline::{Change, Entry, StepChange, Wording, bar_se
 use leptos::prelude::*;
 
 use super::card::{CardBody, LiveCard};
-use super::{Empty, Icon, LocalTime, icon, state_name};
+use super::{Empty, Icon, LocalTime, ReadFailure, icon, state_name};
 use crate::live::Revisions;
 
 #[component]
-pub fn History(address: Address, live: LiveCard) -> AnyView {
-    let Revisions { all: revisions, latest_read: history } = Revisions::watch(address, live.card);
+pub fn History(live: LiveCard) -> AnyView {
+    let Revisions { all: revisions, latest_read: history } =
+        Revisions::watch(live.address.get_value(), live.card);
     let entries = Memo::new(move |_| timeline(&revisions.read()));
     let is_empty = move || history.value.read().is_some() && entries.read().is_empty();
-    let failure = move || {
-        let error = history.error.get().filter(|_| history.value.read().is_none())?;
-        let retry = error.retryable.then(|| view! { <button class="button" on:click=move |_| history.read_again()>"Retry"</button> });
-        Some(
-            view! { <Empty title="The history cannot be shown"><p>{error.message}</p>{retry}</Empty> },
-        )
-    };
     view! {
         <div class="history" data-state=move || state_name(live.state.get())>
-            {failure}
+            <ReadFailure title="The history cannot be shown" query=history />
             <Show when=is_empty>
                 <Empty title="No progress yet"><p>"Each update of this session's card will appear here."</p></Empty>
             </Show>

@@ -1,11 +1,20 @@
-//! Line icons on a 16-unit grid. They always stand beside a word, so they are hidden from readers.
+//! Line icons on a 16-unit grid. A word or a label always goes with one, so readers skip them.
 
 use leptos::prelude::*;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Icon {
     Attention,
+    Bin,
     Chevron,
+    Close,
+    Down,
+    Grid,
+    More,
+    Plus,
+    Refresh,
+    Settings,
+    Up,
     Clock,
     Done,
     Failed,
@@ -26,6 +35,15 @@ macro_rules! ringed {
 pub fn icon(icon: Icon) -> AnyView {
     let path = match icon {
         Icon::Attention => "M8 2 14.5 13.5h-13zM8 6.5v3M8 11.5v.01",
+        Icon::Bin => "M2.5 4.5h11M6 4.5v-2h4v2M4 4.5l.5 9h7l.5-9M6.75 7v4m2.5-4v4",
+        Icon::Close => "m4 4 8 8m0-8-8 8",
+        Icon::Down => "M8 3v10M4 9l4 4 4-4",
+        Icon::Grid => "M2.5 2.5h4v4h-4zm7 0h4v4h-4zm-7 7h4v4h-4zm7 0h4v4h-4z",
+        Icon::More => "M3 7.6v.8m5-.8v.8m5-.8v.8",
+        Icon::Plus => "M8 3v10M3 8h10",
+        Icon::Refresh => "M13.5 8a5.5 5.5 0 1 1-1.9-4.15M12 1.5v2.75H9.25",
+        Icon::Settings => "M2 4.5h7m3 0h2M2 11.5h2m3 0h7M10.5 2.75v3.5m-5 3.5v3.5",
+        Icon::Up => "M8 13V3M4 7l4-4 4 4",
         Icon::Chevron => "m6 4 4 4-4 4",
         Icon::Clock => ringed!("M8 4.5V8l2.5 1.5"),
         Icon::Done => ringed!("M5.25 8.25l2 2 3.5-4.25"),
@@ -39,4 +57,13 @@ pub fn icon(icon: Icon) -> AnyView {
     };
     view! { <svg class="icon" viewBox="0 0 16 16" aria-hidden="true"><path d=path /></svg> }
         .into_any()
+}
+
+#[component]
+pub fn IconButton(
+    icon: Icon,
+    label: &'static str,
+    #[prop(into)] on_press: Callback<()>,
+) -> AnyView {
+    view! { <button class="icon-button" type="button" aria-label=label title=label on:click=move |_| on_press.run(())>{self::icon(icon)}</button> }.into_any()
 }

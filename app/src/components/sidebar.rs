@@ -3,16 +3,12 @@
 use headway_model::viewer::route::Route;
 use leptos::prelude::*;
 
-use super::{Icon, StateBadge, icon};
+use super::StateBadge;
+use super::session_line::UnseenMark;
 use crate::live::{Navigation, Row, Sessions};
 
 /// The overview lists the rest.
 const MAX_ROWS: usize = 100;
-
-#[component]
-pub fn Brand() -> AnyView {
-    view! { <a class="brand" href="/">{icon(Icon::Logo)}"Headway"</a> }.into_any()
-}
 
 #[component]
 pub fn Sidebar() -> AnyView {
@@ -41,6 +37,8 @@ fn SidebarRow(row: Row) -> AnyView {
         <li>
             <a href=href aria-current=move || (route.read().address() == Some(&address)).then_some("page")>
                 <span class="sidebar-name" dir="auto">{move || row.read().display_name.clone()}</span>
+                " "
+                <UnseenMark row />
                 " "
                 <StateBadge state=Signal::derive(move || row.read().progress_state) />
                 " "

@@ -1,6 +1,6 @@
 //! A state as an icon and a word, never as colour alone.
 
-use headway_model::session::ProgressState;
+use headway_model::session::{ProgressState, SessionRow};
 use leptos::prelude::*;
 
 use super::{Icon, icon};
@@ -32,4 +32,17 @@ pub fn state_icon(state: ProgressState) -> Icon {
         ProgressState::Done => Icon::Done,
         ProgressState::Idle => Icon::Idle,
     }
+}
+
+/// Why a session waits, failed or stopped. An open prompt speaks for itself.
+#[component]
+pub fn Reason(row: Memo<Option<SessionRow>>) -> AnyView {
+    let reason = Memo::new(move |_| {
+        let row = row.get().filter(|row| row.asks.is_none())?;
+        Some((row.progress_state, row.reason()?.to_owned()))
+    });
+    let banner = |(state, reason): (ProgressState, String)| {
+        view! { <p class="reason" data-state=state_name(state)><StateBadge state />" "<bdi>{reason}</bdi></p> }
+    };
+    (move || reason.get().map(banner)).into_any()
 }

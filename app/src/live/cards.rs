@@ -8,12 +8,12 @@ use headway_model::card::Card;
 use headway_model::viewer::card_slot::{CardSlot, Ticket};
 use headway_model::wire::Error;
 use headway_model::wire::events::CardChanged;
-use headway_model::wire::methods::GetCard;
+use headway_model::wire::methods::{GetCard, PutCard};
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 
 use super::Connection;
-use super::clock::sleep;
+use super::browser::sleep;
 
 const RETRY_AFTER: Duration = Duration::from_secs(10);
 
@@ -77,6 +77,16 @@ impl Cards {
                 self.read_watched(|watched| *watched == address);
             }
         });
+    }
+
+    /// False if `revision` is no longer the current one, which then stays.
+    pub async fn clear(self, address: &Address, revision: i64) -> Result<bool, Error> {
+        let slot = self.with_entry(address, |watched| watched.slot.clone());
+        let ticket = slot.write_untracked().ticket();
+        let kept = self.connection.call(PutCard::clearing(address, Some(revision))).await?.card;
+        let has_cleared = kept.is_none();
+        slot.write().answer(ticket, Ok(kept));
+        Ok(has_cleared)
     }
 
     fn read_watched(self, is_meant: impl Fn(&Address) -> bool) {

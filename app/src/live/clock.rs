@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use futures::channel::oneshot;
 use headway_model::Millis;
 use leptos::prelude::*;
 
@@ -10,7 +9,8 @@ use leptos::prelude::*;
 pub struct Clock {
     now: RwSignal<Millis>,
     skew: StoredValue<Millis>,
-    is_local: RwSignal<bool>,
+    /// False on the server and in the first render, which must equal the server's.
+    pub is_in_browser: RwSignal<bool>,
 }
 
 impl Clock {
@@ -19,10 +19,10 @@ impl Clock {
         let clock = Self {
             now: RwSignal::new(now),
             skew: StoredValue::new(0),
-            is_local: RwSignal::new(false),
+            is_in_browser: RwSignal::new(false),
         };
         Effect::new(move || {
-            clock.is_local.set(true);
+            clock.is_in_browser.set(true);
             clock.synchronize(now);
             set_interval(
                 move || clock.now.set(browser_time() + clock.skew.get_value()),
@@ -38,7 +38,7 @@ impl Clock {
 
     /// The time of day, with the date if it is not today. UTC until the browser's zone is known.
     pub fn time_of_day(self, at: Millis) -> String {
-        if !self.is_local.get() {
+        if !self.is_in_browser.get() {
             let minutes = at / headway_model::MINUTE;
             return format!("{:02}:{:02} UTC", minutes / 60 % 24, minutes % 60);
         }
@@ -55,13 +55,6 @@ impl Clock {
     pub(super) fn synchronize(self, gateway_time: Millis) {
         self.skew.set_value(gateway_time - browser_time());
     }
-}
-
-/// Browser only.
-pub async fn sleep(span: Duration) {
-    let (wake, woken) = oneshot::channel();
-    set_timeout(move || _ = wake.send(()), span);
-    _ = woken.await;
 }
 
 fn browser_time() -> Millis {

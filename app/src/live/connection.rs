@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use futures::future::{Either, select};
 use futures::{Stream, StreamExt};
+use headway_model::access::Scope;
 use headway_model::wire::events::{AccessChanged, Event};
 use headway_model::wire::frame::Notice;
 use headway_model::wire::handshake::{CONNECT, ClientMode, Connect, Hello, TICK_INTERVAL};
@@ -16,8 +17,8 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 
 use super::Clock;
-use super::clock::sleep;
-use super::socket::{Arrival, Socket, disconnected};
+use super::browser::sleep;
+use super::browser::socket::{Arrival, Socket, disconnected};
 use crate::Viewer;
 
 const FIRST_RETRY: Duration = Duration::from_millis(250);
@@ -25,6 +26,10 @@ const SLOWEST_RETRY: Duration = Duration::from_secs(4);
 const HANDSHAKE_TIME: Duration = Duration::from_secs(15);
 const SILENCE: Duration = Duration::from_millis(2 * TICK_INTERVAL.unsigned_abs());
 const POLICY_CLOSE: u16 = 1008;
+const BAD_TOKEN: Status = Status::Refused("The token is no longer accepted.");
+const NO_COOKIE: Status = Status::Refused(
+    "No token reached the gateway: you signed out, or a proxy does not pass on the Host header.",
+);
 
 type Listener = dyn Fn(&Notice);
 
@@ -38,8 +43,8 @@ pub enum Status {
     Connecting,
     Live,
     Reconnecting,
-    /// The token is wrong or was revoked.
-    Refused,
+    /// Trying again is pointless, for this reason.
+    Refused(&'static str),
 }
 
 #[derive(Clone, Copy)]
@@ -50,7 +55,7 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub(super) fn start(viewer: Viewer, clock: Clock) -> Self {
+    pub(super) fn start(viewer: Viewer, token: Option<String>, clock: Clock) -> Self {
         let connection = Self {
             status: RwSignal::new(Status::Connecting),
             viewer: RwSignal::new(viewer),
@@ -59,7 +64,7 @@ impl Connection {
         connection.on(move |AccessChanged {}| {
             connection.generation.update(|generation| *generation += 1)
         });
-        Effect::new(move || spawn_local(connection.keep_connected(clock)));
+        Effect::new(move || spawn_local(connection.keep_connected(token.clone(), clock)));
         connection
     }
 
@@ -69,7 +74,15 @@ impl Connection {
         self.generation.get() > 0
     }
 
+    pub fn may(self, scope: Scope) -> bool {
+        self.viewer.read().scope >= Some(scope)
+    }
+
+    /// A call made while the page is still connecting for the first time waits for that.
     pub async fn call<M: Method>(self, params: M) -> Result<M::Output, Error> {
+        while self.status.get_untracked() == Status::Connecting {
+            sleep(FIRST_RETRY / 10).await;
+        }
         SOCKET
             .with_borrow(|socket| socket.as_ref().map(|socket| socket.request(M::NAME, &params)))
             .ok_or_else(disconnected)?
@@ -85,13 +98,13 @@ impl Connection {
         });
     }
 
-    async fn keep_connected(self, clock: Clock) {
+    async fn keep_connected(self, token: Option<String>, clock: Clock) {
         let mut retry = FIRST_RETRY;
         loop {
-            let outcome = self.connect_and_listen(clock).await;
+            let outcome = self.connect_and_listen(token.clone(), clock).await;
             SOCKET.take();
-            if outcome == Some(Status::Refused) {
-                return self.status.set(Status::Refused);
+            if let Some(refused) = outcome {
+                return self.status.set(refused);
             }
             let was_live = self.status.get_untracked() == Status::Live;
             retry = if was_live { FIRST_RETRY } else { SLOWEST_RETRY.min(retry * 2) };
@@ -102,20 +115,26 @@ impl Connection {
     }
 
     /// Returns when the connection is over, with `Refused` if trying again is pointless.
-    async fn connect_and_listen(self, clock: Clock) -> Option<Status> {
+    async fn connect_and_listen(self, token: Option<String>, clock: Clock) -> Option<Status> {
         let (socket, mut arrivals) = Socket::open()?;
         let handshake = async {
             let _challenge = arrivals.next().await;
             let hello: Hello = socket
-                .request(CONNECT, &Connect::own("openclaw-control-ui", ClientMode::Ui, "web", None))
+                .request(
+                    CONNECT,
+                    &Connect::own("openclaw-control-ui", ClientMode::Ui, "web", token),
+                )
                 .await?;
             let _: Subscribed = socket.request(Subscribe::NAME, &Subscribe {}).await?;
             Ok::<_, Error>(hello)
         };
         let hello = match select(pin!(handshake), pin!(sleep(HANDSHAKE_TIME))).await {
             Either::Left((Ok(hello), _)) => hello,
+            Either::Left((Err(error), _)) if error.code == Code::NotPaired => {
+                return Some(NO_COOKIE);
+            }
             Either::Left((Err(error), _)) if error.code != Code::Unavailable => {
-                return Some(Status::Refused);
+                return Some(BAD_TOKEN);
             }
             _ => return None,
         };
@@ -128,7 +147,7 @@ impl Connection {
         SOCKET.set(Some(socket));
         self.status.set(Status::Live);
         self.generation.update(|generation| *generation += 1);
-        (listen(arrivals).await? == POLICY_CLOSE).then_some(Status::Refused)
+        (listen(arrivals).await? == POLICY_CLOSE).then_some(BAD_TOKEN)
     }
 }
 

@@ -1,52 +1,61 @@
-//! The page's state and the browser hooks that keep it current. On the server every hook is inert:
-//! it answers from the snapshot, and its effects never run.
+//! The page's state and the hooks that keep it current. On the server every hook is inert: it
+//! answers from the snapshot, and its effects never run.
 
+pub mod browser;
 mod cards;
 mod clock;
 mod connection;
+mod conversation;
+mod following;
 mod navigation;
+mod notices;
+mod pane;
+mod preferences;
 mod query;
 mod revisions;
+mod seen;
 mod sessions;
-mod socket;
 
 pub use cards::Cards;
 pub use clock::Clock;
 pub use connection::{Connection, Status};
-use headway_model::card::Revision;
+pub use conversation::Conversation;
+pub use following::{Following, Scroll};
 use leptos::prelude::*;
 pub use navigation::Navigation;
+pub use notices::{Notices, Toast, ask_to_notify};
+pub use pane::{Choice, Panes};
+pub use preferences::{Preferences, Theme};
 pub use query::Query;
 pub use revisions::Revisions;
+pub use seen::Seen;
 pub use sessions::{Row, Sessions};
 
-use crate::Snapshot;
+use crate::{PageData, Snapshot};
 
-/// Parts of the snapshot that only the first page shows, and takes.
+/// The part of the snapshot that only the first page shows, and takes.
 #[derive(Clone, Copy)]
-pub struct Preloaded {
-    pub revisions: StoredValue<Option<Vec<Revision>>>,
+pub struct Preloaded(StoredValue<PageData>);
+
+impl Preloaded {
+    pub fn take<T>(self, part: impl FnOnce(&mut PageData) -> &mut Option<T>) -> Option<T> {
+        part(&mut self.0.write_value()).take()
+    }
 }
 
-pub fn provide(snapshot: Snapshot) {
+/// `token` is for a page that keeps it in memory; any other connects with its cookie.
+pub fn provide(snapshot: Snapshot, token: Option<String>) {
+    // First, so that its effect has read the stored values before any other effect looks.
+    provide_context(Preferences::start());
     let clock = Clock::start(snapshot.now);
-    let connection = Connection::start(snapshot.viewer, clock);
+    let connection = Connection::start(snapshot.viewer, token, clock);
     provide_context(clock);
     provide_context(connection);
     provide_context(Navigation::start(snapshot.route, connection));
     provide_context(Sessions::start(snapshot.sessions, connection, clock));
     provide_context(Cards::start(snapshot.cards, connection));
-    provide_context(Preloaded { revisions: StoredValue::new(snapshot.revisions) });
-}
-
-/// Listens on `window` for as long as the current owner lives.
-pub fn on_window<E>(event: E, handler: impl Fn(E::EventType) + Clone + 'static)
-where
-    E: leptos::ev::EventDescriptor + Clone + 'static,
-    E::EventType: wasm_bindgen::JsCast,
-{
-    Effect::new(move || {
-        let listener = window_event_listener(event.clone(), handler.clone());
-        on_cleanup(move || listener.remove());
-    });
+    provide_context(Panes::start(connection));
+    provide_context(Seen::start(snapshot.now));
+    provide_context(Notices::default());
+    provide_context(Preloaded(StoredValue::new(snapshot.page)));
 }

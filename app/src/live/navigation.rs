@@ -3,10 +3,11 @@
 use headway_model::viewer::route::Route;
 use leptos::ev;
 use leptos::prelude::*;
-use wasm_bindgen::{JsCast, JsValue};
-use web_sys::{Element, HtmlAnchorElement, MouseEvent};
+use wasm_bindgen::JsValue;
+use web_sys::{HtmlAnchorElement, MouseEvent};
 
-use super::{Connection, on_window};
+use super::Connection;
+use super::browser::{closest, on_window};
 
 #[derive(Clone, Copy)]
 pub struct Navigation {
@@ -57,16 +58,17 @@ impl Navigation {
             || click.meta_key()
             || click.shift_key()
             || click.alt_key());
-        let link: HtmlAnchorElement = click
-            .target()?
-            .dyn_into::<Element>()
-            .ok()?
-            .closest("a[href]")
-            .ok()??
-            .dyn_into()
-            .ok()?;
-        self.route_of(&link)
-            .filter(|_| is_plain && link.target().is_empty() && link.hash().is_empty())
+        let link: HtmlAnchorElement = closest(click, "a[href]")?;
+        // Markdown's links all ask for a new tab, but one in a chat that leads to a session stays here.
+        let stays_here = link.target().is_empty()
+            || closest::<HtmlAnchorElement>(click, ".transcript a").is_some();
+        let route = self.route_of(&link).filter(|route| {
+            is_plain && stays_here && link.hash().is_empty() && !route.is_embed()
+        })?;
+        match (self.current.read_untracked().is_embed(), route) {
+            (true, Route::Session(address)) => Some(Route::EmbeddedChat(address)),
+            (is_embedded, route) => Some(route).filter(|_| !is_embedded),
+        }
     }
 
     fn parse(self, path: &str, search: &str) -> Route {

@@ -10,7 +10,7 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 
 use super::Connection;
-use super::clock::sleep;
+use super::browser::sleep;
 
 /// However often the answer changes, it is read at most once in this time.
 const PAUSE: Duration = Duration::from_millis(200);
@@ -51,7 +51,9 @@ impl<T: Send + Sync> Query<T> {
     }
 
     pub fn read_again(self) {
-        self.stale.notify();
+        if !self.stale.is_disposed() {
+            self.stale.notify();
+        }
     }
 
     async fn serve<M: Method<Output = T>>(

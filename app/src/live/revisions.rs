@@ -20,7 +20,7 @@ pub struct Revisions {
 
 impl Revisions {
     pub fn watch(address: Address, card: Memo<Option<Card>>) -> Self {
-        let preloaded = expect_context::<Preloaded>().revisions.write_value().take();
+        let preloaded = expect_context::<Preloaded>().take(|page| &mut page.revisions);
         let all = RwSignal::new(preloaded.clone().unwrap_or_default());
         let (is_whole, is_reading_whole) = (StoredValue::new(false), StoredValue::new(false));
         let latest_read =

@@ -13,8 +13,8 @@ use headway_model::wire::methods::ListSessions;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 
-use super::clock::sleep;
-use super::{Clock, Connection};
+use super::browser::sleep;
+use super::{Clock, Connection, Preferences, notices};
 
 const RETRY_AFTER: Duration = Duration::from_secs(3);
 
@@ -65,7 +65,19 @@ impl Sessions {
             lists_asked: StoredValue::new(0),
             clock,
         };
+        let preferences = Preferences::signal();
         connection.on(move |change: SessionChanged| {
+            let state_before = sessions
+                .rows
+                .read_untracked()
+                .get(&change.row.address)
+                .map(|row| row.read_untracked().progress_state);
+            if preferences.read_untracked().notifies
+                && state_before != Some(change.row.progress_state)
+                && change.row.spawned_by.is_none()
+            {
+                notices::notify_of(&change.row);
+            }
             if let Some(heard) = &mut *sessions.heard_meanwhile.write_value() {
                 heard.push(change.clone());
             }

@@ -1,15 +1,19 @@
 //! The pages, and the frame around them.
 
+mod dashboard;
+mod embed;
+mod masthead;
 mod overview;
 mod session;
+mod settings;
 mod sign_in;
 
 use headway_model::viewer::order::Group;
 use headway_model::viewer::route::Route;
 use leptos::prelude::*;
-pub use sign_in::SignIn;
+pub use sign_in::{EmbedRefusal, SignIn};
 
-use crate::components::{Brand, ConnectionNotice, Empty, Sidebar};
+use crate::components::{ConnectionNotice, Empty, Hovercard, Sidebar, Toasts};
 use crate::live::{Connection, Navigation, Sessions, Status};
 
 #[component]
@@ -17,19 +21,33 @@ pub fn Root() -> AnyView {
     let route = expect_context::<Navigation>().route;
     let status = expect_context::<Connection>().status;
     Effect::new(|| document().set_title(&title()));
-    let is_refused = Memo::new(move |_| status.get() == Status::Refused);
+    let is_embedded = route.read_untracked().is_embed();
+    let refusal = Memo::new(move |_| match status.get() {
+        Status::Refused(reason) => Some(reason.to_owned()),
+        _ => None,
+    });
+    let refused = move || match is_embedded {
+        true => view! { <EmbedRefusal refusal=refusal.get() /> }.into_any(),
+        false => view! { <SignIn refusal=refusal.get() /> }.into_any(),
+    };
     let page = move || match route.get() {
         Route::Overview => overview::Overview(),
         Route::Session(address) => view! { <session::SessionPage address /> }.into_any(),
+        Route::Dashboard(address) => view! { <dashboard::Dashboard address /> }.into_any(),
+        Route::EmbeddedChat(address) => view! { <embed::EmbeddedChat address /> }.into_any(),
+        Route::EmbeddedCard(address) => view! { <embed::EmbeddedCard address /> }.into_any(),
+        Route::Settings => settings::Settings(),
         Route::NotFound => NotFound(),
     };
-    let signed_out = || view! { <SignIn refusal=Some("This browser's token is no longer accepted.".to_owned()) /> };
     view! {
-        <Show when=move || !is_refused.get() fallback=signed_out>
-            <div class="frame" class:stale=move || status.get() == Status::Reconnecting>
-                <header class="masthead"><Brand /><ConnectionNotice /></header>
-                <Show when=move || route.read().address().is_some()><Sidebar /></Show>
+        <Show when=move || refusal.read().is_none() fallback=refused>
+            <div class:frame=!is_embedded class:stale=move || status.get() == Status::Reconnecting>
+                {(!is_embedded).then(masthead::Masthead)}
+                <Show when=move || !is_embedded && route.read().address().is_some()><Sidebar /></Show>
                 {page}
+                <ConnectionNotice />
+                <Toasts />
+                <Hovercard />
             </div>
         </Show>
     }
@@ -38,13 +56,21 @@ pub fn Root() -> AnyView {
 
 /// Counts what needs the user, so that a tab in the background can ask for attention.
 pub fn title() -> String {
-    let sessions = expect_context::<Sessions>();
-    let waiting =
-        sessions.ordered.read().iter().take_while(|(group, _)| *group == Group::NeedsYou).count();
-    let page = match expect_context::<Navigation>().route.get() {
-        Route::Overview => "Overview".to_owned(),
-        Route::Session(address) => sessions.name_of(&address),
-        Route::NotFound => "Not found".to_owned(),
+    let (sessions, route) =
+        (expect_context::<Sessions>(), expect_context::<Navigation>().route.get());
+    let ordered = sessions.ordered.read();
+    // A subagent's question shows on its parent too, and counts once.
+    let waiting = ordered
+        .iter()
+        .filter(|(group, row)| {
+            *group == Group::NeedsYou && row.read_untracked().spawned_by.is_none()
+        })
+        .count();
+    let page = match (&route, route.address()) {
+        (_, Some(address)) => sessions.name_of(address),
+        (Route::Overview, _) => "Overview".to_owned(),
+        (Route::Settings, _) => "Settings".to_owned(),
+        _ => "Not found".to_owned(),
     };
     if waiting == 0 {
         format!("{page} · Headway")
@@ -56,7 +82,7 @@ pub fn title() -> String {
 #[component]
 fn NotFound() -> AnyView {
     view! {
-        <main class="page">
+        <main id="main" class="page">
             <h1 class="unseen">"Not found"</h1>
             <Empty title="There is no such page"><p><a href="/">"Go to the overview"</a></p></Empty>
         </main>

@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 
-use crate::components::{Icon, icon};
+use crate::components::{Empty, Icon, icon};
 
 #[component]
 pub fn SignIn(refusal: Option<String>) -> AnyView {
@@ -18,6 +18,20 @@ pub fn SignIn(refusal: Option<String>) -> AnyView {
                 <button class="button primary" type="submit">"Sign in"</button>
                 <p class="hint">"The owner token is in "<code>"owner.token"</code>" in the gateway's state directory."</p>
             </form>
+        </main>
+    }
+    .into_any()
+}
+
+/// An embed has no form, since it sets no cookie.
+#[component]
+pub fn EmbedRefusal(refusal: Option<String>) -> AnyView {
+    view! {
+        <main class="page">
+            <h1 class="unseen">"Headway"</h1>
+            <Empty title="This view needs a token">
+                <p role="alert">{refusal.map(|refusal| refusal + " ")}"Ask whoever shared it for a new link."</p>
+            </Empty>
         </main>
     }
     .into_any()

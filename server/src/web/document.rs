@@ -4,6 +4,7 @@
 use axum::http::header;
 use axum::response::{Html, IntoResponse, Response};
 use headway_app::Snapshot;
+use headway_gateway::config::Origin;
 use headway_model::wire::json;
 use uuid::Uuid;
 
@@ -11,37 +12,58 @@ use super::assets::{BOOT_SCRIPT, STYLE, bundle_url};
 
 const NO_BUNDLE: &str = r#"<p class="problem" role="alert">This build's WASM bundle is missing, so the page will not update. Build Headway with scripts/start.</p>"#;
 
-pub fn page(snapshot: Snapshot) -> Response {
-    // An escaped `<` means the same to JSON, and cannot end the script element.
-    let state = json::encode(&snapshot).replace('<', r"\u003c");
-    let (title, root) = headway_app::render(snapshot);
-    let (notice, bundle) = bundle_url().map_or((NO_BUNDLE, String::new()), |url| ("", url));
-    let body = format!(
-        r#"{notice}<div id="root">{root}</div><script id="snapshot" type="application/json" data-bundle="{bundle}">{state}</script>"#
-    );
-    document(&title, &body)
+pub struct Page {
+    title: String,
+    body: String,
 }
 
-pub fn sign_in(refusal: Option<String>) -> Response {
-    document("Sign in · Headway", &headway_app::render_sign_in(refusal))
-}
+impl Page {
+    pub fn of(snapshot: Snapshot) -> Self {
+        // An escaped `<` means the same to JSON, and cannot end the script element.
+        let state = json::encode(&snapshot).replace('<', r"\u003c");
+        let (title, root) = headway_app::render(snapshot);
+        let (notice, bundle) = bundle_url().map_or((NO_BUNDLE, String::new()), |url| ("", url));
+        let body = format!(
+            r#"{notice}<div id="root">{root}</div><script id="snapshot" type="application/json" data-bundle="{bundle}">{state}</script>"#
+        );
+        Self { title, body }
+    }
 
-fn document(title: &str, body: &str) -> Response {
-    let nonce = Uuid::new_v4().simple();
-    let title = html_escape::encode_text(title);
-    let html = format!(
-        r#"<!DOCTYPE html><html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1"><title>{title}</title><link rel="icon" href="/favicon.svg"><style nonce="{nonce}">{STYLE}</style><script nonce="{nonce}">{BOOT_SCRIPT}</script></head><body>{body}</body></html>"#
-    );
-    let policy = format!(
-        "default-src 'none'; script-src 'nonce-{nonce}' 'self' 'wasm-unsafe-eval'; style-src 'nonce-{nonce}'; img-src 'self'; \
-         connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-    );
-    let headers = [
-        (header::CONTENT_SECURITY_POLICY, policy.as_str()),
-        (header::CACHE_CONTROL, "no-store"),
-        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-        // `no-referrer` would also blank the `Origin` of the sign-in form.
-        (header::REFERRER_POLICY, "same-origin"),
-    ];
-    (headers, Html(html)).into_response()
+    pub fn sign_in(refusal: Option<String>) -> Self {
+        Self { title: "Sign in · Headway".to_owned(), body: headway_app::render_sign_in(refusal) }
+    }
+
+    pub fn embed_refusal(refusal: Option<String>) -> Self {
+        Self { title: "Headway".to_owned(), body: headway_app::render_embed_refusal(refusal) }
+    }
+
+    /// For an embed's boot script to put into the document that it already has.
+    pub fn body_only(self) -> Response {
+        ([(header::CACHE_CONTROL, "no-store")], self.body).into_response()
+    }
+
+    /// Only `frame_ancestors` may frame it.
+    pub fn document(self, frame_ancestors: &[Origin]) -> Response {
+        let (nonce, title, body) =
+            (Uuid::new_v4().simple(), html_escape::encode_text(&self.title), &self.body);
+        let html = format!(
+            r#"<!DOCTYPE html><html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1"><title>{title}</title><link rel="icon" href="/favicon.svg"><style nonce="{nonce}">{STYLE}</style><script nonce="{nonce}">{BOOT_SCRIPT}</script></head><body>{body}</body></html>"#
+        );
+        let ancestors = match frame_ancestors {
+            [] => "'none'".to_owned(),
+            origins => origins.iter().map(Origin::as_str).collect::<Vec<_>>().join(" "),
+        };
+        let policy = format!(
+            "default-src 'none'; script-src 'nonce-{nonce}' 'self' 'wasm-unsafe-eval'; style-src 'nonce-{nonce}'; img-src 'self'; \
+             connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors {ancestors}"
+        );
+        let headers = [
+            (header::CONTENT_SECURITY_POLICY, policy.as_str()),
+            (header::CACHE_CONTROL, "no-store"),
+            (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+            // `no-referrer` would also blank the `Origin` of the sign-in form.
+            (header::REFERRER_POLICY, "same-origin"),
+        ];
+        (headers, Html(html)).into_response()
+    }
 }

@@ -6,13 +6,15 @@ mod pages;
 mod snapshot;
 
 use axum::Router;
-use axum::routing::get;
+use axum::routing::{get, post};
 use headway_gateway::http::Site;
+use headway_model::viewer::route::SIGN_OUT_PATH;
 use tower_http::compression::CompressionLayer;
 
 pub fn router() -> Router<Site> {
     Router::new()
         .route("/assets/{hash}/{name}", get(assets::bundle_file))
         .route("/favicon.svg", get(assets::favicon))
+        .route(SIGN_OUT_PATH, post(pages::sign_out))
         .fallback(get(pages::show).post(pages::sign_in).layer(CompressionLayer::new()))
 }

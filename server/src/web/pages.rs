@@ -1,34 +1,75 @@
-//! Serves a page to a signed-in browser, and the sign-in form to any other.
+//! Serves a page to a browser that has a token, and a way to give one to any other.
 
 use axum::Form;
 use axum::extract::State;
-use axum::http::{HeaderMap, StatusCode, Uri};
+use axum::http::{HeaderMap, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Redirect, Response};
-use headway_gateway::http::Site;
+use headway_gateway::http::{Bearer, Refused, Site};
 use headway_gateway::renderers;
 use headway_model::viewer::route::Route;
 use headway_model::wire::Error;
 use serde::Deserialize;
 
-use super::{document, snapshot};
+use super::document::Page;
+use super::snapshot;
 
 #[derive(Deserialize)]
 pub struct Credentials {
     token: String,
 }
 
-pub async fn show(State(site): State<Site>, uri: Uri, request: HeaderMap) -> Response {
+pub async fn show(
+    State(site): State<Site>,
+    uri: Uri,
+    request: HeaderMap,
+    bearer: Result<Bearer, Refused>,
+) -> Response {
     let route = route(&site, &uri);
+    if route.is_embed() {
+        return embed(&site, route, &request, bearer).await;
+    }
     let status = if route == Route::NotFound { StatusCode::NOT_FOUND } else { StatusCode::OK };
     let Some(token) = site.sign_in_cookie().token(&request) else {
-        return (status, document::sign_in(None)).into_response();
+        return (status, Page::sign_in(None).document(&[])).into_response();
     };
     match site.admit(&token).await {
-        Ok(caller) => (status, document::page(snapshot::read(&site.gateway, &caller, route).await))
-            .into_response(),
+        Ok(caller) => {
+            (status, Page::of(snapshot::read(&site.gateway, &caller, route).await).document(&[]))
+                .into_response()
+        }
         Err(error) if error.retryable => refusal(&error),
-        Err(_) => (site.sign_in_cookie().remove(), document::sign_in(None)).into_response(),
+        Err(_) => {
+            (site.sign_in_cookie().remove(), Page::sign_in(None).document(&[])).into_response()
+        }
     }
+}
+
+/// A link's token never reaches the server with the document, so the boot script asks again with it
+/// and gets the body. With no token, a signed-in browser's cookie will do. No cookie is ever set.
+async fn embed(
+    site: &Site,
+    route: Route,
+    request: &HeaderMap,
+    bearer: Result<Bearer, Refused>,
+) -> Response {
+    let page_for = async |caller| Page::of(snapshot::read(&site.gateway, &caller, route).await);
+    match bearer {
+        Ok(Bearer(caller)) => return page_for(caller).await.body_only(),
+        Err(Refused(error)) if error.retryable => return Refused(error).into_response(),
+        Err(Refused(error)) if request.contains_key(header::AUTHORIZATION) => {
+            return Page::embed_refusal(Some(format!("Not shown: {error}."))).body_only();
+        }
+        Err(_) => {}
+    }
+    let caller = match site.sign_in_cookie().token(request) {
+        Some(token) => site.admit(&token).await.ok(),
+        None => None,
+    };
+    let page = match caller {
+        Some(caller) => page_for(caller).await,
+        None => Page::embed_refusal(None),
+    };
+    page.document(&site.gateway.config.gateway.frame_ancestors)
 }
 
 /// The form and a `#token=` link both post to the page that was asked for.
@@ -54,10 +95,14 @@ pub async fn sign_in(
     }
 }
 
+pub async fn sign_out(State(site): State<Site>) -> impl IntoResponse {
+    (site.sign_in_cookie().remove(), Redirect::to("/"))
+}
+
 fn refusal(error: &Error) -> Response {
     let status =
         if error.retryable { StatusCode::SERVICE_UNAVAILABLE } else { StatusCode::UNAUTHORIZED };
-    (status, document::sign_in(Some(format!("Not signed in: {error}.")))).into_response()
+    (status, Page::sign_in(Some(format!("Not signed in: {error}."))).document(&[])).into_response()
 }
 
 fn route(site: &Site, uri: &Uri) -> Route {

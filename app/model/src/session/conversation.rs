@@ -129,12 +129,15 @@ impl Session {
 
     /// Whether the message or refresh request with this id is yet to be dealt with.
     pub fn is_in_flight(&self, id: &str) -> bool {
+        self.in_flight().any(|other| other == id)
+    }
+
+    pub fn in_flight(&self) -> impl Iterator<Item = &String> {
         let Conversation { turn, inbox, refreshes, .. } = &self.conversation;
-        let carried = turn.iter().flat_map(|turn| &turn.carries);
-        carried
+        turn.iter()
+            .flat_map(|turn| &turn.carries)
             .chain(refreshes)
             .chain(inbox.iter().flat_map(|message| &message.run_id))
-            .any(|other| other == id)
     }
 
     pub fn has_steering(&self) -> bool {

@@ -1,6 +1,10 @@
 //! The rules of a client that shows sessions.
 
+pub mod card_choice;
 pub mod card_slot;
+pub mod gestures;
 pub mod order;
+pub mod refresh;
 pub mod route;
 pub mod timeline;
+pub mod transcript;

@@ -5,12 +5,17 @@ use serde::{Deserialize, Serialize};
 
 use crate::address::Address;
 
+pub const SIGN_OUT_PATH: &str = "/sign-out";
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b':').remove(b'-').remove(b'_').remove(b'.');
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Route {
     Overview,
     Session(Address),
+    Dashboard(Address),
+    EmbeddedChat(Address),
+    EmbeddedCard(Address),
+    Settings,
     NotFound,
 }
 
@@ -23,6 +28,12 @@ impl Route {
         match path.strip_prefix('/').and_then(|path| path.split_once('/')) {
             None if path == "/" => Self::Overview,
             Some(("chat", key)) => address(key).map_or(Self::NotFound, Self::Session),
+            Some(("dashboard", key)) => address(key).map_or(Self::NotFound, Self::Dashboard),
+            Some(("embed", key)) if query.split('&').any(|pair| pair == "view=card") => {
+                address(key).map_or(Self::NotFound, Self::EmbeddedCard)
+            }
+            Some(("embed", key)) => address(key).map_or(Self::NotFound, Self::EmbeddedChat),
+            None if path == "/settings" => Self::Settings,
             _ => Self::NotFound,
         }
     }
@@ -30,23 +41,39 @@ impl Route {
     pub fn href(&self) -> String {
         match self {
             Self::Overview | Self::NotFound => "/".to_owned(),
-            Self::Session(address) => session_href("chat", address),
+            Self::Session(address) => session_href("chat", address, None),
+            Self::Dashboard(address) => session_href("dashboard", address, None),
+            Self::EmbeddedChat(address) => session_href("embed", address, None),
+            Self::EmbeddedCard(address) => session_href("embed", address, Some("view=card")),
+            Self::Settings => "/settings".to_owned(),
         }
     }
 
     pub fn address(&self) -> Option<&Address> {
         match self {
-            Self::Session(address) => Some(address),
-            Self::Overview | Self::NotFound => None,
+            Self::Session(address)
+            | Self::Dashboard(address)
+            | Self::EmbeddedChat(address)
+            | Self::EmbeddedCard(address) => Some(address),
+            Self::Overview | Self::Settings | Self::NotFound => None,
         }
+    }
+
+    pub fn is_embed(&self) -> bool {
+        matches!(self, Self::EmbeddedChat(_) | Self::EmbeddedCard(_))
     }
 }
 
-fn session_href(page: &str, address: &Address) -> String {
-    let query = address
+fn session_href(page: &str, address: &Address, option: Option<&str>) -> String {
+    let agent = address
         .agent_param()
-        .map(|agent| format!("?agent={}", utf8_percent_encode(&agent, ESCAPED)));
-    format!("/{page}/{}{}", utf8_percent_encode(address.key(), ESCAPED), query.unwrap_or_default())
+        .map(|agent| format!("agent={}", utf8_percent_encode(&agent, ESCAPED)));
+    let query = option.into_iter().chain(agent.as_deref()).collect::<Vec<_>>().join("&");
+    format!(
+        "/{page}/{}{}{query}",
+        utf8_percent_encode(address.key(), ESCAPED),
+        if query.is_empty() { "" } else { "?" }
+    )
 }
 
 #[cfg(test)]
@@ -75,8 +102,8 @@ mod tests {
         #![proptest_config(crate::seeded())]
 
         #[test]
-        fn a_link_leads_back_to_its_session(key in "global|[a-zé/?#%&+.\"<:]{1,12}") {
-            let route = Route::Session(Address::parse(&key, Some("research"), None).unwrap());
+        fn a_link_leads_back_to_its_session(key in "global|[a-zé/?#%&+.\"<:]{1,12}", page in 0..4_usize) {
+            let route = [Route::Session, Route::Dashboard, Route::EmbeddedChat, Route::EmbeddedCard][page](Address::parse(&key, Some("research"), None).unwrap());
             let href = route.href();
             let (path, query) = href.split_once('?').unwrap_or((&href, ""));
             prop_assert_eq!(Route::parse(path, query, "main"), route);

@@ -39,6 +39,7 @@ events! {
     "shutdown", Shutdown, Audience::Everyone;
     "access.changed", AccessChanged, Audience::Everyone;
     "progressCard.changed", CardChanged, Audience::Holders(Scope::View);
+    "progressCard.refreshEnded", RefreshEnded, Audience::Holders(Scope::Read);
     "sessions.changed", SessionChanged, Audience::Subscribers(Scope::View);
     "session.message", MessageAdded, Audience::Subscribers(Scope::Read);
     "chat", Chat, Audience::Holders(Scope::Read);
@@ -105,6 +106,16 @@ impl From<&Address> for About {
     fn from(address: &Address) -> Self {
         Self { session_key: address.display_key(), address: address.clone() }
     }
+}
+
+/// A refresh request has been dealt with. It worked if `revision` is above its baseline.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RefreshEnded {
+    #[serde(flatten)]
+    pub about: About,
+    pub run_id: String,
+    pub revision: i64,
 }
 
 /// A message joined the transcript or, if it has no `seq`, waits for the run to take it.

@@ -1,98 +1,118 @@
-//! The progress card.
+//! The progress card: one component for every placement.
 
 mod body;
+mod controls;
+mod live_card;
 
-pub use body::{CardBody, QuietWarning};
-use headway_model::address::Address;
+pub use body::{CardBody, Note, QuietWarning};
 use headway_model::card::Card;
-use headway_model::session::{ProgressState, SessionRow};
+use headway_model::viewer::card_choice::Opening;
 use headway_model::viewer::card_slot::ReadStatus;
 use leptos::prelude::*;
+pub use live_card::{LiveCard, StepAnnouncer};
 
+use self::controls::{
+    ClearButton, DismissButton, OptionsMenu, ReadNotice, RefreshButton, RefreshNotice,
+};
 use super::{BarView, Icon, LocalTime, StateBadge, icon, state_name};
-use crate::live::{Cards, Sessions};
+use crate::live::Choice;
 
-/// One session's card and what is known of its work, kept current.
 #[derive(Clone, Copy)]
-pub struct LiveCard {
-    pub card: Memo<Option<Card>>,
-    pub status: Memo<ReadStatus>,
-    pub row: Memo<Option<SessionRow>>,
-    pub state: Memo<ProgressState>,
+pub enum Placement {
+    Details(Choice),
+    /// Above the embedded composer, whose gestures toggle it.
+    Composer(Choice, Callback<web_sys::MouseEvent>),
+    /// A widget, or the card alone on its page.
+    ReadOnly,
 }
 
-impl LiveCard {
-    pub fn watch(address: &Address) -> Self {
-        let slot = expect_context::<Cards>().watch(address);
-        let row = expect_context::<Sessions>().watch(address);
-        let card = Memo::new(move |_| slot.read().card().cloned());
-        Self {
-            card,
-            status: Memo::new(move |_| slot.read().status()),
-            row,
-            state: Memo::new(move |_| {
-                card.read().as_ref().map_or(ProgressState::Idle, |card| {
-                    ProgressState::of_shown(card, row.read().as_ref())
-                })
-            }),
-        }
-    }
-
-    pub fn read<T>(self, part: impl FnOnce(&Card) -> Option<T>) -> Option<T> {
-        self.card.read().as_ref().and_then(part)
-    }
-}
-
+/// `id` tells several cards on one page apart. `children` follow the card's last line.
 #[component]
-pub fn ProgressCard(live: LiveCard) -> AnyView {
-    let open = RwSignal::new(true);
-    let bar = Memo::new(move |_| live.read(Card::leading_bar));
-    let step = move || live.read(|card| Some(card.current_step()?.step.clone()));
+pub fn ProgressCard(
+    live: LiveCard,
+    placement: Placement,
+    #[prop(into)] id: String,
+    #[prop(optional)] children: Option<Children>,
+) -> AnyView {
+    let own_opening = RwSignal::new(Opening::Full);
+    let choice = match placement {
+        Placement::Details(choice) | Placement::Composer(choice, _) => Some(choice),
+        Placement::ReadOnly => None,
+    };
+    let opening = Memo::new(move |_| choice.map_or_else(|| own_opening.get(), Choice::opening));
+    let is_open = Memo::new(move |_| opening.get().is_open());
+    let toggle = move |click| match placement {
+        Placement::Details(choice) => {
+            choice.change(|choice| choice.opening = Opening::when(!choice.opening.is_open()))
+        }
+        Placement::Composer(_, on_click) => on_click.run(click),
+        Placement::ReadOnly => own_opening.set(Opening::when(!is_open.get())),
+    };
+    let is_in_details = matches!(placement, Placement::Details(_));
     view! {
         <section class="card" role="region" aria-label="Task progress" data-state=move || state_name(live.state.get())>
-            <h2 class="card-head">
-                <button class="toggle" aria-controls="card-body" aria-expanded=move || open.get().to_string() on:click=move |_| open.set(!open.get())>
-                    {icon(Icon::Chevron)}
-                    "Task progress "
-                    <span class="count">{move || live.read(Card::count).map(|count| count.to_string())}</span>
-                    " "
-                    <StateBadge state=live.state />
-                </button>
-            </h2>
-            <Show when=move || !open.get()>
-                <div class="card-glance"><BarView bar /><p dir="auto">{step}</p></div>
-            </Show>
-            <div id="card-body" hidden=move || !open.get()><CardBody card=live.card state=live.state /></div>
-            <p class="card-foot">
-                <span>"Updated "<LocalTime at=Signal::derive(move || live.read(|card| Some(card.updated_at)).unwrap_or_default()) /></span>
+            <div class="card-head">
+                <h2>
+                    <button class="toggle" aria-controls=id.clone() aria-expanded=move || is_open.get().to_string() on:click=toggle>
+                        {icon(Icon::Chevron)}
+                        <span class="card-title">"Task progress"</span>
+                        " "
+                        <span class="count">{move || live.read(Card::count).map(|count| count.to_string())}</span>
+                        " "
+                        <StateBadge state=live.state />
+                    </button>
+                </h2>
+                <Show when=move || is_in_details && is_open.get()><OptionsMenu live /></Show>
+                {choice.map(|choice| view! { <DismissButton choice /> })}
+            </div>
+            <div id=id class="card-panel" class:partial=move || matches!(opening.get(), Opening::Partial(_)) hidden=move || !is_open.get() tabindex="0" role="group" aria-label="Note and steps">
+                <CardBody card=live.card state=live.state />
+            </div>
+            <div class="card-foot">
+                <Show when=move || !is_open.get()><Glance live /></Show>
+                <span class="card-time"><span class="wide-only">"Updated "</span><LocalTime at=live.updated_at() /></span>
+                {choice.map(|_| view! { <RefreshButton live /> })}
+                {matches!(placement, Placement::Composer(..)).then(|| view! { <ClearButton live /> })}
+            </div>
+            <div class="card-notices">
                 <QuietWarning row=live.row />
-            </p>
+                {choice.map(|_| view! { <RefreshNotice live /> })}
+                <Show when=move || live.status.get() == ReadStatus::Failed><ReadNotice live /></Show>
+            </div>
+            {children.map(|children| children())}
         </section>
     }
     .into_any()
 }
 
-/// Tells a screen reader when the step changes, whether or not the card is open.
+/// A read-only card, or why there is none.
 #[component]
-pub fn StepAnnouncer(live: LiveCard) -> AnyView {
-    let sentence = Memo::new(move |_| {
-        live.read(|card| {
-            let count = card.count()?;
-            let step = card.current_step().map(|step| format!(" Now: {}", step.step));
-            Some(format!(
-                "{} of {} steps completed.{}",
-                count.completed,
-                count.total,
-                step.unwrap_or_default()
-            ))
-        })
-    });
-    // Empty at first: only a change is news.
-    let announced = RwSignal::new(None);
-    Effect::watch(
-        move || sentence.get(),
-        move |sentence, _, _| announced.set(sentence.clone()),
-        false,
-    );
-    view! { <p class="unseen" aria-live="polite" aria-atomic="true">{announced}</p> }.into_any()
+pub fn CardOrAbsence(live: LiveCard, #[prop(into)] id: String) -> AnyView {
+    view! {
+        <Show when=move || live.card.read().is_some() fallback=move || view! { <NoCard live /> }>
+            <ProgressCard live placement=Placement::ReadOnly id=id.clone() />
+        </Show>
+    }
+    .into_any()
+}
+
+#[component]
+fn NoCard(live: LiveCard) -> AnyView {
+    let words = move || {
+        match live.status.get() {
+        ReadStatus::Loading => view! { <p class="hint">"Loading…"</p> }.into_any(),
+        ReadStatus::Current => view! { <p class="hint">"No progress card yet. It appears here when the agent writes one."</p> }.into_any(),
+        ReadStatus::Failed => view! { <ReadNotice live /> }.into_any(),
+        ReadStatus::Denied => view! { <p class="hint">"You cannot see this session. Pick another, or ask an admin to change its sharing."</p> }.into_any(),
+    }
+    };
+    view! { <div class="card no-card">{words}</div> }.into_any()
+}
+
+/// A collapsed card's leading bar, or else its current step.
+#[component]
+fn Glance(live: LiveCard) -> AnyView {
+    let bar = Memo::new(move |_| live.read(Card::leading_bar));
+    let step = move || live.read(|card| Some(card.current_step()?.step.clone()));
+    view! { <div class="card-glance"><BarView bar /><Show when=move || bar.read().is_none()><p dir="auto">{step}</p></Show></div> }.into_any()
 }

@@ -2,10 +2,13 @@
 
 use headway_model::session::ProgressState;
 use leptos::prelude::*;
+use web_sys::KeyboardEvent;
 
 use super::facts::SessionFacts;
-use crate::components::card::{LiveCard, ProgressCard};
-use crate::components::{Disclosure, Icon, StateBadge, icon};
+use crate::components::card::{LiveCard, Placement, ProgressCard};
+use crate::components::{Disclosure, History, Icon, StateBadge, icon};
+use crate::live::browser::focus;
+use crate::live::{Panes, Preferences};
 
 #[component]
 pub fn DetailsButton(live: LiveCard, is_open: RwSignal<bool>) -> AnyView {
@@ -26,14 +29,33 @@ pub fn DetailsButton(live: LiveCard, is_open: RwSignal<bool>) -> AnyView {
 
 #[component]
 pub fn DetailsPanel(live: LiveCard, is_open: RwSignal<bool>) -> AnyView {
-    let has_card = Memo::new(move |_| live.card.read().is_some());
+    let (preferences, pane) =
+        (Preferences::signal(), expect_context::<Panes>().of(&live.address.read_value()));
+    let choice = pane.choice(live.card, move || !preferences.read().collapses_cards);
+    let absence = move || match live.card.read().is_some() {
+        false => "No progress card.",
+        true if preferences.read().hides_cards => "Progress cards are switched off in Settings.",
+        true => "You dismissed this card. It comes back when you reload.",
+    };
+    let on_key = move |key: KeyboardEvent| {
+        if key.key() == "Escape" && !key.default_prevented() {
+            is_open.set(false);
+            focus(".details-button");
+        }
+    };
     view! {
-        <div id="details" class="details" hidden=move || !is_open.get()>
-            <Disclosure id="session-details" title="Session details" open=RwSignal::new(true)><SessionFacts row=live.row /></Disclosure>
-            <Show when=move || has_card.get() fallback=|| view! { <p class="hint">"No progress card."</p> }>
-                <ProgressCard live />
+        <div id="details" class="details" hidden=move || !is_open.get() on:keydown=on_key>
+            <Disclosure id="session-details" title="Session details" open=RwSignal::new(true)><SessionFacts live /></Disclosure>
+            <Show when=move || choice.is_shown() && !preferences.read().hides_cards fallback=move || view! { <p class="hint">{absence}</p> }>
+                <ProgressCard live placement=Placement::Details(choice) id="card"><CardHistory live /></ProgressCard>
             </Show>
         </div>
     }
     .into_any()
+}
+
+#[component]
+fn CardHistory(live: LiveCard) -> AnyView {
+    let open = RwSignal::new(false);
+    view! { <Disclosure id="card-history" title="History" open><Show when=move || open.get()><History live /></Show></Disclosure> }.into_any()
 }

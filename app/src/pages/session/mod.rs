@@ -1,74 +1,62 @@
-//! One session: its activity, and Details on request.
+//! One session: its conversation, or its activity if it is driven from outside; and Details on request.
 
+mod actions;
 mod details;
 mod facts;
 
 use headway_model::address::Address;
-use headway_model::session::ProgressState;
 use headway_model::viewer::card_slot::ReadStatus;
+use headway_model::viewer::route::Route;
 use leptos::prelude::*;
 
+use self::actions::SessionMenu;
 use self::details::{DetailsButton, DetailsPanel};
 use crate::components::card::{LiveCard, StepAnnouncer};
-use crate::components::{Empty, History, StateBadge, state_name};
-use crate::live::Sessions;
+use crate::components::chat::{Composer, Prompts, TranscriptView};
+use crate::components::{History, Icon, NoAccess, Reason, icon};
+use crate::live::{Conversation, Following, Seen, Sessions};
 
 #[component]
 pub fn SessionPage(address: Address) -> AnyView {
     let sessions = expect_context::<Sessions>();
     let live = LiveCard::watch(&address);
-    let address = StoredValue::new(address);
+    expect_context::<Seen>().mark_while_shown(live.row);
     let is_open = RwSignal::new(false);
-    let is_denied = Memo::new(move |_| live.status.get() == ReadStatus::Denied);
-    let exists = Memo::new(move |_| live.row.read().is_some());
-    let activity = move || match (is_denied.get(), exists.get()) {
-        (true, _) => NoAccess(),
-        (false, false) => NoSession(),
-        (false, true) => {
-            view! { <Reason live /><h2>"History"</h2><History address=address.get_value() live /> }
-                .into_any()
-        }
+    let kind = Memo::new(move |_| (live.status.get() == ReadStatus::Denied, live.is_outside()));
+    let content = move || match kind.get() {
+        (true, _) => view! { <div class="column"><NoAccess /></div> }.into_any(),
+        (false, true) => view! { <Activity live /> }.into_any(),
+        (false, false) => view! { <Chat live /> }.into_any(),
     };
     view! {
-        <main class="session">
+        <main id="main" class="session">
             <div class="session-head">
-                <h1 dir="auto">{move || sessions.name_of(&address.read_value())}</h1>
+                <h1 dir="auto">{move || sessions.name_of(&live.address.read_value())}</h1>
+                <a class="icon-button" href=Route::Dashboard(address).href() aria-label="Dashboard" title="Dashboard">{icon(Icon::Grid)}</a>
+                <SessionMenu live />
                 <DetailsButton live is_open />
             </div>
             <DetailsPanel live is_open />
-            <div class="session-activity" tabindex="0" role="group" aria-label="Activity"><div class="column">{activity}</div></div>
+            <div class="chat">{content}</div>
             <StepAnnouncer live />
         </main>
     }
     .into_any()
 }
 
-/// Why the session waits, failed or stopped.
 #[component]
-fn Reason(live: LiveCard) -> AnyView {
-    let reason = Memo::new(move |_| {
-        live.row
-            .read()
-            .as_ref()
-            .and_then(|row| Some((row.progress_state, row.reason()?.to_owned())))
-    });
-    let banner = |(state, reason): (ProgressState, String)| {
-        view! { <p class="reason" data-state=state_name(state)><StateBadge state />" "<bdi>{reason}</bdi></p> }
-    };
-    (move || reason.get().map(banner)).into_any()
+fn Chat(live: LiveCard) -> AnyView {
+    let (conversation, following) =
+        (Conversation::watch(&live.address.read_value(), live.row), Following::start());
+    view! { <TranscriptView live conversation following /><Prompts conversation><Composer live following /></Prompts> }.into_any()
 }
 
 #[component]
-fn NoAccess() -> AnyView {
+fn Activity(live: LiveCard) -> AnyView {
     view! {
-        <Empty title="This session is not shared with you">
-            <p>"Pick another from the "<a href="/">"overview"</a>", or ask an admin to change its sharing."</p>
-        </Empty>
+        <div class="activity" tabindex="0" role="group" aria-label="Activity">
+            <div class="column"><Reason row=live.row /><h2>"History"</h2><History live /></div>
+        </div>
     }
     .into_any()
-}
-
-#[component]
-fn NoSession() -> AnyView {
-    view! { <Empty title="Nothing here yet"><p>"This page comes alive as soon as an agent writes to the session."</p></Empty> }.into_any()
 }

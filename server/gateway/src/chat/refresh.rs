@@ -2,7 +2,7 @@
 
 use headway_model::session::Session;
 use headway_model::text::check_identifier;
-use headway_model::wire::methods::{RefreshAccepted, RefreshCard};
+use headway_model::wire::methods::{REFRESH_PREFIX, RefreshAccepted, RefreshCard};
 use headway_model::wire::{Cause, Code, Error, json};
 use sha2::{Digest, Sha256};
 
@@ -20,7 +20,7 @@ pub async fn refresh(
     check_identifier("idempotencyKey", &params.idempotency_key, MAX_RUN_ID_BYTES)?;
     let digest =
         Sha256::digest(json::encode(&[address.agent_id(), address.key(), &params.idempotency_key]));
-    let run_id = format!("progress-card-refresh:{}", hex::encode(digest));
+    let run_id = format!("{REFRESH_PREFIX}{}", hex::encode(digest));
     gateway
         .write(move |gateway, tx| {
             Box::pin(async move {

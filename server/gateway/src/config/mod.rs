@@ -39,6 +39,7 @@ pub struct Config {
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Network {
     pub allowed_origins: Vec<Origin>,
+    pub frame_ancestors: Vec<Origin>,
 }
 
 #[derive(Deserialize)]

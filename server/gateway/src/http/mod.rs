@@ -13,13 +13,12 @@ use axum::http::header;
 use axum::middleware::from_fn_with_state;
 use axum::response::IntoResponse;
 use axum::routing::{get, post};
-pub use credentials::{Bearer, SignInCookie};
+pub use credentials::{Bearer, Refused, SignInCookie};
 use headway_model::wire::Error;
 use headway_model::wire::json::MAX_PARAMS_BYTES;
 pub(crate) use listen::listen;
 pub use site::Site;
 
-use self::credentials::Refused;
 use crate::{health, mcp, rpc};
 
 pub(crate) fn router(site: Site, pages: Router<Site>) -> Router {

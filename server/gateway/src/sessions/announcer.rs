@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use headway_model::chat::{Body, Prompt, StopReason};
 use headway_model::session::{Ending, News, Outcome, Session, SessionRow};
 use headway_model::wire::events::*;
+use headway_model::wire::methods::REFRESH_PREFIX;
 
 use crate::events::{Announcement, Subject};
 use crate::store::Tx;
@@ -96,6 +97,19 @@ impl<'a> Announcer<'a> {
         if old != new {
             old.into_iter().for_each(|prompt| self.prompt(PromptAction::Resolved, prompt));
             new.into_iter().for_each(|prompt| self.prompt(PromptAction::Requested, prompt));
+        }
+        for run_id in before
+            .into_iter()
+            .flat_map(Session::in_flight)
+            .filter(|id| id.starts_with(REFRESH_PREFIX))
+        {
+            if !self.session.is_in_flight(run_id) {
+                self.event(RefreshEnded {
+                    about: (&self.session.address).into(),
+                    run_id: run_id.clone(),
+                    revision: self.session.revision(),
+                });
+            }
         }
         if let Some((run_id, ending)) = &news.ended_run {
             self.run_end(run_id, ending);

@@ -1,6 +1,7 @@
 //! Dashboards. Each method answers with the whole board.
 
 use super::params;
+use crate::address::Address;
 use crate::board::{ContentKind, PluginKind, Props, Size};
 
 params! {
@@ -11,4 +12,29 @@ params! {
     WidgetContent { kind: ContentKind, plugin_kind: PluginKind; props: Props }
 
     RemoveWidget { session_key: String, name: String; agent_id: String }
+}
+
+impl GetBoard {
+    pub fn of(address: &Address) -> Self {
+        Self { session_key: address.key().to_owned(), agent_id: address.agent_param() }
+    }
+}
+
+impl PutWidget {
+    pub fn named(owner: &Address, name: String) -> Self {
+        let content = WidgetContent {
+            kind: ContentKind::Plugin,
+            plugin_kind: PluginKind::SessionProgress,
+            props: None,
+        };
+        Self {
+            session_key: owner.key().to_owned(),
+            agent_id: owner.agent_param(),
+            name,
+            content,
+            title: None,
+            size: None,
+            props: None,
+        }
+    }
 }

@@ -7,6 +7,8 @@ use crate::card::tool::Arguments;
 use crate::card::{Card, Revision, Step};
 use crate::session::{ReportedState, RunSummary, Source};
 
+/// Starts the `runId` of a refresh.
+pub const REFRESH_PREFIX: &str = "progress-card-refresh:";
 pub const MAX_HISTORY_PAGE: i64 = 200;
 
 params! {

@@ -69,3 +69,26 @@ impl AbortChat {
         }
     }
 }
+
+impl GetChatHistory {
+    pub fn of(address: &Address, limit: i64) -> Self {
+        Self {
+            session_key: address.key().to_owned(),
+            agent_id: address.agent_param(),
+            limit: Some(limit),
+            before: None,
+        }
+    }
+}
+
+impl ListQuestions {
+    pub fn of(address: &Address) -> Self {
+        Self { session_key: Some(address.key().to_owned()), agent_id: address.agent_param() }
+    }
+}
+
+impl ListApprovals {
+    pub fn of(address: &Address) -> Self {
+        Self { session_key: Some(address.key().to_owned()), agent_id: address.agent_param() }
+    }
+}

@@ -40,6 +40,8 @@ on_both_apis! {
         let request = scene.model.next().await;
         assert!(request.last_message().contains("refresh") && request.tools().contains(&"exec"));
         scene.finish(request, "Visible answer").await;
+        let ended = scene.user.event("progressCard.refreshEnded", |_| true).await;
+        assert_eq!(json!([ended["runId"], ended["revision"]]), json!([accepted["runId"], 1]));
         let messages = scene.messages().await.to_string();
         assert!(messages.contains("Visible answer") && !messages.contains("refresh"));
         assert_eq!(scene.user.refused("progressCard.refresh", refresh("a")).await["details"]["code"], "PROGRESS_CARD_REFRESH_TERMINAL");

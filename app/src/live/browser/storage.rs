@@ -1,0 +1,37 @@
+//! A signal that is kept in this browser, and shared by its tabs.
+
+use headway_model::wire::json;
+use leptos::ev;
+use leptos::prelude::*;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::on_window;
+
+/// Holds `T::default()` on the server and in the first render; the stored value follows in an effect.
+/// Where a browser denies storage, as to a framed page, the value lasts until reload.
+pub fn stored<T>(name: &'static str) -> RwSignal<T>
+where
+    T: Serialize + DeserializeOwned + Default + PartialEq + Send + Sync + 'static,
+{
+    let signal = RwSignal::new(T::default());
+    let storage = || window().local_storage().ok().flatten();
+    let text = move || storage()?.get_item(name).ok()?;
+    let load =
+        move || text().and_then(|text| serde_json::from_str::<T>(&text).ok()).unwrap_or_default();
+    Effect::new(move |previous: Option<()>| {
+        if previous.is_none() {
+            signal.set(load());
+        }
+        if *signal.read() != load() {
+            _ = storage()
+                .map(|storage| storage.set_item(name, &json::encode(&*signal.read_untracked())));
+        }
+    });
+    on_window(ev::storage, move |change| {
+        if change.key().is_none_or(|key| key == name) {
+            signal.set(load());
+        }
+    });
+    signal
+}

@@ -1,0 +1,24 @@
+//! Settings: this browser's preferences, its connection, and for admins the gateway's tokens.
+
+mod appearance;
+mod connection;
+mod tokens;
+
+use headway_model::access::Scope;
+use leptos::prelude::*;
+
+use crate::live::Connection;
+
+#[component]
+pub fn Settings() -> AnyView {
+    let connection = expect_context::<Connection>();
+    view! {
+        <main id="main" class="page settings">
+            <h1>"Settings"</h1>
+            <appearance::Appearance />
+            <connection::ConnectionSettings />
+            <Show when=move || connection.may(Scope::Admin)><tokens::Access /></Show>
+        </main>
+    }
+    .into_any()
+}
