@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -108,6 +109,22 @@ export class Gateway {
 
   async put(name: string, content: CardContent) {
     return (await this.rpc<{ card: Card | null }>("progressCard.put", { sessionKey: keyOf(name), ...content })).card;
+  }
+
+  /** Sends the built-in agent a message. */
+  async send(name: string, message: string) {
+    await this.rpc("chat.send", { sessionKey: keyOf(name), message, idempotencyKey: randomUUID() });
+  }
+
+  /** Reports the state of work that runs elsewhere. */
+  async report(name: string, state: string, reason?: string) {
+    await this.rpc("runs.report", { sessionKey: keyOf(name), runId: "outside", state, reason });
+  }
+
+  /** The token is named after its scope, and limited to `sessions` if there are any. */
+  async createToken(scope: "view" | "read" | "write", ...sessions: string[]) {
+    const params = { name: scope, scope, sessions: sessions.length > 0 ? sessions.map(keyOf) : undefined };
+    return (await this.rpc<{ token: string }>("tokens.create", params)).token;
   }
 
   async card(name: string) {

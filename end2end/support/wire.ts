@@ -12,6 +12,7 @@ export interface CardContent {
 
 export interface Card {
   revision: number;
+  updatedAt: number;
   markdown?: string;
   steps?: Step[];
 }
