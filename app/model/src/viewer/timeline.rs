@@ -210,7 +210,8 @@ mod tests {
 
     #[test]
     fn the_last_revision_is_told_as_its_changes() {
-        let cases: &[(i64, &[&str], &[(StepChange, &str)])] = &[
+        type Told<'a> = &'a [(StepChange, &'a str)];
+        let cases: &[(i64, &[&str], Told)] = &[
             (
                 1,
                 &[">a b", ">a b", "+a >b"],

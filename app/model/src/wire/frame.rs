@@ -37,7 +37,7 @@ pub enum BadFrame {
     /// To be answered under `id`.
     Envelope {
         id: String,
-        error: Error,
+        error: Box<Error>,
     },
 }
 
@@ -58,7 +58,7 @@ impl Request {
             .ok()
             .map(|Identified { id }| id)
             .filter(|id| is_usable(id));
-        let error = Error::invalid(format!("invalid request frame: {fault}"));
+        let error = Box::new(Error::invalid(format!("invalid request frame: {fault}")));
         Err(BadFrame::Envelope { id: id.unwrap_or_else(|| "invalid".to_owned()), error })
     }
 

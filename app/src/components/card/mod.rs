@@ -62,7 +62,6 @@ pub fn ProgressCard(
                         <StateBadge state=live.state />
                     </button>
                 </h2>
-                <Show when=move || is_in_details && is_open.get()><OptionsMenu live /></Show>
                 {choice.map(|choice| view! { <DismissButton choice /> })}
             </div>
             <div id=id class="card-panel" class:partial=move || matches!(opening.get(), Opening::Partial(_)) hidden=move || !is_open.get() tabindex="0" role="group" aria-label="Note and steps">
@@ -72,6 +71,7 @@ pub fn ProgressCard(
                 <Show when=move || !is_open.get()><Glance live /></Show>
                 <span class="card-time"><span class="wide-only">"Updated "</span><LocalTime at=live.updated_at() /></span>
                 {choice.map(|_| view! { <RefreshButton live /> })}
+                <Show when=move || is_in_details && is_open.get()><OptionsMenu live /></Show>
                 {matches!(placement, Placement::Composer(..)).then(|| view! { <ClearButton live /> })}
             </div>
             <div class="card-notices">

@@ -45,7 +45,9 @@ impl Socket {
             ) {
                 Ok(Incoming::Event(event)) => _ = arrivals.unbounded_send(Arrival::Event(event)),
                 Ok(Incoming::Response(response)) => {
-                    _ = waiting.borrow_mut().remove(&response.id).map(|reply| reply.send(response))
+                    if let Some(reply) = waiting.borrow_mut().remove(&response.id) {
+                        _ = reply.send(response);
+                    }
                 }
                 Err(_) => {}
             }

@@ -150,7 +150,7 @@ impl Connection<'_> {
             Ok(request) => request,
             Err(BadFrame::NotJson) => return,
             Err(BadFrame::Envelope { id, error }) => {
-                return self.link.queue(frame::response(&id, &Err(error)));
+                return self.link.queue(frame::response(&id, &Err(*error)));
             }
         };
         let (gateway, caller) = (self.gateway.clone(), self.caller.clone());
