@@ -8,8 +8,19 @@ use headway_model::viewer::timeline::{Change, Entry, StepChange, Wording, bar_se
 use leptos::prelude::*;
 
 use super::card::{CardBody, LiveCard};
-use super::{Empty, Icon, LocalTime, ReadFailure, icon, state_name};
+use super::{Empty, Icon, LocalTime, ReadFailure, Reason, icon, state_name};
 use crate::live::Revisions;
+
+/// What a session that is driven from outside shows in place of a transcript.
+#[component]
+pub fn Activity(live: LiveCard) -> AnyView {
+    view! {
+        <div class="activity" tabindex="0" role="group" aria-label="Activity">
+            <div class="column"><Reason row=live.row /><h2>"History"</h2><History live /></div>
+        </div>
+    }
+    .into_any()
+}
 
 #[component]
 pub fn History(live: LiveCard) -> AnyView {

@@ -21,7 +21,7 @@ pub use bar::BarView;
 pub use dialog::Dialog;
 pub use disclosure::Disclosure;
 pub use empty::{Empty, NoAccess, ReadFailure};
-pub use history::History;
+pub use history::{Activity, History};
 pub use hovercard::Hovercard;
 pub use icon::{Icon, IconButton, icon};
 pub use menu::{Menu, MenuItem};

@@ -8,10 +8,9 @@ use headway_model::viewer::gestures::{Input, ReadingInput};
 use leptos::prelude::*;
 
 use self::dock::Dock;
-use crate::components::NoAccess;
 use crate::components::card::{CardOrAbsence, LiveCard, StepAnnouncer};
 use crate::components::chat::{Composer, Prompts, TranscriptView};
-use crate::components::{History, Reason};
+use crate::components::{Activity, NoAccess, Reason};
 use crate::live::{Conversation, Following, Scroll, Seen, Sessions};
 
 #[component]
@@ -52,11 +51,8 @@ fn Chat(live: LiveCard) -> AnyView {
     let on_scroll = move |Scroll { up, is_at_end, .. }| {
         dock.feed(Input::Reading(ReadingInput::Scrolled { up, is_at_end }))
     };
-    let activity = move || {
-        view! { <div class="activity" tabindex="0" role="group" aria-label="Activity"><div class="column"><Reason row=live.row /><History live /></div></div> }
-    };
     view! {
-        <Show when=move || !is_outside.get() fallback=activity><TranscriptView live conversation following on_scroll /></Show>
+        <Show when=move || !is_outside.get() fallback=move || view! { <Activity live /> }><TranscriptView live conversation following on_scroll /></Show>
         <Prompts conversation is_covering=dock.is_covered>
             {dock.view()}
             <Show when=move || !is_outside.get()><Composer live following /></Show>

@@ -13,7 +13,7 @@ use self::actions::SessionMenu;
 use self::details::{DetailsButton, DetailsPanel};
 use crate::components::card::{LiveCard, StepAnnouncer};
 use crate::components::chat::{Composer, Prompts, TranscriptView};
-use crate::components::{History, Icon, NoAccess, Reason, icon};
+use crate::components::{Activity, Icon, NoAccess, icon};
 use crate::live::{Conversation, Following, Seen, Sessions};
 
 #[component]
@@ -49,14 +49,4 @@ fn Chat(live: LiveCard) -> AnyView {
     let (conversation, following) =
         (Conversation::watch(&live.address.read_value(), live.row), Following::start());
     view! { <TranscriptView live conversation following /><Prompts conversation><Composer live following /></Prompts> }.into_any()
-}
-
-#[component]
-fn Activity(live: LiveCard) -> AnyView {
-    view! {
-        <div class="activity" tabindex="0" role="group" aria-label="Activity">
-            <div class="column"><Reason row=live.row /><h2>"History"</h2><History live /></div>
-        </div>
-    }
-    .into_any()
 }

@@ -9,12 +9,18 @@ async fn failure(scene: &mut Scene) -> String {
     end["errorMessage"].as_str().unwrap().to_owned()
 }
 
-on_both_apis! {
-    async fn a_call_that_is_cut_off_or_does_not_parse_leaves_the_card(api) {
+on_both_apis!(
+    async fn a_call_that_is_cut_off_or_does_not_parse_leaves_the_card(api: Api) {
         let mut scene = Scene::new(api).await;
         scene.user.ok("progressCard.put", note("kept")).await;
         let mut request = scene.ask("Work").await;
-        for (arguments, is_cut_off) in [("", true), ("{}", true), (r#"{"plan": [{"st"#, true), (r#"{"plan": oops}"#, false), ("null", false)] {
+        for (arguments, is_cut_off) in [
+            ("", true),
+            ("{}", true),
+            (r#"{"plan": [{"st"#, true),
+            (r#"{"plan": oops}"#, false),
+            ("null", false),
+        ] {
             request.stream().call("progress_card", arguments).finish(is_cut_off);
             request = scene.model.next().await;
             assert!(request.last_message().contains("not run"), "{arguments}");
@@ -24,7 +30,7 @@ on_both_apis! {
         assert_eq!(scene.user.card().await["markdown"], "kept");
     }
 
-    async fn a_passing_error_is_retried_a_few_times_and_a_lasting_one_never(api) {
+    async fn a_passing_error_is_retried_a_few_times_and_a_lasting_one_never(api: Api) {
         let mut scene = Scene::new(api).await;
         scene.ask("Work").await.fails(429, "slow down");
         let retry = scene.model.next().await;
@@ -37,11 +43,14 @@ on_both_apis! {
         assert_eq!(failure(&mut scene).await, "The model test/large failed: HTTP 503: overloaded");
 
         scene.ask("Work").await.fails(401, &format!("bad key {API_KEY}"));
-        assert_eq!(failure(&mut scene).await, "The model test/large failed: HTTP 401: bad key [API key]");
+        assert_eq!(
+            failure(&mut scene).await,
+            "The model test/large failed: HTTP 401: bad key [API key]"
+        );
         assert!(scene.model.is_unasked());
     }
 
-    async fn a_context_that_the_model_refuses_is_summarised_once(api) {
+    async fn a_context_that_the_model_refuses_is_summarised_once(api: Api) {
         let mut scene = Scene::new(api).await;
         let request = scene.ask("ancient").await;
         scene.finish(request, "Noted").await;
@@ -53,11 +62,20 @@ on_both_apis! {
         assert!(failure(&mut scene).await.contains("too long"));
     }
 
-    async fn turns_time_and_concurrent_runs_are_bounded(api) {
+    async fn turns_time_and_concurrent_runs_are_bounded(api: Api) {
         let mut scene = Scene::with(api, "runs.maxTurns = 2\nruns.maxConcurrent = 1").await;
         let request = scene.ask("Loop").await;
-        let busy = scene.user.refused("chat.send", json!({ "sessionKey": "other", "message": "Hi", "idempotencyKey": "k" })).await;
-        assert_eq!(json!([busy["retryable"], scene.user.ok("sessions.list", json!({})).await["count"]]), json!([true, 1]));
+        let busy = scene
+            .user
+            .refused(
+                "chat.send",
+                json!({ "sessionKey": "other", "message": "Hi", "idempotencyKey": "k" }),
+            )
+            .await;
+        assert_eq!(
+            json!([busy["retryable"], scene.user.ok("sessions.list", json!({})).await["count"]]),
+            json!([true, 1])
+        );
         scene.call(request, "list", json!({})).await.calls("list", json!({}));
         assert!(failure(&mut scene).await.contains("runs.maxTurns"));
 
@@ -65,4 +83,4 @@ on_both_apis! {
         scene.send("Hang").await;
         assert!(failure(&mut scene).await.contains("runs.maxTime"));
     }
-}
+);

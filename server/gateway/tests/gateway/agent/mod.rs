@@ -1,7 +1,7 @@
 //! The built-in agent. Every scenario runs against both model APIs.
 
 macro_rules! on_both_apis {
-    ($(async fn $name:ident($api:ident) $body:block)*) => {$(
+    ($(async fn $name:ident($api:ident: Api) $body:block)*) => {$(
         mod $name {
             use super::*;
 

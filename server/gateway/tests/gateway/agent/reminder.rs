@@ -15,8 +15,8 @@ async fn offer(api: Api, config: &str, key: &str, mode: &str) -> (bool, bool) {
     (request.tools().contains(&"progress_card"), request.system_prompt().contains("progress_card"))
 }
 
-on_both_apis! {
-    async fn each_condition_decides_both_ways(api) {
+on_both_apis!(
+    async fn each_condition_decides_both_ways(api: Api) {
         for (config, key, mode, expected) in [
             ("", KEY, "ui", (true, true)),
             ("", KEY, "webchat", (true, true)),
@@ -33,4 +33,4 @@ on_both_apis! {
             assert_eq!(offer(api, config, key, mode).await, expected, "{config} {key} {mode}");
         }
     }
-}
+);

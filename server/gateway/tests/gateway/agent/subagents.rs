@@ -15,47 +15,68 @@ async fn states(scene: &mut Scene) -> Value {
     each(&scene.user.ok("sessions.list", json!({})).await["sessions"], "progressState")
 }
 
-on_both_apis! {
-    async fn a_subagent_starts_from_its_task_alone_and_its_result_wakes_the_parent(api) {
+on_both_apis!(
+    async fn a_subagent_starts_from_its_task_alone_and_its_result_wakes_the_parent(api: Api) {
         let mut scene = Scene::new(api).await;
         let (parent, child) = spawn(&mut scene).await;
         assert_eq!(child.tools(), ["ask_user", "read", "list", "exec"]);
-        assert!(!child.body.to_string().contains("progress_card") && !child.messages().contains("secret"));
+        assert!(
+            !child.body.to_string().contains("progress_card")
+                && !child.messages().contains("secret")
+        );
         // The hand-off excuses the open checklist.
         scene.finish(parent, "Handed off").await;
 
         let child = scene.call(child, "progress_card", json!({})).await;
-        assert!(child.last_message().contains("not available") && scene.user.card().await["revision"] == 1);
+        assert!(
+            child.last_message().contains("not available")
+                && scene.user.card().await["revision"] == 1
+        );
         child.says("There are 7");
         let woken = scene.model.next().await;
-        assert!(woken.last_message().contains("There are 7") && woken.last_message().contains("Counter"));
+        assert!(
+            woken.last_message().contains("There are 7")
+                && woken.last_message().contains("Counter")
+        );
         scene.finish(woken, "Seven").await;
     }
 
-    async fn a_subagents_question_shows_on_the_parent_that_yielded(api) {
+    async fn a_subagents_question_shows_on_the_parent_that_yielded(api: Api) {
         let mut scene = Scene::new(api).await;
-        let mut guest = scene.gateway.holder_of(json!({ "name": "guest", "scope": "write", "sessions": [KEY] })).await;
+        let mut guest = scene
+            .gateway
+            .holder_of(json!({ "name": "guest", "scope": "write", "sessions": [KEY] }))
+            .await;
         let (parent, child) = spawn(&mut scene).await;
         parent.calls("sessions_yield", json!({}));
         assert!(scene.run_end().await["state"] == "final" && scene.model.is_unasked());
 
         child.calls("ask_user", json!({ "question": "Hidden files too?" }));
         let asked = guest.event("question", |_| true).await;
-        assert_eq!(each(&guest.ok("sessions.list", json!({})).await["sessions"], "progressState"), json!(["needs_you", "needs_you"]));
-        assert_eq!(guest.ok("questions.list", json!({ "sessionKey": KEY })).await["questions"][0]["id"], asked["id"]);
-        assert_eq!(guest.ok("chat.history", json!({ "sessionKey": asked["sessionKey"] })).await["totalMessages"], 2);
+        assert_eq!(
+            each(&guest.ok("sessions.list", json!({})).await["sessions"], "progressState"),
+            json!(["needs_you", "needs_you"])
+        );
+        assert_eq!(
+            guest.ok("questions.list", json!({ "sessionKey": KEY })).await["questions"][0]["id"],
+            asked["id"]
+        );
+        assert_eq!(
+            guest.ok("chat.history", json!({ "sessionKey": asked["sessionKey"] })).await["totalMessages"],
+            2
+        );
         guest.ok("questions.answer", json!({ "id": asked["id"], "answer": "Yes" })).await;
         assert_eq!(guest.row().await["progressState"], "paused");
     }
 
-    async fn stopping_the_parent_stops_its_subagents_and_nothing_wakes_it(api) {
+    async fn stopping_the_parent_stops_its_subagents_and_nothing_wakes_it(api: Api) {
         let mut scene = Scene::new(api).await;
         let _unanswered = spawn(&mut scene).await;
         scene.user.ok("chat.abort", json!({ "sessionKey": KEY })).await;
         assert_eq!(states(&mut scene).await, json!(["stopped", "stopped"]));
     }
 
-    async fn a_restart_leaves_no_session_busy(api) {
+    async fn a_restart_leaves_no_session_busy(api: Api) {
         let mut scene = Scene::new(api).await;
         let (_parent, child) = spawn(&mut scene).await;
         child.calls("exec", json!({ "command": "true" }));
@@ -63,12 +84,21 @@ on_both_apis! {
         let mut scene = scene.restart().await;
         assert_eq!(states(&mut scene).await, json!(["failed", "failed"]));
         assert_eq!(scene.user.ok("approvals.list", json!({})).await["approvals"], json!([]));
-        assert!(scene.user.row().await["run"]["reason"].as_str().unwrap().contains("restarted") && scene.model.is_unasked());
+        assert!(
+            scene.user.row().await["run"]["reason"].as_str().unwrap().contains("restarted")
+                && scene.model.is_unasked()
+        );
     }
 
-    async fn subagents_are_bounded(api) {
+    async fn subagents_are_bounded(api: Api) {
         let mut scene = Scene::with(api, "runs.maxSubagents = 1").await;
         let (parent, _child) = spawn(&mut scene).await;
-        assert!(scene.call(parent, "sessions_spawn", json!({ "task": "More" })).await.last_message().contains("the limit"));
+        assert!(
+            scene
+                .call(parent, "sessions_spawn", json!({ "task": "More" }))
+                .await
+                .last_message()
+                .contains("the limit")
+        );
     }
-}
+);

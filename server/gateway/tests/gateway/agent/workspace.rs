@@ -2,26 +2,33 @@ use std::os::unix::fs::symlink;
 
 use super::*;
 
-on_both_apis! {
-    async fn only_a_simple_allowed_command_runs_without_approval(api) {
+on_both_apis!(
+    async fn only_a_simple_allowed_command_runs_without_approval(api: Api) {
         let mut scene = Scene::with(api, "tools.exec.allow = ['cargo test*', 'echo *']").await;
         let request = scene.ask("Test").await;
         let mut request = scene.call(request, "exec", json!({ "command": "echo simple" })).await;
         assert!(request.last_message().contains(r"simple\n[Exit code 0]"));
 
         let made = scene.folder.path().join("work/made");
-        for (command, decision) in [("cargo test; touch made", "deny"), ("echo a > made", "allow")] {
+        for (command, decision) in [("cargo test; touch made", "deny"), ("echo a > made", "allow")]
+        {
             request.calls("exec", json!({ "command": command }));
             let asked = scene.user.event("approval", |event| event["action"] == "requested").await;
             assert!(asked["command"] == command && !made.exists());
-            scene.user.refused("questions.answer", json!({ "id": asked["id"], "answer": "allow" })).await;
-            scene.user.ok("approvals.resolve", json!({ "id": asked["id"], "decision": decision })).await;
+            scene
+                .user
+                .refused("questions.answer", json!({ "id": asked["id"], "answer": "allow" }))
+                .await;
+            scene
+                .user
+                .ok("approvals.resolve", json!({ "id": asked["id"], "decision": decision }))
+                .await;
             request = scene.model.next().await;
             assert_eq!(made.exists(), decision == "allow");
         }
     }
 
-    async fn read_cannot_leave_the_workspace(api) {
+    async fn read_cannot_leave_the_workspace(api: Api) {
         let mut scene = Scene::new(api).await;
         let folder = scene.folder.path().to_owned();
         std::fs::write(folder.join("outside.txt"), "private words").unwrap();
@@ -30,14 +37,19 @@ on_both_apis! {
         let request = scene.ask("Read").await;
         let mut request = scene.call(request, "read", json!({ "path": "inside.txt" })).await;
         assert!(request.last_message().contains("public words"));
-        for path in ["../outside.txt", "link/outside.txt", "../missing", folder.join("outside.txt").to_str().unwrap()] {
+        for path in [
+            "../outside.txt",
+            "link/outside.txt",
+            "../missing",
+            folder.join("outside.txt").to_str().unwrap(),
+        ] {
             for tool in ["read", "list"] {
                 request = scene.call(request, tool, json!({ "path": path })).await;
                 assert!(request.last_message().contains("outside the workspace"), "{tool} {path}");
             }
         }
     }
-}
+);
 
 async fn invoke(config: &str, tool: &str, arguments: impl Fn(&TestGateway) -> Value) -> String {
     let (gateway, mut owner) =
