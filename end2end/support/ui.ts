@@ -1,13 +1,17 @@
-import type { Page } from "@playwright/test";
+import type { Locator, Page } from "@playwright/test";
 import type { Gateway } from "./gateway.ts";
 import { keyOf } from "./wire.ts";
 
 export const sessionPath = (name: string) => `/chat/${encodeURIComponent(keyOf(name))}`;
+export const dashboardPath = (name: string) => `/dashboard/${encodeURIComponent(keyOf(name))}`;
+
+export const bar = (label: string, value: number, max: number) =>
+  `<progress aria-label="${label} · ${value}/${max}" value="${value}" max="${max}"></progress>`;
 
 /** The pages as a person finds their way in them: by role and name. */
 export class Ui {
   constructor(
-    private readonly page: Page,
+    readonly page: Page,
     private readonly gateway: Gateway,
   ) {}
 
@@ -43,6 +47,39 @@ export class Ui {
     return this.page.getByRole("status").filter({ hasText: "Reconnecting" });
   }
 
+  get transcript() {
+    return this.page.getByRole("log");
+  }
+
+  get messageBox() {
+    return this.page.getByRole("textbox", { name: "Message" });
+  }
+
+  get hovercard() {
+    return this.page.getByRole("tooltip");
+  }
+
+  button(name: string, within: Page | Locator = this.page) {
+    return within.getByRole("button", { name, exact: true });
+  }
+
+  notice(text: string) {
+    return this.page.getByRole("status").filter({ hasText: text });
+  }
+
+  widget(title: string) {
+    return this.page.getByRole("group", { name: title, exact: true });
+  }
+
+  /** The value of an entry under "Session details". */
+  fact(name: string) {
+    return this.page.locator(`dt:text-is("${name}") + dd`);
+  }
+
+  sidebarRow(label: string) {
+    return this.page.getByRole("navigation", { name: "Sessions" }).getByRole("link", { name: label });
+  }
+
   overviewRow(label: string) {
     return this.page.getByRole("main").getByRole("link", { name: label });
   }
@@ -73,6 +110,33 @@ export class Ui {
   async openDetails(name: string) {
     await this.signIn(sessionPath(name));
     await this.details.click();
+  }
+
+  /** Goes to another session without a page load, and opens Details. */
+  async switchTo(label: string) {
+    await this.sidebarRow(label).click();
+    await this.page.getByRole("heading", { name: label, level: 1 }).waitFor();
+    await this.details.click();
+  }
+
+  async choose(menu: string, item: string) {
+    await this.button(menu).click();
+    await this.page.getByRole("menuitem", { name: item }).click();
+  }
+
+  async send(message: string) {
+    await this.messageBox.fill(message);
+    await this.messageBox.press("Enter");
+  }
+
+  /** A second tab of the same browser. */
+  async newTab() {
+    return new Ui(await this.page.context().newPage(), this.gateway);
+  }
+
+  /** Moves the page's clock on and fires no timer. The page must be connected, since connecting sets its clock. */
+  async skipMinutes(minutes: number) {
+    await this.page.clock.setSystemTime((await this.page.evaluate(() => Date.now())) + minutes * 60_000);
   }
 
   /** Differs after every page load, so an unchanged value shows that there was no reload. */
