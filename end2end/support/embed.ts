@@ -106,8 +106,23 @@ export class Hand {
     }
   }
 
-  release() {
-    return this.touch ? this.#finger("touchEnd") : this.page.mouse.up();
+  async release() {
+    if (!this.touch) return this.page.mouse.up();
+    // A finger that has stopped leaves no inertia, so the distance is known.
+    await this.page.waitForTimeout(120);
+    await this.#finger("touchEnd");
+  }
+
+  /** Lifts the finger in motion. The events carry their own times, so a slow machine flicks as fast. */
+  async flick(target: Locator, up: number) {
+    await this.#aim(target);
+    const [steps, start] = [5, Date.now() / 1000];
+    await this.#finger("touchStart", start);
+    for (let step = 1; step <= steps; step += 1) {
+      this.#at.y -= up / steps;
+      await this.#finger("touchMove", start + step * 0.03);
+    }
+    await this.#finger("touchEnd", start + steps * 0.03);
   }
 
   async drag(target: Locator, up: number) {
@@ -124,15 +139,7 @@ export class Hand {
   /** One gesture for each distance, each followed by a rest. */
   async scroll(target: Locator, ...distances: number[]) {
     for (const up of distances) {
-      if (this.touch) {
-        await this.grab(target);
-        await this.move(-up);
-        // A finger that has stopped leaves no inertia, so the distance is known.
-        await this.page.waitForTimeout(120);
-        await this.release();
-      } else {
-        await this.wheel(target, up);
-      }
+      await (this.touch ? this.drag(target, -up) : this.wheel(target, up));
       await this.rest();
     }
   }
@@ -159,8 +166,9 @@ export class Hand {
     if (!this.touch) await this.page.mouse.move(this.#at.x, this.#at.y);
   }
 
-  async #finger(type: "touchStart" | "touchMove" | "touchEnd") {
-    await this.touch?.send("Input.dispatchTouchEvent", { type, touchPoints: type === "touchEnd" ? [] : [this.#at] });
+  async #finger(type: "touchStart" | "touchMove" | "touchEnd", timestamp?: number) {
+    const touchPoints = type === "touchEnd" ? [] : [this.#at];
+    await this.touch?.send("Input.dispatchTouchEvent", { type, touchPoints, timestamp });
   }
 }
 
