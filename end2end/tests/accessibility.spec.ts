@@ -1,11 +1,13 @@
 import { AxeBuilder } from "@axe-core/playwright";
 import type { Page } from "@playwright/test";
-import { expect, test } from "../support/test.ts";
+import { test } from "../support/model.ts";
+import { expect } from "../support/test.ts";
+import { bar, dashboardPath, sessionPath } from "../support/ui.ts";
 import { doing, done, keyOf, todo } from "../support/wire.ts";
 
 const WCAG_A_AND_AA = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"];
 
-const RICH_NOTE = `<progress aria-label="Files checked · 7/20" value="7" max="20"></progress>
+const RICH_NOTE = `${bar("Files checked", 7, 20)}
 
 Ran \`cargo test\`; see [the overview](/).
 
@@ -13,59 +15,139 @@ Ran \`cargo test\`; see [the overview](/).
 |:--|--:|
 | store | 128 |
 
+\`\`\`
+cargo test --workspace --all-features --no-fail-fast -- --include-ignored --test-threads 1
+\`\`\`
+
 - [x] Read the schema
 - [ ] Write the migration`;
 
-async function expectAccessible(page: Page) {
+const LONG_LABEL = "Move the billing service to the new database without any downtime";
+const plan = [done("Build"), doing("Test every supported version of the client against it"), todo("Publish")];
+
+async function expectAccessible(page: Page, view: string) {
   const { violations } = await new AxeBuilder({ page }).withTags(WCAG_A_AND_AA).analyze();
   const problems = violations.flatMap(({ id, nodes }) =>
     nodes.map(({ html, failureSummary }) => `${id}: ${html}\n${failureSummary}`),
   );
-  expect(problems).toEqual([]);
+  expect.soft(problems, view).toEqual([]);
+  expect.soft(await page.evaluate(tooWide), `too wide in ${view}`).toEqual([]);
   await expect(page.getByRole("main")).toHaveCount(1);
 }
 
-for (const colorScheme of ["light", "dark"] as const) {
-  test.describe(colorScheme, () => {
-    // Without motion, contrast is never measured halfway through a transition.
-    test.use({ colorScheme, contextOptions: { reducedMotion: "reduce" } });
+/** Controls beyond the window's edge, and anything but code and tables that scrolls sideways. */
+function tooWide() {
+  const scrolls = (element: Element) =>
+    element.scrollWidth > element.clientWidth &&
+    (element.matches("html") || /auto|scroll/.test(getComputedStyle(element).overflowX));
+  const sticksOut = (element: Element) => {
+    const { left, right } = element.getBoundingClientRect();
+    return left < 0 || right > innerWidth;
+  };
+  return [
+    ...[...document.querySelectorAll(":not(pre, table)")].filter(scrolls),
+    ...[...document.querySelectorAll("a, button, input, select, textarea")].filter(sticksOut),
+  ].map((element) => element.outerHTML.slice(0, 120));
+}
 
-    test("the sign-in page, with its error", async ({ browserErrors, page, ui }) => {
-      browserErrors.allow(/status of 401/);
+const DESKTOP = { width: 1280, height: 800 };
+const PHONE = { width: 320, height: 640 };
+const SCREENS = [["light", DESKTOP], ["dark", DESKTOP], ["light", PHONE], ["dark", PHONE]] as const;
+
+for (const [colorScheme, viewport] of SCREENS) {
+  test.describe(`${colorScheme}, ${viewport.width} px wide`, () => {
+    // Without motion, contrast is never measured halfway through a transition.
+    test.use({ colorScheme, viewport, contextOptions: { reducedMotion: "reduce" } });
+    test.slow();
+
+    test("sign-in, the overview, a dashboard and settings", async ({ browserErrors, gateway, page, ui }) => {
+      browserErrors.allow(/status of 40[14]/);
       await ui.visit("/");
       await ui.submitToken("not-the-token");
       await expect(page.getByRole("alert")).toContainText(/token/i);
-      await expectAccessible(page);
-    });
+      await expectAccessible(page, "sign-in");
 
-    test("the overview, empty and then with every state", async ({ gateway, page, ui }) => {
-      await ui.signIn();
-      await expectAccessible(page);
+      await ui.submitToken(gateway.token);
+      await ui.signedIn();
+      await expectAccessible(page, "the empty overview");
 
-      const plan = [done("Build"), doing("Test")];
       for (const state of ["running", "waiting", "failed", "stopped"]) {
-        await gateway.createSession(state, `A ${state} run`, { plan });
-        await gateway.rpc("runs.report", { sessionKey: keyOf(state), runId: state, state: "running" });
-        await gateway.rpc("runs.report", { sessionKey: keyOf(state), runId: state, state });
+        await gateway.createSession(state, `A ${state} run`);
+        await gateway.report(state, "running");
+        await gateway.put(state, { plan });
+        await gateway.report(state, state, state === "running" ? undefined : "The registry wants a second factor");
       }
-      await gateway.createSession("paused", "Open steps", { markdown: RICH_NOTE, plan });
+      await gateway.createSession("paused", LONG_LABEL, { markdown: RICH_NOTE, plan });
       await gateway.createSession("idle", "No card");
       await gateway.createSession("done", "All steps", { plan: [done("Build")] });
       await expect(ui.overviewRow("All steps")).toHaveAccessibleName(/Done/);
-      await expectAccessible(page);
+      await expectAccessible(page, "the overview");
+
+      for (const name of ["paused", "waiting", "idle"]) {
+        const content = { kind: "plugin", pluginKind: "session:progress", props: { sessionKey: keyOf(name) } };
+        await gateway.rpc("board.widget.put", { sessionKey: keyOf("paused"), name, content });
+      }
+      await ui.visit(dashboardPath("paused"));
+      await expect(ui.card).toHaveCount(2);
+      await expectAccessible(page, "the dashboard");
+
+      await gateway.createToken("write", "a-session-with-a-rather-long-name");
+      await ui.visit("/settings");
+      await ui.button("Create link").click();
+      const link = await page.getByLabel("Share link").inputValue();
+      await expect(page.getByRole("table")).toHaveCount(2);
+      await page.getByRole("table").last().scrollIntoViewIfNeeded();
+      await expectAccessible(page, "settings");
+
+      await page.goto(link);
+      await expect(ui.card).toBeVisible();
+      await expectAccessible(page, "a shared card");
+
+      await ui.visit("/no-such-page");
+      await expectAccessible(page, "a missing page");
     });
 
-    test("a session's page with Details open", async ({ gateway, page, ui }) => {
-      const plan = [done("Build"), doing("Test"), todo("Publish")];
-      await gateway.createSession("release", "Release", { markdown: RICH_NOTE, plan });
-      await ui.openDetails("release");
-      await expect(ui.note).toBeVisible();
-      await expectAccessible(page);
+    test("a conversation, Details and outside work", async ({ gateway, model, page, ui }) => {
+      await gateway.createSession("release", LONG_LABEL);
+      await ui.signIn(sessionPath("release"));
+      await expectAccessible(page, "an empty conversation");
 
+      await ui.send("Ship it");
+      await model.calls("progress_card", { markdown: bar("Files checked", 2, 20), plan: [doing("Build")] });
+      await model.calls("progress_card", { markdown: RICH_NOTE, plan });
+      (await model.next()).streams(RICH_NOTE).calls("exec", { command: "cargo publish --workspace --locked" });
+      await expect(ui.button("Deny")).toBeVisible();
+      await expectAccessible(page, "an approval");
+
+      await ui.button("Deny").click();
+      await model.calls("ask_user", { question: "Which channel?", options: ["Stable", LONG_LABEL] });
+      await expect(ui.button("Stable")).toBeVisible();
+      await expectAccessible(page, "a question");
+
+      await ui.details.click();
+      await ui.button("Task progress options").click();
+      await expectAccessible(page, "Details with its menu");
+
+      await page.keyboard.press("Escape");
       await ui.sessionDetails.click();
       await ui.cardHeader.click();
-      await expect(ui.note).toBeHidden();
-      await expectAccessible(page);
+      await ui.button("History").click();
+      await ui.button("Revision 1").click();
+      await expectAccessible(page, "a collapsed card with its history");
+
+      await ui.choose("Session options", "Rename");
+      await expectAccessible(page, "a dialog");
+
+      await gateway.report("backup", "running");
+      await gateway.put("backup", { markdown: bar("Files checked", 2, 20), plan: [doing("Build")] });
+      await gateway.put("backup", { markdown: RICH_NOTE, plan });
+      await gateway.report("backup", "failed", "The disk is full");
+      await ui.visit(sessionPath("backup"));
+      if (viewport === DESKTOP) {
+        await ui.sidebarRow(LONG_LABEL).hover();
+        await expect(ui.hovercard).toContainText("Agent Notepad");
+      }
+      await expectAccessible(page, "outside work");
     });
   });
 }
