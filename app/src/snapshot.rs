@@ -8,7 +8,9 @@ use headway_model::card::{Card, Revision};
 use headway_model::session::SessionRow;
 use headway_model::viewer::route::Route;
 use headway_model::wire::Error;
-use headway_model::wire::methods::{ApprovalList, ChatHistory, Health, QuestionList, TokenList};
+use headway_model::wire::methods::{
+    ApprovalList, ChatHistory, FlowEntries, Health, QuestionList, TokenList,
+};
 use serde::{Deserialize, Serialize};
 
 /// A transcript opens with this many, whatever its length.
@@ -31,6 +33,7 @@ pub struct PageData {
     pub revisions: Option<Vec<Revision>>,
     pub chat: Option<ChatData>,
     pub board: Option<Board>,
+    pub flows: Option<FlowEntries>,
     pub tokens: Option<TokenList>,
 }
 

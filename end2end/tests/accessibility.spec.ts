@@ -31,12 +31,12 @@ async function expectAccessible(page: Page, view: string) {
     nodes.map(({ html, failureSummary }) => `${id}: ${html}\n${failureSummary}`),
   );
   expect.soft(problems, view).toEqual([]);
-  expect.soft(await page.evaluate(tooWide), `too wide in ${view}`).toEqual([]);
+  expect.soft(await page.evaluate(misfits), `what does not fit in ${view}`).toEqual([]);
   await expect(page.getByRole("main")).toHaveCount(1);
 }
 
-/** Controls beyond the window's edge, and anything but code and tables that scrolls sideways. */
-function tooWide() {
+/** What scrolls sideways (code and tables may), lies beyond the window's edge, or spills out of its box. */
+function misfits() {
   const scrolls = (element: Element) =>
     element.scrollWidth > element.clientWidth &&
     (element.matches("html") || /auto|scroll/.test(getComputedStyle(element).overflowX));
@@ -44,7 +44,9 @@ function tooWide() {
     const { left, right } = element.getBoundingClientRect();
     return left < 0 || right > innerWidth;
   };
+  const spills = (box: Element) => box.scrollWidth > box.clientWidth || box.scrollHeight > box.clientHeight;
   return [
+    ...[...document.querySelectorAll(".masthead, .session-head, .prompt")].filter(spills),
     ...[...document.querySelectorAll(":not(pre, table)")].filter(scrolls),
     ...[...document.querySelectorAll("a, button, input, select, textarea")].filter(sticksOut),
   ].map((element) => element.outerHTML.slice(0, 120));

@@ -1,9 +1,12 @@
 import { GATEWAY_DOWN } from "../support/browser-errors.ts";
+import { PageSocket } from "../support/page-socket.ts";
 import { expect, test } from "../support/test.ts";
+import { bar } from "../support/ui.ts";
 import { doing, done, keyOf, todo } from "../support/wire.ts";
 
-test("a session appears, moves on and goes, with no reload", async ({ gateway, ui }) => {
+test("a session appears, moves on and goes, with no reload", async ({ gateway, page, ui }) => {
   await ui.signIn();
+  await expect(page.getByRole("main")).toContainText(/No sessions yet.*headway (mcp|connect)/);
   const loadedAt = await ui.loadedAt();
   const row = ui.overviewRow("Ship the release");
   const set = (...args: string[]) => gateway.headway("card", "set", "--session", "release", ...args);
@@ -21,26 +24,116 @@ test("a session appears, moves on and goes, with no reload", async ({ gateway, u
   expect(await ui.loadedAt()).toBe(loadedAt);
 });
 
-test("a row follows what its run reports", async ({ gateway, ui }) => {
+test("sessions stand in order of need, and the title counts those that wait", async ({ gateway, page, ui }) => {
+  for (const name of ["Asking", "Broken", "Counting", "Resting"]) {
+    await gateway.createSession(name.toLowerCase(), name, { plan: [doing("Build"), todo("Test")] });
+  }
+  await ui.signIn();
+  await expect(page).toHaveTitle("Overview · Headway");
+
+  await gateway.report("asking", "waiting", "Which registry?");
+  await gateway.report("broken", "running");
+  await gateway.report("broken", "failed", "The disk is full");
+  await gateway.report("counting", "running");
+  await gateway.put("counting", { markdown: bar("Files", 3, 8) });
+  await gateway.put("resting", { plan: [done("Build"), doing("Test")] });
+
+  await expect(page.getByRole("main").getByRole("link")).toHaveText([
+    /^Asking.*Needs you.*Which registry\?.*0\/2/,
+    /^Broken.*Failed.*The disk is full/,
+    /^Counting.*Working.*Files · 3\/8/,
+    /^Resting.*Paused.*Test.*1\/2/,
+  ]);
+  await expect(page).toHaveTitle("(1) Overview · Headway");
+
+  await gateway.report("asking", "running");
+  await expect(page).toHaveTitle("Overview · Headway");
+});
+
+test("a change is marked unseen until its session has been shown", async ({ gateway, page, ui }) => {
   await gateway.createSession("release", "Release", { plan: [doing("Build"), todo("Test")] });
   await ui.signIn();
   const row = ui.overviewRow("Release");
-  await expect(row).toHaveAccessibleName(/Paused/);
+  await expect(row).not.toContainText("Unseen");
 
-  for (const [state, word] of [["running", /Working/], ["waiting", /Needs you/], ["failed", /Failed/]] as const) {
-    await gateway.rpc("runs.report", { sessionKey: keyOf("release"), runId: "first", state });
-    await expect(row).toHaveAccessibleName(word);
-  }
-});
+  await gateway.put("release", { plan: [done("Build"), doing("Test")] });
+  await expect(row).toContainText("Unseen");
+  await page.reload();
+  await expect(row).toContainText("Unseen");
 
-test("a row leads to its session", async ({ gateway, page, ui }) => {
-  await gateway.createSession("release", "Release", { plan: [done("Build"), doing("Test")] });
-  await ui.signIn();
-
-  await ui.overviewRow("Release").click();
-
+  await row.click();
   await expect(page).toHaveURL(`${gateway.url}/chat/agent:main:release`);
   await expect(ui.details).toHaveAccessibleName(/1\/2/);
+  await page.goBack();
+  await expect(ui.overviewHeading).toBeVisible();
+  await expect(row).not.toContainText("Unseen");
+});
+
+test("as time passes, a silent run warns and a resting session folds away", async ({ gateway, page, ui }) => {
+  await gateway.createSession("resting", "Resting", { plan: [done("Build")] });
+  await gateway.report("silent", "running");
+  await gateway.put("silent", { plan: [doing("Build")] });
+  const socket = await PageSocket.intercept(page);
+  await ui.signIn();
+  await socket.answered("sessions.list");
+  await expect(ui.overviewRow("silent")).not.toContainText("No update");
+
+  await ui.skipMinutes(12);
+  await expect(ui.overviewRow("silent")).toContainText("No update for 12 min");
+  await expect(ui.overviewRow("Resting")).toContainText("12 min ago");
+
+  await ui.skipMinutes(24 * 60);
+  await expect(ui.overviewRow("Resting")).toBeHidden();
+  await expect(ui.overviewRow("silent")).toBeVisible();
+  await ui.button("Earlier").click();
+  await expect(ui.overviewRow("Resting")).toBeVisible();
+});
+
+test.describe("with two agents", () => {
+  test.use({ config: 'defaultAgent = "main"\n[agents.main]\n[agents.ops]' });
+
+  test("the search finds labels, steps and notes, and the filter an agent", async ({ gateway, page, ui }) => {
+    await gateway.createSession("a", "Release", { plan: [doing("Build"), todo("Sign the tarball")] });
+    await gateway.createSession("b", "Website", { markdown: `${"Filler. ".repeat(60)}The favicon is missing.` });
+    await gateway.rpc("sessions.create", { key: "agent:ops:c", label: "Backups" });
+    await ui.signIn();
+    const rows = page.getByRole("main").getByRole("link");
+    const search = page.getByRole("searchbox");
+
+    for (const [words, found] of [["BACKUP", /^Backups/], ["tarball", /^Release/], ["favicon", /^Website/]] as const) {
+      await search.fill(words);
+      await expect(rows).toHaveText([found]);
+    }
+    await search.fill("100%_");
+    await expect(page.getByText("No session matches")).toBeVisible();
+    await gateway.put("a", { markdown: "Now at 100%_" });
+    await expect(rows).toHaveText([/^Release/]);
+
+    await search.clear();
+    await expect(rows).toHaveCount(3);
+    await page.getByRole("combobox", { name: "Agent" }).selectOption("ops");
+    await expect(rows).toHaveText([/^Backups/]);
+  });
+});
+
+test("notifications come only after they are switched on", async ({ gateway, page, ui }) => {
+  const shown: string[] = [];
+  await page.exposeFunction("onNotification", (title: string) => shown.push(title));
+  // A headless browser has no notification centre.
+  await page.addInitScript(`window.Notification = class {
+    static permission = "granted";
+    static requestPermission = async () => "granted";
+    constructor(title) { onNotification(title); }
+  }`);
+  await ui.signIn("/settings");
+  await gateway.report("before", "waiting");
+  await expect(page).toHaveTitle(/^\(1\)/);
+
+  await page.getByLabel("Notify me").check();
+  await gateway.report("after", "running");
+  await gateway.report("after", "waiting");
+
+  await expect.poll(() => shown).toEqual(["Needs you: after"]);
 });
 
 test("the rows stay while the gateway is down, and catch up after it", async ({ browserErrors, gateway, ui }) => {

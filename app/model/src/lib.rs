@@ -6,11 +6,13 @@ pub mod address;
 pub mod board;
 pub mod card;
 pub mod chat;
+pub mod flow;
 pub mod html_tag;
 pub mod session;
 pub mod text;
 pub mod time;
 pub mod viewer;
+mod vocabulary;
 pub mod wire;
 
 pub use time::{DAY, HOUR, MINUTE, Millis, SECOND};

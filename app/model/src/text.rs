@@ -45,12 +45,17 @@ pub fn short_field(field: &str, text: Option<&str>, limit: usize) -> Result<Opti
 
 /// An identifier that the caller chose and will use again, so it is refused, never altered.
 pub fn check_identifier(field: &str, text: &str, limit: usize) -> Result<(), Error> {
+    check_filled(field, text, limit)?;
+    if text.contains(|c: char| c.is_control() || is_invisible(c)) {
+        return Err(Error::invalid(format!("{field} must not contain control characters")));
+    }
+    Ok(())
+}
+
+pub fn check_filled(field: &str, text: &str, limit: usize) -> Result<(), Error> {
     check_length(field, text, limit)?;
     if is_blank(text) {
         return Err(Error::invalid(format!("{field} must not be empty")));
-    }
-    if text.contains(|c: char| c.is_control() || is_invisible(c)) {
-        return Err(Error::invalid(format!("{field} must not contain control characters")));
     }
     Ok(())
 }

@@ -8,6 +8,7 @@ use leptos::prelude::*;
 pub fn Dialog(
     title: &'static str,
     action: &'static str,
+    #[prop(default = "Cancel")] dismissal: &'static str,
     #[prop(into)] on_action: Callback<()>,
     #[prop(into)] on_close: Callback<()>,
     children: Children,
@@ -21,7 +22,7 @@ pub fn Dialog(
                 <h2 id="dialog-title">{title}</h2>
                 {children()}
                 <p class="actions">
-                    <button class="button" type="button" on:click=move |_| close()>"Cancel"</button>
+                    <button class="button" type="button" on:click=move |_| close()>{dismissal}</button>
                     <button class="button primary" type="submit">{action}</button>
                 </p>
             </form>

@@ -30,7 +30,7 @@ pub fn Hovercard() -> AnyView {
         *moves.write_value() += 1;
         let number = moves.get_value();
         let show = move || {
-            if moves.get_value() != number
+            if moves.try_get_value() != Some(number)
                 || link.as_ref().is_some_and(|link| link.has_attribute("aria-describedby"))
             {
                 return;

@@ -3,7 +3,6 @@
 use headway_model::viewer::route::Route;
 use leptos::ev;
 use leptos::prelude::*;
-use wasm_bindgen::JsValue;
 use web_sys::{HtmlAnchorElement, MouseEvent};
 
 use super::Connection;
@@ -39,7 +38,8 @@ impl Navigation {
     pub fn go(self, route: Route) {
         if route != self.current.get_untracked() {
             _ = window().history().and_then(|history| {
-                history.push_state_with_url(&JsValue::NULL, "", Some(&route.href()))
+                // An embed keeps its token in the state, for a reload.
+                history.push_state_with_url(&history.state()?, "", Some(&route.href()))
             });
             self.current.set(route);
         }

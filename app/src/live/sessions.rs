@@ -47,7 +47,7 @@ impl Sessions {
         let rows = RwSignal::new(rows.collect::<HashMap<_, _>>());
         let minute = Memo::new(move |_| clock.now() / MINUTE);
         let ordered = Memo::new(move |_| {
-            minute.track();
+            minute.get();
             let (now, rows) = (untrack(|| clock.now()), rows.read());
             let mut placed: Vec<_> = rows
                 .iter()

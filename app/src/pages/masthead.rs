@@ -17,6 +17,7 @@ pub fn Masthead() -> AnyView {
         <header class="masthead">
             <a class="skip-link" href="#main">"Skip to content"</a>
             <a class="brand" href="/">{icon(Icon::Logo)}"Headway"</a>
+            <Show when=move || connection.may(Scope::Read)><a class="masthead-link" href=Route::Flows.href()>"Flows"</a></Show>
             <Show when=move || connection.may(Scope::Write)><NewSession /></Show>
             <a class="icon-button" href=Route::Settings.href() aria-label="Settings" title="Settings">{icon(Icon::Settings)}</a>
         </header>

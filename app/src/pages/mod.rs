@@ -2,6 +2,7 @@
 
 mod dashboard;
 mod embed;
+mod flows;
 mod masthead;
 mod overview;
 mod session;
@@ -36,6 +37,8 @@ pub fn Root() -> AnyView {
         Route::Dashboard(address) => view! { <dashboard::Dashboard address /> }.into_any(),
         Route::EmbeddedChat(address) => view! { <embed::EmbeddedChat address /> }.into_any(),
         Route::EmbeddedCard(address) => view! { <embed::EmbeddedCard address /> }.into_any(),
+        Route::Flows => flows::FlowsPage(),
+        Route::Flow(id) => view! { <flows::FlowPage id /> }.into_any(),
         Route::Settings => settings::Settings(),
         Route::NotFound => NotFound(),
     };
@@ -69,6 +72,7 @@ pub fn title() -> String {
     let page = match (&route, route.address()) {
         (_, Some(address)) => sessions.name_of(address),
         (Route::Overview, _) => "Overview".to_owned(),
+        (Route::Flows | Route::Flow(_), _) => "Flows".to_owned(),
         (Route::Settings, _) => "Settings".to_owned(),
         _ => "Not found".to_owned(),
     };

@@ -53,7 +53,7 @@ fn matching(search: RwSignal<String>, agent: RwSignal<String>) -> Memo<Vec<(Grou
     let round = Memo::new(move |_| clock.now() / SEARCH_AGAIN);
     let found = Query::new(None, move || {
         let search = Some(search.get()).filter(|text| !text.trim().is_empty())?;
-        round.track();
+        round.get();
         Some(ListSessions { search: Some(search), ..ListSessions::most() })
     });
     Effect::new(move || _ = found.value.get().map(|list| sessions.add_missing(list.sessions)));

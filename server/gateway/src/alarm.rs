@@ -2,13 +2,10 @@
 
 use std::sync::atomic::{AtomicI64, Ordering};
 
-use headway_model::{MINUTE, Millis};
+use headway_model::Millis;
 use tokio::sync::Notify;
 
 use crate::clock;
-
-/// The task looks at the store at least this often, whatever it was told.
-const BACKSTOP: Millis = MINUTE;
 
 #[derive(Default)]
 pub struct Alarm {
@@ -24,11 +21,12 @@ impl Alarm {
     }
 
     /// Waits for the deadline and forgets it; the caller then reads the next one from the store.
-    pub async fn rung(&self) {
+    /// The next wait ends after `backstop`, whatever the alarm is told.
+    pub async fn rung(&self, backstop: Millis) {
         loop {
             let remaining = self.due.load(Ordering::SeqCst) - clock::now();
             if remaining <= 0 {
-                return self.due.store(clock::now() + BACKSTOP, Ordering::SeqCst);
+                return self.due.store(clock::now() + backstop, Ordering::SeqCst);
             }
             _ = tokio::time::timeout(clock::duration(remaining), self.moved.notified()).await;
         }

@@ -52,6 +52,11 @@ impl Subject {
     pub fn at(address: &Address) -> Self {
         Self { display_key: address.display_key(), parent_key: None }
     }
+
+    /// The owner of a flow or task.
+    pub fn owner(owner_key: &str) -> Self {
+        Self { display_key: owner_key.to_owned(), parent_key: None }
+    }
 }
 
 impl Announcement {

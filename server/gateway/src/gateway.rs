@@ -4,7 +4,7 @@ use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use futures::future::BoxFuture;
 use headway_model::wire::Error;
@@ -14,6 +14,7 @@ use tokio_util::task::TaskTracker;
 use crate::alarm::Alarm;
 use crate::config::Config;
 use crate::events::{Announcement, Hub};
+use crate::hosted::HostedTasks;
 use crate::metrics::Counters;
 use crate::store::{Store, Tx, TxResult};
 use crate::turns::Turns;
@@ -24,11 +25,17 @@ pub struct Gateway(Arc<Shared>);
 
 pub struct Shared {
     pub config: Config,
+    /// Names this process in the store, beside the work that it hosts.
+    pub(crate) id: i64,
+    /// False in a command that opened the store by itself.
+    pub(crate) is_serving: bool,
     pub(crate) store: Store,
     pub(crate) hub: Hub,
     pub(crate) counters: Counters,
     pub(crate) lease_alarm: Alarm,
+    pub(crate) wake_alarm: Alarm,
     pub(crate) turns: Turns,
+    pub(crate) hosted: HostedTasks,
     pub(crate) has_renderer: AtomicBool,
     /// The state directory and the config file, which no file tool may open.
     pub(crate) private_paths: Vec<PathBuf>,
@@ -39,8 +46,18 @@ pub struct Shared {
 }
 
 impl Gateway {
-    pub(crate) fn new(config: Config, store: Store, turns: Turns, state_dir: &Path) -> Self {
+    pub(crate) fn new(
+        config: Config,
+        store: Store,
+        turns: Turns,
+        state_dir: &Path,
+        is_serving: bool,
+    ) -> Self {
         Self(Arc::new(Shared {
+            id: fastrand::i32(1..).into(),
+            is_serving,
+            hosted: HostedTasks::default(),
+            wake_alarm: Alarm::default(),
             private_paths: config.file.iter().cloned().chain([state_dir.to_owned()]).collect(),
             turns,
             has_renderer: AtomicBool::new(false),
@@ -63,6 +80,23 @@ impl Gateway {
     {
         let gateway = self.clone();
         self.store.write(move |tx| job(gateway, tx)).await
+    }
+
+    /// For the end of some work, which looks busy until that is stored: an outage is waited out.
+    pub(crate) async fn write_until_stored<T, Job>(&self, job: Job) -> Result<T, Error>
+    where
+        T: Send + 'static,
+        Job: for<'t> FnOnce(Gateway, &'t mut Tx) -> BoxFuture<'t, TxResult<T>>
+            + Clone
+            + Send
+            + 'static,
+    {
+        loop {
+            match self.write(job.clone()).await {
+                Err(error) if error.retryable => tokio::time::sleep(Duration::from_secs(1)).await,
+                outcome => return outcome,
+            }
+        }
     }
 
     /// Announces once `tx` has committed, in the order of commits.

@@ -14,6 +14,7 @@ use tokio::net::TcpListener;
 use crate::access::{self, Doorman};
 use crate::config::Config;
 use crate::events::Announcement;
+use crate::flows::{timers, upkeep};
 use crate::http::{self, Site};
 use crate::state_dir::StateDir;
 use crate::store::{Database, Store};
@@ -21,6 +22,7 @@ use crate::turns::Turns;
 use crate::{Gateway, agent, clock, runs};
 
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(3);
+const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(30 * 60);
 
 pub struct Options {
     pub address: SocketAddr,
@@ -44,10 +46,8 @@ impl Server {
     pub async fn start(options: Options) -> Result<Self> {
         let Options { address, state_dir, config, database_url, owner_token } = options;
         state_dir.create()?;
-        let (database, state_lock) = match database_url {
-            Some(url) => (Database::postgres(&url)?, None),
-            None => (Database::sqlite(&state_dir.database_file())?, Some(state_dir.lock()?)),
-        };
+        let state_lock = database_url.is_none().then(|| state_dir.lock()).transpose()?;
+        let database = Database::locate(&state_dir, database_url.as_deref())?;
         let listener = TcpListener::bind(address).await.map_err(|error| match error.kind() {
             ErrorKind::AddrInUse => {
                 anyhow!("port {} is already in use; pass another with --port", address.port())
@@ -55,10 +55,14 @@ impl Server {
             _ => anyhow!("cannot listen on {address}: {error}"),
         })?;
         let (turns, turn_starts) = Turns::new();
-        let gateway = Gateway::new(config, Store::open(database).await?, turns, state_dir.path());
-        agent::end_interrupted_turns(&gateway)
-            .await
-            .context("cannot end the runs that were cut off")?;
+        let gateway =
+            Gateway::new(config, Store::open(database).await?, turns, state_dir.path(), true);
+        let recovered = async {
+            agent::end_interrupted_turns(&gateway).await?;
+            upkeep::abandon_hosted(&gateway, |_| true).await?;
+            upkeep::renew_worker_leases(&gateway).await
+        };
+        recovered.await.context("cannot end the work that was cut off")?;
         gateway.spawn(agent::host(gateway.clone(), turn_starts));
 
         // A given token stays off the disk, and retires the kept one; local clients get a new one.
@@ -89,6 +93,9 @@ impl Server {
     pub async fn run(self, pages: Router<Site>, stop: impl Future<Output = ()>) -> Result<()> {
         let gateway = self.site.gateway.clone();
         gateway.spawn(runs::expire_leases(gateway.clone()));
+        gateway.spawn(timers::run(gateway.clone()));
+        gateway.spawn(upkeep::run(gateway.clone()));
+        gateway.spawn(checkpoint(gateway.clone()));
         gateway.spawn(tick(gateway.clone()));
         gateway.spawn(http::listen(gateway.clone(), self.listener, http::router(self.site, pages)));
 
@@ -96,6 +103,8 @@ impl Server {
         gateway.stopping.cancel();
         gateway.tasks.close();
         _ = tokio::time::timeout(SHUTDOWN_GRACE, gateway.tasks.wait()).await;
+        // What is left undone here, the next start finishes.
+        _ = upkeep::abandon_hosted(&gateway, |host| host == gateway.id).await;
         gateway.store.close().await.context("cannot close the database")
     }
 }
@@ -104,5 +113,12 @@ async fn tick(gateway: Gateway) {
     loop {
         tokio::time::sleep(clock::duration(TICK_INTERVAL)).await;
         gateway.hub.announce(Announcement::event(None, Tick { ts: clock::now() }));
+    }
+}
+
+async fn checkpoint(gateway: Gateway) {
+    loop {
+        tokio::time::sleep(CHECKPOINT_INTERVAL).await;
+        gateway.store.checkpoint().await;
     }
 }

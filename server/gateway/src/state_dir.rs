@@ -50,7 +50,7 @@ impl StateDir {
         self.read(URL_FILE)
     }
 
-    pub(crate) fn database_file(&self) -> PathBuf {
+    pub fn database_file(&self) -> PathBuf {
         self.0.join("headway.db")
     }
 
@@ -64,8 +64,17 @@ impl StateDir {
 
     /// Held for as long as the file stays open, and released by the system if the process dies.
     pub(crate) fn lock(&self) -> Result<File> {
+        self.take_lock(File::try_lock)
+    }
+
+    /// Excludes a gateway, but no other command.
+    pub(crate) fn share_lock(&self) -> Result<File> {
+        self.take_lock(File::try_lock_shared)
+    }
+
+    fn take_lock(&self, take: fn(&File) -> Result<(), TryLockError>) -> Result<File> {
         let file = File::create(self.0.join("gateway.lock")).with_context(|| self.unwritable())?;
-        match file.try_lock() {
+        match take(&file) {
             Ok(()) => Ok(file),
             Err(TryLockError::WouldBlock) => {
                 bail!(

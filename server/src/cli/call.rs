@@ -19,7 +19,7 @@ pub struct Call {
 
 impl Call {
     pub async fn execute(self, remote: &Remote) -> Result<()> {
-        let payload =
+        let payload: Value =
             remote.connect().await?.request(&self.method, &self.params).await.map_err(|error| {
                 let codes = [Some(&json!(error.code)), error.details.get("code")]
                     .map(|code| Some(code?.as_str()?.to_owned()));

@@ -51,6 +51,9 @@ impl ChatCommand {
             remote.connect_to(&SessionName { session: self.session, agent: self.agent }).await?;
         let mut stop = pin!(signals::stop_request()?);
         client.call(Subscribe {}).await?;
+        let mut prompts = client.call(ListQuestions::of(&address)).await?.questions;
+        prompts.extend(client.call(ListApprovals::of(&address)).await?.approvals);
+        let is_reset = message.trim().to_lowercase().starts_with("/reset");
         client.call(SendChat::new(&address, message, Uuid::new_v4().to_string())).await?;
 
         let mut chat = Conversation {
@@ -59,8 +62,13 @@ impl ChatCommand {
             is_mid_line: false,
             has_replied: false,
             is_over: false,
-            prompts: Vec::new(),
+            is_reset,
+            awaits_subagents: false,
+            prompts,
         };
+        if let Some(open) = chat.prompts.first().filter(|_| !is_reset) {
+            chat.aside(&describe(open));
+        }
         let mut typed = BufReader::new(tokio::io::stdin()).lines();
         while !chat.is_over {
             tokio::select! {
@@ -83,6 +91,9 @@ struct Conversation {
     is_mid_line: bool,
     has_replied: bool,
     is_over: bool,
+    /// A reset stops the active run, which is no failure of its own.
+    is_reset: bool,
+    awaits_subagents: bool,
     /// Open questions and approvals; a typed line answers the first.
     prompts: Vec<Prompt>,
 }
@@ -109,6 +120,14 @@ impl Conversation {
                 "\n{}\n",
                 text::card(&self.address, card.as_ref(), row.as_ref(), clock::now())
             ));
+        } else if let Some(change) =
+            notice.decode::<SessionChanged>().filter(|change| change.row.address == self.address)
+        {
+            // A parent that is stopped while it waits for its subagents has no run to end.
+            self.awaits_subagents &= !change.row.has_active_run;
+            if self.awaits_subagents && !change.row.can_stop {
+                bail!(STOPPED);
+            }
         } else if let Some(change) = prompt.filter(|change| {
             change.prompt.session_key == key || change.prompt.parent_session_key == Some(key)
         }) {
@@ -130,6 +149,7 @@ impl Conversation {
         self.end_line();
         match state {
             ChatState::Status { .. } | ChatState::Delta { .. } => {}
+            ChatState::Aborted { .. } if self.is_reset => {}
             ChatState::Aborted { .. } => bail!(STOPPED),
             ChatState::Error { error_message } => bail!(error_message),
             ChatState::Final { message, stop_reason } => {
@@ -142,6 +162,8 @@ impl Conversation {
                 }
                 // A message that came too late for this run, or a subagent's result, starts another.
                 let row = self.row().await;
+                self.awaits_subagents =
+                    row.as_ref().is_some_and(|row| row.can_stop && !row.has_active_run);
                 self.is_over = row.is_none_or(|row| {
                     !row.can_stop
                         && !self.client.has_waiting::<Chat>(|chat| {

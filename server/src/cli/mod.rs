@@ -1,8 +1,9 @@
-//! The command line. Apart from `serve`, every command is a client of a running gateway.
+//! The command line. Commands are clients of a gateway; `doctor` and `tasks` also work without one.
 
 mod call;
 mod card;
 mod chat;
+mod doctor;
 mod mcp;
 mod output;
 mod remote;
@@ -10,6 +11,7 @@ mod run;
 mod serve;
 mod signals;
 mod status;
+mod tasks;
 mod token;
 
 use std::io::{ErrorKind, IsTerminal};
@@ -48,6 +50,10 @@ enum Command {
     Run(run::Run),
     /// Serve the progress_card tool to an agent, over MCP on stdio
     Mcp(mcp::Mcp),
+    /// List, inspect, cancel and audit tasks and flows
+    Tasks(tasks::Tasks),
+    /// Check the config, the database and the models, and import OpenClaw's flows and tasks
+    Doctor(doctor::Doctor),
     /// Create, list, limit and revoke tokens
     #[command(subcommand)]
     Token(token::TokenCommand),
@@ -97,7 +103,9 @@ fn start(cli: Cli) -> Result<ExitCode> {
 async fn execute(Cli { command, remote }: Cli) -> Result<ExitCode> {
     match command {
         Command::Run(run) => return run.execute(&remote).await,
-        Command::Serve(serve) => serve.execute(remote.state_dir()?).await?,
+        Command::Serve(serve) => serve.execute(&remote).await?,
+        Command::Doctor(doctor) => return doctor.execute(&remote).await,
+        Command::Tasks(tasks) => tasks.execute(&remote).await?,
         Command::Card(card) => card.execute(&remote).await?,
         Command::Chat(chat) => chat.execute(&remote).await?,
         Command::Status(status) => status.execute(&remote).await?,

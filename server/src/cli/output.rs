@@ -12,6 +12,7 @@ use headway_model::card::Bar;
 use headway_model::session::ProgressState;
 use headway_model::text::one_line;
 use headway_model::wire::methods::Method;
+use serde::Serialize;
 use serde_json::Value;
 
 const BAR_CELLS: usize = 20;
@@ -32,7 +33,7 @@ impl Format {
         describe: impl FnOnce(M::Output) -> String,
     ) -> Result<()> {
         if self.json {
-            return print_json(&client.request(M::NAME, &params).await?);
+            return print_json(&client.request::<Value>(M::NAME, &params).await?);
         }
         print(&describe(client.call(params).await?))
     }
@@ -42,8 +43,8 @@ pub fn print(text: &str) -> Result<()> {
     Ok(writeln!(std::io::stdout(), "{text}")?)
 }
 
-pub fn print_json(value: &Value) -> Result<()> {
-    print(&format!("{value:#}"))
+pub fn print_json(value: &impl Serialize) -> Result<()> {
+    print(&serde_json::to_string_pretty(value)?)
 }
 
 pub fn state_style(state: ProgressState) -> Style {

@@ -20,6 +20,15 @@ pub struct Remote {
     /// Where the gateway keeps its state [default: ~/.headway]
     #[arg(long, global = true, env = "HEADWAY_STATE_DIR", value_name = "DIR")]
     state_dir: Option<OsString>,
+    /// The PostgreSQL database that holds the state in place of SQLite, for `serve`, `tasks` and `doctor`
+    #[arg(
+        long,
+        global = true,
+        env = "HEADWAY_DATABASE_URL",
+        hide_env_values = true,
+        value_name = "URL"
+    )]
+    database_url: Option<String>,
 }
 
 #[derive(Args, Clone)]
@@ -35,6 +44,22 @@ pub struct SessionName {
 impl Remote {
     pub fn state_dir(&self) -> Result<StateDir> {
         StateDir::locate(self.state_dir.clone().filter(|dir| !dir.is_empty()).map(PathBuf::from))
+    }
+
+    pub fn database_url(&self) -> Option<&str> {
+        self.database_url.as_deref().filter(|url| !url.is_empty())
+    }
+
+    /// Whether the store that we can open ourselves is the one of the gateway that is meant.
+    pub fn has_store_at_hand(&self) -> Result<bool> {
+        let state_dir = self.state_dir()?;
+        let last_url = state_dir.gateway_url()?;
+        let is_meant = match self.url.as_deref().filter(|url| !url.is_empty()) {
+            Some(url) => state_dir.token_for(url)?.is_some() && state_dir.database_file().exists(),
+            // A gateway that ran here and left no file keeps its state in PostgreSQL.
+            None => last_url.is_none() || state_dir.database_file().exists(),
+        };
+        Ok(is_meant || self.database_url().is_some())
     }
 
     /// Looks the address up each time, since a restarted gateway may have another port.

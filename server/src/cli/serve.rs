@@ -6,12 +6,11 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 use headway_gateway::config::Config;
-use headway_gateway::state_dir::StateDir;
 use headway_gateway::{Options, Server};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-use super::remote::{DEFAULT_PORT, token_from_environment};
+use super::remote::{DEFAULT_PORT, Remote, token_from_environment};
 use super::{output, signals};
 use crate::web;
 
@@ -28,20 +27,12 @@ pub struct Serve {
     /// The config file [default: headway.toml in the state directory, if it exists]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// Keep the state in PostgreSQL instead of SQLite
-    #[arg(long, env = "HEADWAY_DATABASE_URL", hide_env_values = true, value_name = "URL")]
-    database_url: Option<String>,
 }
 
 impl Serve {
-    pub async fn execute(self, state_dir: StateDir) -> Result<()> {
-        let config = match self
-            .config
-            .or_else(|| Some(state_dir.config_file()).filter(|file| file.exists()))
-        {
-            Some(file) => Config::load(&file)?,
-            None => Config::parse("")?,
-        };
+    pub async fn execute(self, remote: &Remote) -> Result<()> {
+        let state_dir = remote.state_dir()?;
+        let config = Config::find(self.config.as_deref(), &state_dir)?;
         // Each reader holds a file descriptor, and the usual soft limit is 1,024.
         let limit = getrlimit(Resource::Nofile);
         _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
@@ -52,7 +43,7 @@ impl Serve {
             address,
             state_dir,
             config,
-            database_url: self.database_url,
+            database_url: remote.database_url().map(str::to_owned),
             owner_token: token_from_environment(),
         };
         let server = Server::start(options).await?;

@@ -63,6 +63,11 @@ pub async fn read(gateway: &Gateway, caller: &Caller, route: Route) -> Snapshot 
             }
             snapshot.page.board = board;
         }
+        Route::Flows => snapshot.page.flows = reader.ask(QueryFlows::default()).await,
+        Route::Flow(id) => {
+            snapshot.page.flows =
+                reader.ask(QueryFlows { lookup: Some(id.clone()), ..QueryFlows::default() }).await
+        }
         Route::Settings => snapshot.page.tokens = reader.ask(ListTokens {}).await,
         Route::Overview | Route::EmbeddedCard(_) | Route::NotFound => {}
     }

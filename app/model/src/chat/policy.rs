@@ -105,16 +105,22 @@ pub fn needs_self_check(
         && !conduct.was_checked
 }
 
+/// The reply to a self-check, less a last line that is `NO_REPLY`.
+pub fn without_no_reply(text: &str) -> &str {
+    without_last_line_if(text, |line| line == NO_REPLY)
+}
+
+/// The part of such a reply that can be shown while it is still streaming.
+pub fn before_possible_no_reply(text: &str) -> &str {
+    without_last_line_if(text, |line| NO_REPLY.starts_with(line))
+}
+
+fn without_last_line_if(text: &str, is_dropped: impl Fn(&str) -> bool) -> &str {
+    let (before, last) = text.trim_end().rsplit_once('\n').unwrap_or(("", text));
+    if is_dropped(unwrapped(last)) { before.trim_end() } else { text }
+}
+
 /// Models like to wrap the word in quotes or emphasis.
-pub fn is_no_reply(text: &str) -> bool {
-    unwrapped(text) == NO_REPLY
-}
-
-/// Whether a reply that is still streaming may yet turn out to be `NO_REPLY`.
-pub fn may_become_no_reply(text: &str) -> bool {
-    NO_REPLY.starts_with(unwrapped(text))
-}
-
 fn unwrapped(text: &str) -> &str {
     text.trim_matches(|c: char| c.is_whitespace() || "\"'`*.".contains(c))
 }
@@ -198,7 +204,13 @@ mod tests {
             ("NO", true, false),
             ("NOTE", false, false),
         ] {
-            assert_eq!((may_become_no_reply(text), is_no_reply(text)), (may_become, is), "{text}");
+            let after_words = format!("Explained.\n\n{text}");
+            assert_eq!(
+                (before_possible_no_reply(text).is_empty(), without_no_reply(text).is_empty()),
+                (may_become, is || text.is_empty()),
+                "{text}"
+            );
+            assert_eq!(without_no_reply(&after_words) == "Explained.", is, "{text}");
         }
     }
 }

@@ -59,6 +59,7 @@ impl Session {
         }
         self.before_card_change(now);
         self.card = None;
+        self.drop_refreshes();
         if let Some(run) = self.active_run_mut() {
             run.note_card_write(now);
             if run.kind == RunKind::Implicit {

@@ -223,14 +223,21 @@ impl Session {
     pub fn reset_conversation(&mut self, now: Millis) {
         self.conversation.refreshes.clear();
         self.stop(String::new(), now);
-        self.append(Message::new(
-            Body::System { content: vec![Part::Text { text: "Reset".to_owned() }] },
-            None,
-            now,
-        ));
+        self.post_notice("Reset".to_owned(), now);
         self.conversation.context_after = self.conversation.length;
         self.conversation.summary = None;
+    }
+
+    /// Adds a line for people, which starts no turn and which the model never sees.
+    pub fn post_notice(&mut self, text: String, now: Millis) {
+        self.append(Message::new(Body::System { content: vec![Part::Text { text }] }, None, now));
         self.updated_at = now;
+    }
+
+    /// A refresh that was asked for before a clear would bring the card back.
+    pub(super) fn drop_refreshes(&mut self) {
+        self.conversation.refreshes.clear();
+        self.conversation.turn.take_if(|turn| turn.kind == TurnKind::Status);
     }
 
     pub(super) fn deliver(&mut self, message: Message, now: Millis) {

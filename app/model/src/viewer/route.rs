@@ -15,6 +15,8 @@ pub enum Route {
     Dashboard(Address),
     EmbeddedChat(Address),
     EmbeddedCard(Address),
+    Flows,
+    Flow(String),
     Settings,
     NotFound,
 }
@@ -33,6 +35,8 @@ impl Route {
                 address(key).map_or(Self::NotFound, Self::EmbeddedCard)
             }
             Some(("embed", key)) => address(key).map_or(Self::NotFound, Self::EmbeddedChat),
+            None if path == "/flows" => Self::Flows,
+            Some(("flows", id)) => Self::Flow(decode(id).into_owned()),
             None if path == "/settings" => Self::Settings,
             _ => Self::NotFound,
         }
@@ -45,6 +49,8 @@ impl Route {
             Self::Dashboard(address) => session_href("dashboard", address, None),
             Self::EmbeddedChat(address) => session_href("embed", address, None),
             Self::EmbeddedCard(address) => session_href("embed", address, Some("view=card")),
+            Self::Flows => "/flows".to_owned(),
+            Self::Flow(id) => format!("/flows/{}", utf8_percent_encode(id, ESCAPED)),
             Self::Settings => "/settings".to_owned(),
         }
     }
@@ -55,7 +61,7 @@ impl Route {
             | Self::Dashboard(address)
             | Self::EmbeddedChat(address)
             | Self::EmbeddedCard(address) => Some(address),
-            Self::Overview | Self::Settings | Self::NotFound => None,
+            Self::Overview | Self::Flows | Self::Flow(_) | Self::Settings | Self::NotFound => None,
         }
     }
 

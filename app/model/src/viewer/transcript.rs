@@ -50,6 +50,15 @@ impl Transcript {
         self.settled.get(&seq)
     }
 
+    /// The result of the message `seq`'s call at `index`. Results follow their calls in order.
+    pub fn result_of(&self, seq: i64, index: usize) -> Option<&Message> {
+        let later = self.settled.range(seq + 1..).map(|(_, message)| message);
+        let without_notices = later.filter(|message| !matches!(message.body, Body::System { .. }));
+        without_notices
+            .take_while(|message| matches!(message.body, Body::ToolResult { .. }))
+            .nth(index)
+    }
+
     /// The `before` of the next older page, if there is one.
     pub fn earlier_before(&self) -> Option<i64> {
         self.settled.keys().next().copied().filter(|first| *first > 1)

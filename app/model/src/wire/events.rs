@@ -3,10 +3,12 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::methods::ListedTask;
 use crate::Millis;
 use crate::access::Scope;
 use crate::address::Address;
 use crate::chat::{Body, Message, Prompt, StopReason};
+use crate::flow::Flow;
 use crate::session::SessionRow;
 
 pub trait Event: Serialize + DeserializeOwned + Send + Sync + 'static {
@@ -46,6 +48,8 @@ events! {
     "question", QuestionChanged, Audience::Holders(Scope::Read);
     "approval", ApprovalChanged, Audience::Holders(Scope::Read);
     "board.changed", BoardChanged, Audience::Holders(Scope::Read);
+    "flow", FlowChanged, Audience::Subscribers(Scope::Read);
+    "task", TaskChanged, Audience::Subscribers(Scope::Read);
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -188,4 +192,18 @@ pub struct BoardChanged {
     pub session_key: String,
     pub revision: i64,
     pub widget: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(tag = "action", rename_all = "lowercase", rename_all_fields = "camelCase")]
+pub enum FlowChanged {
+    Upserted { flow: Box<Flow> },
+    Deleted { flow_id: String },
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(tag = "action", rename_all = "lowercase", rename_all_fields = "camelCase")]
+pub enum TaskChanged {
+    Upserted { task: Box<ListedTask> },
+    Deleted { task_id: String },
 }

@@ -2,13 +2,17 @@
 
 use std::borrow::Cow;
 
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 use super::Error;
 
 pub const MAX_PARAMS_BYTES: usize = 4 << 20;
+
+/// The params in which `null` means something: it clears the field, or is the value.
+const NULLABLE: [&str; 6] =
+    ["currentStep", "stateJson", "waitJson", "blockedTaskId", "blockedSummary", "payload"];
 
 /// Encodes one of our own types.
 pub fn encode(value: &impl Serialize) -> String {
@@ -33,10 +37,19 @@ pub fn parse(text: &str) -> Result<Value, String> {
 /// Decodes an object of named arguments.
 pub fn decode<T: DeserializeOwned>(value: Value) -> Result<T, String> {
     let fields = value.as_object().ok_or("expected a JSON object")?;
-    if let Some((name, _)) = fields.iter().find(|(_, value)| value.is_null()) {
+    if let Some((name, _)) =
+        fields.iter().find(|(name, value)| value.is_null() && !NULLABLE.contains(&name.as_str()))
+    {
         return Err(format!("{name} must not be null; leave it out instead"));
     }
     serde_path_to_error::deserialize(value).map_err(|error| error.to_string())
+}
+
+/// For an optional field in which `null` is a value, and not the same as absence.
+pub fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    field: D,
+) -> Result<Option<T>, D::Error> {
+    T::deserialize(field).map(Some)
 }
 
 /// JavaScript clients that cut a string inside an emoji send half of a surrogate pair.

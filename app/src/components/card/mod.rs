@@ -97,7 +97,7 @@ pub fn CardOrAbsence(live: LiveCard, #[prop(into)] id: String) -> AnyView {
 }
 
 #[component]
-fn NoCard(live: LiveCard) -> AnyView {
+pub fn NoCard(live: LiveCard) -> AnyView {
     let words = move || {
         match live.status.get() {
         ReadStatus::Loading => view! { <p class="hint">"Loading…"</p> }.into_any(),

@@ -9,7 +9,7 @@ use web_sys::KeyboardEvent;
 
 use crate::components::card::LiveCard;
 use crate::components::{Icon, icon};
-use crate::live::browser::random_id;
+use crate::live::browser::{focus, random_id};
 use crate::live::{Connection, Following, Notices, Panes};
 
 #[component]
@@ -52,7 +52,10 @@ pub fn Composer(live: LiveCard, following: Following) -> AnyView {
         }
     };
     let can_stop = move || live.row.read().as_ref().is_some_and(|row| row.can_stop);
-    let stop = move |_| notices.attempt(connection.call(AbortChat::of(&live.address.read_value())));
+    let stop = move |_| {
+        notices.attempt(connection.call(AbortChat::of(&live.address.read_value())));
+        focus(".composer textarea");
+    };
     view! {
         <Show when=move || connection.may(Scope::Write) fallback=|| view! { <p class="hint read-only">"You can read this conversation, but not write to it."</p> }>
             {move || failed.get().map(|(_, cause)| view! { <p class="problem" role="alert">"Not sent. "{cause}</p> })}

@@ -46,18 +46,17 @@ pub fn MessageView(
                     .as_ref()
                     .is_some_and(|row| row.active_run_ids.contains(&run_id.read_value()))
             });
-            // Results follow their calls in order.
-            let calls = (message.seq.unwrap_or(0) + 1..)
-                .zip(message.body.tool_calls().cloned())
-                .map(|(seq, call)| {
-                    let result = Memo::new(move |_| match &transcript.read().get(seq)?.body {
+            let seq = message.seq.unwrap_or(0);
+            let calls = message.body.tool_calls().cloned().enumerate().map(|(index, call)| {
+                let result =
+                    Memo::new(move |_| match &transcript.read().result_of(seq, index)?.body {
                         body @ Body::ToolResult { is_error, .. } => {
                             Some((body.texts().next().unwrap_or_default().to_owned(), *is_error))
                         }
                         _ => None,
                     });
-                    view! { <ToolCallView call result is_running /> }
-                });
+                view! { <ToolCallView call result is_running /> }
+            });
             view! {
                 <div class="message">
                     {(!text.is_empty()).then(|| view! { <Prose text /> })}

@@ -6,6 +6,7 @@ use headway_model::wire::methods::{AnswerQuestion, ResolveApproval};
 use leptos::prelude::*;
 
 use crate::components::{Icon, IconButton, icon};
+use crate::live::browser::focus;
 use crate::live::{Connection, Conversation, Notices};
 
 /// An expanded question takes the place of `children`, which stay as they are behind it, and sets `is_covering`.
@@ -21,6 +22,8 @@ pub fn Prompts(
         question.get().filter(|prompt| collapsed_id.read().as_ref() != Some(&prompt.id))
     });
     Effect::new(move || is_covering.set(expanded.read().is_some()));
+    let shape = Memo::new(move |_| (expanded.read().is_some(), approvals.read().len()));
+    Effect::watch(move || shape.get(), |_, _, _| request_animation_frame(catch_focus), false);
     view! {
         <div class="chat-foot">
             <For each=move || approvals.get() key=|prompt| prompt.id.clone() let:prompt><Approval prompt /></For>
@@ -32,6 +35,14 @@ pub fn Prompts(
         </div>
     }
     .into_any()
+}
+
+/// Keeps a keyboard user's place when the control that had the focus has gone or was hidden.
+fn catch_focus() {
+    let is_lost = |active: web_sys::Element| active.matches("body, [hidden] *").unwrap_or(false);
+    if document().has_focus().unwrap_or(false) && document().active_element().is_none_or(is_lost) {
+        focus(".chat-input:not([hidden]) textarea, .prompt[aria-label=Question]");
+    }
 }
 
 #[component]
@@ -54,7 +65,7 @@ fn Question(prompt: Prompt, collapsed_id: RwSignal<Option<String>>) -> AnyView {
     }
     };
     view! {
-        <div class="prompt" role="group" aria-label="Question">
+        <div class="prompt" role="group" aria-label="Question" tabindex="-1">
             <div class="prompt-head">
                 {heading(&prompt, "asks")}
                 <IconButton icon=Icon::Down label="Collapse question" on_press=move || collapsed_id.set(Some(id.get_value())) />

@@ -8,13 +8,14 @@ use headway_model::viewer::gestures::{Gestures, Input, ReadingInput, wheel_pixel
 use leptos::ev;
 use leptos::html::Div;
 use leptos::prelude::*;
-use web_sys::{Element, Event, MouseEvent, PointerEvent, WheelEvent};
+use web_sys::{Element, Event, MouseEvent, PointerEvent, TouchEvent, WheelEvent};
 
 use crate::components::card::{LiveCard, Placement, ProgressCard};
 use crate::live::browser::{closest, find, on_window, set_pixels, viewport};
 use crate::live::{Choice, Following, Panes, Preferences};
 
 const MOBILE_BELOW: f64 = 768.0;
+const WHEEL_HOLD: Duration = Duration::from_millis(200);
 const HEADER: &str = ".card-head .toggle";
 
 #[derive(Clone, Copy)]
@@ -75,7 +76,27 @@ impl Dock {
                 self.feed(Input::Grabbed { y: press.client_y().into() });
             }
         };
+        // The header slides from under a resting pointer, so for one burst it covers the frame.
+        let (is_wheeling, bursts) = (RwSignal::new(false), StoredValue::new(0_u64));
+        let hold_wheel = move || {
+            *bursts.write_value() += 1;
+            let number = bursts.get_value();
+            is_wheeling.set(true);
+            set_timeout(
+                move || {
+                    _ = (bursts.try_get_value() == Some(number)).then(|| is_wheeling.set(false))
+                },
+                WHEEL_HOLD,
+            );
+        };
+        // Otherwise Chromium starts an unseen fling, and spends the next tap on stopping it.
+        let stop_fling = |touch: TouchEvent| {
+            _ = closest::<Element>(&touch, HEADER).map(|_| touch.prevent_default())
+        };
         let drag = move |motion: PointerEvent| {
+            if is_wheeling.get_untracked() {
+                is_wheeling.set(false);
+            }
             if motion.is_primary() && motion.buttons() != 0 {
                 self.measure();
                 self.feed(Input::Dragged { y: motion.client_y().into() });
@@ -88,12 +109,13 @@ impl Dock {
                 upward(&wheel).filter(|_| closest::<Element>(&wheel, ".card-head").is_some())
             {
                 wheel.prevent_default();
+                hold_wheel();
                 self.measure();
                 self.feed(Input::HeaderWheel { up });
             }
         };
         view! {
-            <div class="dock" node_ref=self.element on:pointerdown=grab on:pointermove=drag on:pointerup=release on:pointercancel=release on:wheel=wheel>
+            <div class="dock" class:wheeling=is_wheeling on:touchmove=stop_fling node_ref=self.element on:pointerdown=grab on:pointermove=drag on:pointerup=release on:pointercancel=release on:wheel=wheel>
                 <Show when=move || self.choice.is_shown() && !preferences.read().hides_cards>
                     <ProgressCard live=self.live placement=Placement::Composer(self.choice, on_click) id="card" />
                 </Show>

@@ -5,7 +5,7 @@ use leptos::prelude::*;
 use web_sys::KeyboardEvent;
 
 use super::facts::SessionFacts;
-use crate::components::card::{LiveCard, Placement, ProgressCard};
+use crate::components::card::{LiveCard, NoCard, Placement, ProgressCard};
 use crate::components::{Disclosure, History, Icon, StateBadge, icon};
 use crate::live::browser::focus;
 use crate::live::{Panes, Preferences};
@@ -33,9 +33,14 @@ pub fn DetailsPanel(live: LiveCard, is_open: RwSignal<bool>) -> AnyView {
         (Preferences::signal(), expect_context::<Panes>().of(&live.address.read_value()));
     let choice = pane.choice(live.card, move || !preferences.read().collapses_cards);
     let absence = move || match live.card.read().is_some() {
-        false => "No progress card.",
-        true if preferences.read().hides_cards => "Progress cards are switched off in Settings.",
-        true => "You dismissed this card. It comes back when you reload.",
+        false => view! { <NoCard live /> }.into_any(),
+        true if preferences.read().hides_cards => {
+            view! { <p class="hint">"Progress cards are switched off in Settings."</p> }.into_any()
+        }
+        true => {
+            view! { <p class="hint">"You dismissed this card. It comes back when you reload."</p> }
+                .into_any()
+        }
     };
     let on_key = move |key: KeyboardEvent| {
         if key.key() == "Escape" && !key.default_prevented() {
@@ -46,7 +51,7 @@ pub fn DetailsPanel(live: LiveCard, is_open: RwSignal<bool>) -> AnyView {
     view! {
         <div id="details" class="details" hidden=move || !is_open.get() on:keydown=on_key>
             <Disclosure id="session-details" title="Session details" open=RwSignal::new(true)><SessionFacts live /></Disclosure>
-            <Show when=move || choice.is_shown() && !preferences.read().hides_cards fallback=move || view! { <p class="hint">{absence}</p> }>
+            <Show when=move || choice.is_shown() && !preferences.read().hides_cards fallback=move || absence>
                 <ProgressCard live placement=Placement::Details(choice) id="card"><CardHistory live /></ProgressCard>
             </Show>
         </div>

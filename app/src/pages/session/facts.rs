@@ -1,14 +1,17 @@
 //! The facts under "Session details".
 
+use headway_model::flow::FlowEntry;
 use headway_model::session::{RunState, SessionRow};
 use headway_model::time::duration_words;
 use headway_model::viewer::route::Route;
-use headway_model::wire::methods::ListAgents;
+use headway_model::wire::methods::{ListAgents, QueryFlows};
 use leptos::prelude::*;
 
-use crate::components::StateBadge;
 use crate::components::card::LiveCard;
-use crate::live::{Clock, Query, Row, Sessions};
+use crate::components::{StateBadge, flow_badge};
+use crate::live::{Clock, Query, Row, Sessions, watch_flows};
+
+const LATEST_FLOWS: i64 = 8;
 
 #[component]
 pub fn SessionFacts(live: LiveCard) -> AnyView {
@@ -59,9 +62,22 @@ pub fn SessionFacts(live: LiveCard) -> AnyView {
             {fact("Run ended", run_end)}
             {relatives("Parent", |row, other| row.spawned_by == Some(other.address.display_key()))}
             {relatives("Subagents", |row, other| other.spawned_by.as_ref().is_some_and(|parent| *parent == row.address.display_key()))}
+            <Flows owner=live.address.read_value().display_key() />
         </dl>
     }
     .into_any()
+}
+
+#[component]
+fn Flows(owner: String) -> AnyView {
+    let flows = watch_flows(move || QueryFlows {
+        session_key: Some(owner.clone()),
+        limit: Some(LATEST_FLOWS),
+        ..QueryFlows::default()
+    });
+    let entries = Memo::new(move |_| flows.value.get().map(|page| page.flows).unwrap_or_default());
+    let line = |FlowEntry { flow, .. }| view! { <p><a href=Route::Flow(flow.flow_id.clone()).href()>{flow.goal.clone()}</a>" "{flow_badge(&flow)}</p> };
+    view! { <Show when=move || !entries.read().is_empty()><dt>"Flows"</dt><dd>{move || entries.get().into_iter().map(line).collect_view()}</dd></Show> }.into_any()
 }
 
 fn relative(row: Row) -> AnyView {

@@ -2,7 +2,6 @@
 
 use std::time::{Duration, Instant};
 
-use headway_model::access::Scope;
 use headway_model::wire::{Cause, Error};
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
@@ -36,17 +35,16 @@ impl Doorman {
     pub async fn admit(&self, token: &str) -> Result<Caller, Error> {
         // Comparing hashes tells a timing observer nothing about the token.
         let hash = hash(token);
-        let caller = |token_name, scope, sessions| Caller {
-            token_name,
-            scope: Some(scope),
-            sessions,
-            is_subscribed: Default::default(),
-        };
         if self.owner_hashes.contains(&hash) {
-            return Ok(caller(OWNER.to_owned(), Scope::Admin, None));
+            return Ok(Caller::owner());
         }
         if let Some(token) = self.gateway.store.token_with_hash(&hash).await? {
-            return Ok(caller(token.name, token.scope, token.sessions));
+            return Ok(Caller {
+                token_name: token.name,
+                scope: Some(token.scope),
+                sessions: token.sessions,
+                is_subscribed: Default::default(),
+            });
         }
         self.gateway.counters.bad_tokens.increment();
         tokio::time::sleep(delay(self.count_failure())).await;

@@ -25,6 +25,15 @@ pub struct Caller {
 }
 
 impl Caller {
+    pub(crate) fn owner() -> Self {
+        Self {
+            token_name: doorman::OWNER.to_owned(),
+            scope: Some(Scope::Admin),
+            sessions: None,
+            is_subscribed: Arc::default(),
+        }
+    }
+
     pub fn token_name(&self) -> &str {
         &self.token_name
     }

@@ -1,7 +1,7 @@
 //! The built-in agent: ask the model, run its tools, and repeat until it answers.
 
 use headway_model::chat::policy::{self, Conduct, ReminderFacts, Tool};
-use headway_model::chat::{Body, Part, StopReason, ToolCall};
+use headway_model::chat::{Body, Message, Part, StopReason, ToolCall};
 use headway_model::session::{Ending, Outcome, TurnKind};
 use headway_model::wire::Error;
 
@@ -24,15 +24,29 @@ pub async fn take_turn(actor: &Actor, turn: &LiveTurn) -> Result<Ending, Error> 
     };
     for _ in 0..limit {
         agent.take_steering().await?;
-        let reply = agent.ask_model().await?;
+        let reply = match agent.ask_model().await {
+            // The answer stands, even if it cannot be checked.
+            Err(_) if agent.is_checking => return Ok(agent.done()),
+            reply => reply?,
+        };
         let is_shown = agent.record_reply(&reply).await?;
-        for call in &reply.calls {
-            agent.run_tool(call, reply.is_cut_off).await?;
+        for (index, call) in reply.calls.iter().enumerate() {
+            let obstacle = match () {
+                () if reply.is_cut_off => Some(words::CALL_CUT_OFF),
+                () if index > 0 && agent.has_word_from_user() => Some(words::CALL_OVERTAKEN),
+                () => None,
+            };
+            agent.run_tool(call, obstacle).await?;
         }
         if agent.conduct.has_yielded {
             return Ok(agent.done());
         }
         if reply.calls.is_empty() {
+            if reply.is_cut_off && agent.answer.is_none() {
+                return Err(Error::invalid(
+                    "The model reached its length limit before it answered; raise the provider's maxTokens.",
+                ));
+            }
             let has_open_steps = actor.session().is_some_and(|session| {
                 session.card().is_some_and(|card| card.current_step().is_some())
             });
@@ -44,8 +58,11 @@ pub async fn take_turn(actor: &Actor, turn: &LiveTurn) -> Result<Ending, Error> 
             ) {
                 return Ok(agent.done());
             }
-            agent.conduct.was_checked = true;
-            agent.context.add_unseen(words::SELF_CHECK.to_owned());
+            // A message that waits comes first, since the check invites silence.
+            if !agent.has_word_from_user() {
+                (agent.conduct.was_checked, agent.is_checking) = (true, true);
+                agent.context.add_unseen(words::SELF_CHECK.to_owned());
+            }
         }
     }
     Err(Error::invalid(format!(
@@ -61,6 +78,8 @@ struct Agent<'a> {
     tools: Vec<Tool>,
     context: Context<'a>,
     conduct: Conduct,
+    /// The next reply answers the self-check.
+    is_checking: bool,
     /// The last words that the user saw.
     answer: Option<Body>,
 }
@@ -83,8 +102,17 @@ impl<'a> Agent<'a> {
             tools,
             context,
             conduct: Conduct::default(),
+            is_checking: false,
             answer: None,
         })
+    }
+
+    fn has_word_from_user(&self) -> bool {
+        let is_users =
+            |message: &Message| matches!(message.body, Body::User { from_subagent: None, .. });
+        self.actor
+            .session()
+            .is_some_and(|session| session.conversation().inbox.iter().any(is_users))
     }
 
     async fn take_steering(&mut self) -> Result<(), Error> {
@@ -97,6 +125,7 @@ impl<'a> Agent<'a> {
         };
         let steering = self.actor.edit(|session, _| session.take_steering()).await?;
         steering.messages.iter().for_each(|message| self.context.add(message.seq, &message.body));
+        self.is_checking &= steering.messages.is_empty();
         if steering.wants_refresh {
             self.context.add_unseen(words::refresh_during_run(session.card()));
         }
@@ -127,22 +156,27 @@ impl<'a> Agent<'a> {
 
     /// Whether the reply says anything.
     async fn record_reply(&mut self, reply: &Reply) -> Result<bool, Error> {
-        let is_silent = reply.text.trim().is_empty()
-            || (self.conduct.was_checked && policy::is_no_reply(&reply.text));
+        self.is_checking = false;
+        let text = if self.conduct.was_checked {
+            policy::without_no_reply(&reply.text)
+        } else {
+            &reply.text
+        };
+        let is_silent = text.trim().is_empty();
         let stop_reason = match (reply.is_cut_off, reply.calls.is_empty()) {
             (true, _) => StopReason::Length,
             (false, true) => StopReason::Stop,
             (false, false) => StopReason::ToolUse,
         };
         let body = Body::assistant(
-            if is_silent { String::new() } else { reply.text.clone() },
+            if is_silent { String::new() } else { text.to_owned() },
             reply.calls.clone(),
             stop_reason,
         );
         // Taken before the write is queued, so that a stop which comes after it stores no second copy.
         self.turn.unrecorded.lock().clear();
         if !is_silent {
-            self.answer = Some(Body::assistant(reply.text.clone(), Vec::new(), stop_reason));
+            self.answer = Some(Body::assistant(text.to_owned(), Vec::new(), stop_reason));
         }
         if !is_silent || !reply.calls.is_empty() {
             let seq = self.record(&body).await?;
@@ -151,10 +185,10 @@ impl<'a> Agent<'a> {
         Ok(!is_silent)
     }
 
-    async fn run_tool(&mut self, call: &ToolCall, is_cut_off: bool) -> Result<(), Error> {
+    async fn run_tool(&mut self, call: &ToolCall, obstacle: Option<&str>) -> Result<(), Error> {
         // Broken arguments must never read as `{}`, which would clear the card.
         let outcome = match &call.arguments {
-            _ if is_cut_off => Err(Error::invalid(words::CALL_CUT_OFF)),
+            _ if let Some(obstacle) = obstacle => Err(Error::invalid(obstacle)),
             arguments if arguments.is_object() || call.name == Tool::SessionsYield.name() => {
                 tools::run(self.actor, &mut self.conduct, &call.name, arguments.clone()).await
             }

@@ -5,13 +5,14 @@ use headway_model::session::{Session, TurnKind};
 use headway_model::text::shorten;
 use headway_model::wire::{Error, json};
 
-use super::model::{Entry, Model, Request, Thoughts};
+use super::model::{Entry, Model, ModelError, Request, Thoughts};
 use super::words;
 use crate::config::Agent;
 use crate::sessions::Actor;
 
 /// On the low side, so that code and non-Latin text fit too.
 const BYTES_PER_TOKEN: usize = 3;
+const LEAST_SUMMARY_INPUT: usize = 2048;
 const MAX_SUMMARY_BYTES: usize = 8 << 10;
 
 pub struct Context<'a> {
@@ -30,17 +31,39 @@ struct Item {
     entry: Entry,
 }
 
+impl Item {
+    /// It outlives a summary, since it sets the terms of the turn.
+    fn is_runtime_request(&self) -> bool {
+        self.seq.is_none() && matches!(self.entry.body, Body::User { .. })
+    }
+}
+
+/// The greatest length to which all can be cut so that together they fit `room`.
+fn fair_share(mut lengths: Vec<usize>, mut room: usize) -> usize {
+    lengths.sort_unstable();
+    for (index, length) in lengths.iter().enumerate() {
+        let share = room / (lengths.len() - index);
+        if *length > share {
+            return share;
+        }
+        room -= length;
+    }
+    usize::MAX
+}
+
 impl<'a> Context<'a> {
     pub async fn load(actor: &'a Actor, session: &Session) -> Result<Self, Error> {
         let agent = actor.gateway.config.agent(actor.address.agent_id())?;
         let conversation = session.conversation();
         let mut context = Self { actor, agent, summary: None, preface: None, items: Vec::new() };
         context.set_summary(conversation.summary.clone());
-        let messages = actor
+        let mut messages = actor
             .gateway
             .store
             .messages(session, conversation.context_after + 1..conversation.length + 1)
             .await?;
+        // A notice can stand between a call and its result.
+        messages.retain(|message| !matches!(message.body, Body::System { .. }));
         for group in messages.chunk_by(|_, next| matches!(next.body, Body::ToolResult { .. })) {
             group.iter().for_each(|message| context.add(message.seq, &message.body));
             // Both APIs refuse a call with no result, which a stopped run leaves behind. Results keep their calls' order.
@@ -101,25 +124,31 @@ impl<'a> Context<'a> {
             .utility_model
             .as_ref()
             .map_or_else(|| config.model_of(self.actor.address.agent_id()), Ok)?;
-        let older = Entry::user(self.as_text(&self.items[..cut]));
-        let request =
-            Request { system_prompt: words::SUMMARISE, messages: vec![&older], tools: &[] };
-        let summary = shorten(
-            Model::new(config, model)?.ask(request, |_| {}).await?.text.trim(),
-            MAX_SUMMARY_BYTES,
-        );
+        let mut room = self.budget() * 3 / 4;
+        let summary = loop {
+            let older = self.as_text(&self.items[..cut], room);
+            room = older.len() / 2;
+            let older = Entry::user(older);
+            let request =
+                Request { system_prompt: words::SUMMARISE, messages: vec![&older], tools: &[] };
+            match Model::new(config, model)?.ask(request, |_| {}).await {
+                Err(ModelError::ContextTooLong(_)) if room >= LEAST_SUMMARY_INPUT => {}
+                reply => break shorten(reply?.text.trim(), MAX_SUMMARY_BYTES),
+            }
+        };
         if summary.is_empty() {
             return Err(Error::invalid(format!(
                 "The conversation is too long, and {model} gave no summary of it."
             )));
         }
+        let older: Vec<Item> = self.items.drain(..cut).collect();
         // A status turn leaves no trace, in the stored summary either.
-        let through = self
-            .items
-            .drain(..cut)
+        let through = older
+            .iter()
             .filter_map(|item| item.seq)
             .max()
             .filter(|_| self.actor.kind() == TurnKind::Reply);
+        self.items.splice(..0, older.into_iter().filter(Item::is_runtime_request));
         if let Some(through) = through {
             let summary = summary.clone();
             self.actor.edit(move |session, _| session.summarise(through, summary)).await?;
@@ -144,9 +173,8 @@ impl<'a> Context<'a> {
         cut
     }
 
-    /// The stored messages among `items`, each cut to its share of a request that fits the budget.
-    fn as_text(&self, items: &[Item]) -> String {
-        let share = (self.budget().min(self.bytes()) * 3 / 4 / items.len()).max(80);
+    /// The conversation in `items`, in about `room` bytes. Only the longest messages are cut.
+    fn as_text(&self, items: &[Item], room: usize) -> String {
         let line = |item: &Item| {
             let body = &item.entry.body;
             let calls: String = body
@@ -158,14 +186,15 @@ impl<'a> Context<'a> {
                 Body::Assistant { .. } => "Assistant",
                 Body::ToolResult { .. } | Body::System { .. } => "Tool",
             };
-            shorten(&format!("{speaker}: {}{calls}", body.text()), share)
+            format!("{speaker}: {}{calls}", body.text())
         };
         let earlier =
             self.summary.iter().map(|summary| format!("Summary of what came before: {summary}"));
-        earlier
-            .chain(items.iter().filter(|item| item.seq.is_some()).map(line))
-            .collect::<Vec<_>>()
-            .join("\n\n")
+        let lines: Vec<_> = earlier
+            .chain(items.iter().filter(|item| !item.is_runtime_request()).map(line))
+            .collect();
+        let share = fair_share(lines.iter().map(String::len).collect(), room);
+        lines.iter().map(|line| shorten(line, share)).collect::<Vec<_>>().join("\n\n")
     }
 
     fn set_summary(&mut self, summary: Option<String>) {

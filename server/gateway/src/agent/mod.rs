@@ -11,12 +11,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
-use headway_model::session::{Ending, Outcome};
+use headway_model::session::{Ending, Outcome, TurnKind};
 use headway_model::time::duration_words;
 use headway_model::wire::Error;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep};
 
+pub use self::model::probe as probe_model;
 use crate::Gateway;
 use crate::sessions::{Actor, Edit};
 use crate::turns::LiveTurn;
@@ -66,6 +67,9 @@ async fn see_through(gateway: Gateway, turn: Arc<LiveTurn>) {
             outcome.unwrap_or_else(|_| Err(Error::invalid("The run crashed; the gateway's log has the cause.")))
         }
     };
+    if let (Err(error), TurnKind::Status) = (&outcome, turn.kind) {
+        tracing::warn!("a refresh of {} failed: {error}", actor.address.display_key());
+    }
     let ending = outcome.unwrap_or_else(|error| Ending::silent(Outcome::Failed(error.message)));
     let unrecorded = std::mem::take(&mut *turn.unrecorded.lock());
     // Until the end is stored the session looks busy, so a database outage is waited out.

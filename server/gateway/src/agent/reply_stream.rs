@@ -46,17 +46,20 @@ impl<'a> ReplyStream<'a> {
     }
 
     fn show(&mut self) {
-        let is_held = self.text.trim().is_empty()
-            || (self.may_be_silence && policy::may_become_no_reply(&self.text));
-        if is_held || self.shown_bytes == self.text.len() {
+        let text = if self.may_be_silence {
+            policy::before_possible_no_reply(&self.text)
+        } else {
+            &self.text
+        };
+        if text.trim().is_empty() || text.len() <= self.shown_bytes {
             return;
         }
-        let delta_text = self.text[self.shown_bytes..].to_owned();
+        let (text, delta_text) = (text.to_owned(), text[self.shown_bytes..].to_owned());
         *self.turn.unrecorded.lock() += &delta_text;
-        (self.shown_bytes, self.shown_at) = (self.text.len(), Instant::now());
+        (self.shown_bytes, self.shown_at) = (text.len(), Instant::now());
         self.publish(ChatState::Delta {
             delta_text,
-            message: Body::assistant(self.text.clone(), Vec::new(), StopReason::Incomplete),
+            message: Body::assistant(text, Vec::new(), StopReason::Incomplete),
         });
     }
 

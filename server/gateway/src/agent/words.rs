@@ -22,6 +22,7 @@ pub const SUMMARISE: &str = "Summarise this conversation for the assistant that 
 goals and latest instructions, decisions, facts found, what is done and what is still open.";
 
 pub const CALL_CUT_OFF: &str = "Your reply reached its length limit, so this call was cut off and not run. Send it again, shorter.";
+pub const CALL_OVERTAKEN: &str = "Not run, because the user has sent a message. Read it, and send the call again if it is still wanted.";
 pub const CALL_UNREADABLE: &str =
     "The arguments are not a valid JSON object, so the call was not run. Send it again.";
 pub const CALL_UNFINISHED: &str =

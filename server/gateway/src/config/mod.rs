@@ -16,6 +16,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 pub use values::Origin;
 
+use crate::state_dir::StateDir;
 use crate::text_file;
 
 #[derive(Default, Deserialize)]
@@ -52,7 +53,17 @@ pub struct Cards {
 }
 
 impl Config {
-    pub fn load(path: &Path) -> Result<Self> {
+    /// `file`, else the state directory's own if that exists, else the defaults.
+    pub fn find(file: Option<&Path>, state_dir: &StateDir) -> Result<Self> {
+        let own = state_dir.config_file();
+        file.or(own.exists().then_some(&own)).map_or_else(|| Ok(Self::usual()), Self::load)
+    }
+
+    pub fn usual() -> Self {
+        Self::parse("").expect("every key is optional")
+    }
+
+    fn load(path: &Path) -> Result<Self> {
         let read = || Self::parse(&text_file::read(File::open(path)?)?);
         Ok(Self {
             file: Some(path.to_owned()),
@@ -98,6 +109,12 @@ impl Config {
             );
         }
         Ok(config)
+    }
+
+    /// The variables that no child process inherits.
+    pub fn secret_variables(&self) -> impl Iterator<Item = &str> {
+        let named = self.providers.values().filter_map(|provider| provider.api_key_env.as_deref());
+        named.chain(["HEADWAY_TOKEN", "HEADWAY_DATABASE_URL", "PGPASSWORD"])
     }
 
     pub fn model_of(&self, agent_id: &str) -> Result<&ModelName, Error> {

@@ -10,7 +10,7 @@ use headway_model::wire::methods::*;
 use headway_model::wire::{Error, json};
 
 use crate::access::{Caller, tokens};
-use crate::{Gateway, boards, cards, chat, health, runs, sessions, tools};
+use crate::{Gateway, boards, cards, chat, flows, health, runs, sessions, tools};
 
 /// A method with the service that answers it.
 pub trait Served: Method {
@@ -64,6 +64,29 @@ services! {
     GetBoard => boards::get,
     PutWidget => boards::put_widget,
     RemoveWidget => boards::remove_widget,
+    CreateFlow => flows::control::create,
+    GetFlow => flows::queries::get_flow,
+    ListFlows => flows::queries::list_flows,
+    QueryFlows => flows::queries::query_flows,
+    SetFlowWaiting => flows::control::set_waiting,
+    ResumeFlow => flows::control::resume,
+    FinishFlow => flows::control::finish,
+    FailFlow => flows::control::fail,
+    RequestFlowCancel => flows::control::request_cancel,
+    CancelFlow => flows::cancel::cancel_flow,
+    RunTask => flows::children::run_task,
+    SignalFlow => flows::control::signal,
+    CreateTask => flows::children::create,
+    ReportTask => flows::children::report,
+    ListTasks => flows::queries::list_tasks,
+    QueryTasks => flows::queries::query_tasks,
+    GetTask => flows::queries::get_task,
+    CancelTask => flows::cancel::cancel_task,
+    RetryDeliveries => flows::notices::retry,
+    DismissDeliveries => flows::notices::dismiss,
+    SetTaskNotify => flows::notices::set_policy,
+    AuditTasks => flows::audit::audit,
+    MaintainTasks => flows::audit::maintain,
     CreateToken => tokens::create,
     ListTokens => tokens::list,
     UpdateToken => tokens::update,

@@ -67,7 +67,7 @@ pub fn outside_origin(origin: Option<Origin>) -> Result<Origin, Error> {
 /// Sleeps until the next lease ends, and marks its run as lost.
 pub async fn expire_leases(gateway: Gateway) {
     loop {
-        gateway.lease_alarm.rung().await;
+        gateway.lease_alarm.rung(10 * SECOND).await;
         if expire_due(&gateway).await.is_err() {
             gateway.lease_alarm.ring_by(clock::now() + SECOND);
         }

@@ -3,33 +3,38 @@
 use headway_model::board::Board;
 use headway_model::session::Session;
 use headway_model::wire::{Error, json};
-use sqlx::{Any, Executor, query_scalar};
 
-use super::{Store, Tx, decode, read};
+use super::statement::{Statement, arguments};
+use super::{Store, Tx};
 
 impl Store {
     pub async fn board(&self, session: &Session) -> Result<Board, Error> {
-        read(load(&self.readers, session)).await
+        Ok(self
+            .records(select(session))
+            .await?
+            .pop()
+            .unwrap_or_else(|| Board::empty(&session.address)))
     }
 }
 
 impl Tx {
     pub async fn board(&mut self, session: &Session) -> sqlx::Result<Board> {
-        load(self.reader().await?, session).await
+        Ok(self
+            .records(select(session))
+            .await?
+            .pop()
+            .unwrap_or_else(|| Board::empty(&session.address)))
     }
 
     pub fn save_board(&mut self, session: &Session, board: &Board) {
         let sql = "INSERT INTO boards (session_id, record) VALUES ($1, $2) ON CONFLICT (session_id) DO UPDATE SET record = $2";
-        self.change(sql, [session.session_id.as_str().into(), json::encode(board).into()]);
+        self.change(sql, arguments![&session.session_id, json::encode(board)]);
     }
 }
 
-async fn load(
-    executor: impl Executor<'_, Database = Any>,
-    session: &Session,
-) -> sqlx::Result<Board> {
-    let record = query_scalar("SELECT record FROM boards WHERE session_id = $1")
-        .bind(&session.session_id)
-        .fetch_optional(executor);
-    record.await?.map_or_else(|| Ok(Board::empty(&session.address)), decode)
+fn select(session: &Session) -> Statement {
+    Statement::new(
+        "SELECT record FROM boards WHERE session_id = $1",
+        arguments![&session.session_id],
+    )
 }

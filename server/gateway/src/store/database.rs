@@ -4,17 +4,20 @@ use std::fmt;
 use std::fs::OpenOptions;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use sqlx::any::{AnyConnectOptions, AnyPoolOptions};
+use sqlx::any::{AnyConnectOptions, AnyPoolOptions, AnyRow};
 use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
 use sqlx::{AnyConnection, AnyPool, ConnectOptions, Connection, Executor, SqlStr};
 use url::Url;
 
+use super::PATIENCE;
 use super::statement::Statement;
-use super::{PATIENCE, patiently};
+use crate::state_dir::StateDir;
 
 const READERS: u32 = 4;
+const OFFLINE_PATIENCE: Duration = Duration::from_secs(3600);
 
 struct Engine {
     name: &'static str,
@@ -35,6 +38,7 @@ static SQLITE: Engine = Engine {
     migrations: &[
         include_str!("../../migrations/sqlite/0001_cards.sql"),
         include_str!("../../migrations/sqlite/0002_conversations.sql"),
+        include_str!("../../migrations/sqlite/0003_flows.sql"),
     ],
     on_connect: "PRAGMA busy_timeout = 3000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
                  PRAGMA journal_size_limit = 67108864; PRAGMA temp_store = MEMORY",
@@ -49,6 +53,7 @@ static POSTGRES: Engine = Engine {
     migrations: &[
         include_str!("../../migrations/postgres/0001_cards.sql"),
         include_str!("../../migrations/postgres/0002_conversations.sql"),
+        include_str!("../../migrations/postgres/0003_flows.sql"),
     ],
     // The timeout frees the write lock of a gateway that vanished in mid-transaction.
     on_connect: "SET synchronous_commit = on; SET idle_in_transaction_session_timeout = '5s'",
@@ -61,10 +66,21 @@ static POSTGRES: Engine = Engine {
 pub struct Database {
     engine: &'static Engine,
     options: AnyConnectOptions,
+    pub(super) patience: Duration,
 }
 
 impl Database {
-    pub fn sqlite(file: &Path) -> Result<Self> {
+    /// PostgreSQL at `url`, else the state directory's SQLite file.
+    pub fn locate(state_dir: &StateDir, url: Option<&str>) -> Result<Self> {
+        url.map_or_else(|| Self::sqlite(&state_dir.database_file()), Self::postgres)
+    }
+
+    /// For a command, whose one import or audit may take as long as it needs.
+    pub fn unhurried(self) -> Self {
+        Self { patience: OFFLINE_PATIENCE, ..self }
+    }
+
+    pub(super) fn sqlite(file: &Path) -> Result<Self> {
         // SQLite gives its journal files the same mode.
         let created = OpenOptions::new().append(true).create(true).mode(0o600).open(file);
         created.with_context(|| format!("cannot write to {}", file.display()))?;
@@ -73,7 +89,7 @@ impl Database {
         Self::new(&SQLITE, &format!("sqlite://{}", file_url.path()))
     }
 
-    pub fn postgres(url: &str) -> Result<Self> {
+    fn postgres(url: &str) -> Result<Self> {
         ensure!(
             url.starts_with("postgres://") || url.starts_with("postgresql://"),
             "--database-url must start with postgres://"
@@ -84,7 +100,7 @@ impl Database {
     fn new(engine: &'static Engine, url: &str) -> Result<Self> {
         sqlx::any::install_default_drivers();
         let options: AnyConnectOptions = url.parse().context("--database-url is no valid URL")?;
-        Ok(Self { engine, options: options.disable_statement_logging() })
+        Ok(Self { engine, options: options.disable_statement_logging(), patience: PATIENCE })
     }
 
     pub(super) fn is_exclusive(&self) -> bool {
@@ -93,7 +109,10 @@ impl Database {
 
     pub(super) async fn migrated(&self) -> Result<AnyConnection> {
         // These errors repeat their source in their own text.
-        let mut connection = patiently(self.connect()).await.map_err(|error| anyhow!("{error}"))?;
+        let mut connection = tokio::time::timeout(PATIENCE, self.connect())
+            .await
+            .context("it does not answer")?
+            .map_err(|error| anyhow!("{error}"))?;
         let migrations = (1..).zip(self.engine.migrations).map(|(version, sql)| {
             Migration::new(
                 version,
@@ -146,18 +165,36 @@ impl Database {
         Ok((connection, None))
     }
 
+    /// Runs the statements in order, and returns the rows of the last.
     pub(super) async fn execute(
         &self,
         connection: &mut AnyConnection,
         mut statements: Vec<Statement>,
-    ) -> sqlx::Result<()> {
+    ) -> sqlx::Result<Vec<AnyRow>> {
         if self.engine.binds_scripts {
             statements = statements.into_iter().reduce(Statement::then).into_iter().collect();
         }
+        let mut rows = Vec::new();
         for statement in statements {
-            statement.execute(connection).await?;
+            rows = statement.rows(&mut *connection).await?;
         }
-        Ok(())
+        Ok(rows)
+    }
+
+    pub(super) async fn patiently<T>(
+        &self,
+        attempt: impl Future<Output = sqlx::Result<T>>,
+    ) -> sqlx::Result<T> {
+        let timed_out = |_| sqlx::Error::Io(std::io::ErrorKind::TimedOut.into());
+        tokio::time::timeout(self.patience, attempt).await.map_err(timed_out)?
+    }
+
+    pub(super) fn integrity_check(&self) -> Option<Statement> {
+        self.is_exclusive().then(|| Statement::new("PRAGMA quick_check(5)", []))
+    }
+
+    pub(super) fn passive_checkpoint(&self) -> Option<Statement> {
+        self.is_exclusive().then(|| Statement::new("PRAGMA wal_checkpoint(PASSIVE)", []))
     }
 
     pub(super) async fn close(&self, mut connection: AnyConnection) -> sqlx::Result<()> {
@@ -166,7 +203,7 @@ impl Database {
         connection.close().await
     }
 
-    async fn connect(&self) -> sqlx::Result<AnyConnection> {
+    pub(super) async fn connect(&self) -> sqlx::Result<AnyConnection> {
         let mut connection = self.options.connect().await?;
         connection.execute(self.engine.on_connect).await?;
         Ok(connection)

@@ -1,14 +1,16 @@
 //! Things that have happened at least once.
 
 use headway_model::wire::Error;
-use sqlx::query;
 
-use super::{Store, Tx, read};
+use super::statement::{Statement, arguments};
+use super::{Store, Tx};
 
 impl Store {
     pub async fn has_milestone(&self, name: &str) -> Result<bool, Error> {
-        let statement = query("SELECT name FROM milestones WHERE name = $1").bind(name);
-        Ok(read(statement.fetch_optional(&self.readers)).await?.is_some())
+        Ok(!self
+            .rows(Statement::new("SELECT name FROM milestones WHERE name = $1", arguments![name]))
+            .await?
+            .is_empty())
     }
 }
 

@@ -4,6 +4,7 @@
 mod boards;
 mod conversations;
 mod database;
+mod ledger;
 mod milestones;
 mod revisions;
 mod sessions;
@@ -19,10 +20,13 @@ use anyhow::Context;
 pub use database::Database;
 use futures::future::BoxFuture;
 use headway_model::wire::Error;
+pub use ledger::*;
 use serde::de::DeserializeOwned;
 use sessions::SessionCache;
 pub use sessions::SessionFilter;
-use sqlx::AnyPool;
+use sqlx::any::AnyRow;
+use sqlx::{Any, AnyPool, Decode, Row, Type};
+use statement::Statement;
 pub use tx::{Tx, TxResult};
 use writer::{Writer, WriterCounters};
 
@@ -33,6 +37,7 @@ pub struct Store {
     readers: AnyPool,
     writer: Writer,
     cache: Option<Arc<SessionCache>>,
+    database: Arc<Database>,
 }
 
 impl Store {
@@ -41,10 +46,12 @@ impl Store {
             database.migrated().await.with_context(|| format!("cannot open {database}"))?;
         // Only a store that no other gateway writes to can answer from memory.
         let cache = database.is_exclusive().then(|| Arc::new(sessions::new_cache()));
+        let database = Arc::new(database);
         Ok(Self {
             readers: database.readers(),
-            writer: Writer::start(database, connection, cache.clone()),
+            writer: Writer::start(database.clone(), connection, cache.clone()),
             cache,
+            database,
         })
     }
 
@@ -61,23 +68,55 @@ impl Store {
         self.writer.counters()
     }
 
+    /// Looks for damage, and says what was looked at.
+    pub async fn verify(&self) -> anyhow::Result<String> {
+        if let Some(check) = self.database.integrity_check() {
+            let faults: Vec<String> = self.column(check).await?;
+            anyhow::ensure!(
+                faults == ["ok"],
+                "{} is damaged: {}",
+                self.database,
+                faults.join("; ")
+            );
+        }
+        Ok(format!("{} opens and is up to date", self.database))
+    }
+
+    /// Keeps the log short on a gateway that writes too little for SQLite to do that by itself.
+    pub async fn checkpoint(&self) {
+        if let Some(checkpoint) = self.database.passive_checkpoint() {
+            _ = self.rows(checkpoint).await;
+        }
+    }
+
     /// Commits what is queued, then leaves the database tidy.
     pub async fn close(&self) -> anyhow::Result<()> {
         _ = tokio::time::timeout(PATIENCE, self.readers.close()).await;
         Ok(self.writer.close().await?)
     }
-}
 
-async fn read<T>(query: impl Future<Output = sqlx::Result<T>>) -> Result<T, Error> {
-    patiently(query).await.map_err(|error| {
-        tracing::error!("a read failed: {error}");
-        unavailable()
-    })
-}
+    async fn rows(&self, query: Statement) -> Result<Vec<AnyRow>, Error> {
+        self.read(query.rows(&self.readers)).await
+    }
 
-async fn patiently<T>(attempt: impl Future<Output = sqlx::Result<T>>) -> sqlx::Result<T> {
-    let timed_out = |_| sqlx::Error::Io(std::io::ErrorKind::TimedOut.into());
-    tokio::time::timeout(PATIENCE, attempt).await.map_err(timed_out)?
+    async fn column<T: for<'r> Decode<'r, Any> + Type<Any>>(
+        &self,
+        query: Statement,
+    ) -> Result<Vec<T>, Error> {
+        self.read(async { column(query.rows(&self.readers).await?) }).await
+    }
+
+    /// The JSON records that a query selects.
+    async fn records<T: DeserializeOwned>(&self, query: Statement) -> Result<Vec<T>, Error> {
+        self.read(async { records(query.rows(&self.readers).await?) }).await
+    }
+
+    async fn read<T>(&self, query: impl Future<Output = sqlx::Result<T>>) -> Result<T, Error> {
+        self.database.patiently(query).await.map_err(|error| {
+            tracing::error!("a read failed: {error}");
+            unavailable()
+        })
+    }
 }
 
 /// The details go to the log; callers learn only that trying again may help.
@@ -89,6 +128,11 @@ fn decode<T: DeserializeOwned>(record: String) -> sqlx::Result<T> {
     serde_json::from_str(&record).map_err(|error| sqlx::Error::Decode(error.into()))
 }
 
-fn decode_all<T: DeserializeOwned>(records: Vec<String>) -> sqlx::Result<Vec<T>> {
-    records.into_iter().map(decode).collect()
+/// The first column of each row.
+fn column<T: for<'r> Decode<'r, Any> + Type<Any>>(rows: Vec<AnyRow>) -> sqlx::Result<Vec<T>> {
+    rows.iter().map(|row| row.try_get(0)).collect()
+}
+
+fn records<T: DeserializeOwned>(rows: Vec<AnyRow>) -> sqlx::Result<Vec<T>> {
+    column(rows)?.into_iter().map(decode).collect()
 }

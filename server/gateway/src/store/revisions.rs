@@ -5,9 +5,9 @@ use std::ops::Range;
 use headway_model::card::Revision;
 use headway_model::session::Session;
 use headway_model::wire::{Error, json};
-use sqlx::query_scalar;
 
-use super::{Store, Tx, decode_all, read};
+use super::statement::{Statement, arguments};
+use super::{Store, Tx};
 
 impl Store {
     /// Newest first.
@@ -17,13 +17,13 @@ impl Store {
         range: Range<i64>,
         limit: i64,
     ) -> Result<Vec<Revision>, Error> {
-        let statement = query_scalar(
-            "SELECT record FROM card_revisions WHERE session_id = $1 AND revision >= $2 AND revision < $3
-             ORDER BY revision DESC LIMIT $4",
-        );
-        let statement =
-            statement.bind(&session.session_id).bind(range.start).bind(range.end).bind(limit);
-        read(async { decode_all(statement.fetch_all(&self.readers).await?) }).await
+        let sql = "SELECT record FROM card_revisions WHERE session_id = $1 AND revision >= $2 AND revision < $3
+                   ORDER BY revision DESC LIMIT $4";
+        self.records(Statement::new(
+            sql,
+            arguments![&session.session_id, range.start, range.end, limit],
+        ))
+        .await
     }
 }
 

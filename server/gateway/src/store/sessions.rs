@@ -6,11 +6,9 @@ use headway_model::access::SessionPatterns;
 use headway_model::address::Address;
 use headway_model::session::Session;
 use headway_model::wire::{Error, json};
-use sqlx::any::AnyArguments;
-use sqlx::{Any, Arguments, AssertSqlSafe, Executor, query_scalar, query_scalar_with};
 
-use super::statement::Argument;
-use super::{Store, Tx, decode, decode_all, read};
+use super::statement::{Argument, Statement, arguments, escape_like};
+use super::{Store, Tx, column};
 
 const CACHED_SESSIONS: usize = 1024;
 
@@ -32,7 +30,7 @@ pub struct SessionFilter<'a> {
 
 impl Store {
     pub async fn session(&self, address: &Address) -> Result<Option<Arc<Session>>, Error> {
-        let load = || Box::pin(read(load(&self.readers, address)));
+        let load = || Box::pin(async { Ok(self.records(by_address(address)).await?.pop()) });
         match &self.cache {
             // A commit that lands during the load takes the entry's place, and this load is not kept.
             Some(cache) => cache.get_or_insert_async(address, async { load().await }).await,
@@ -47,44 +45,25 @@ impl Store {
         limit: i64,
         offset: i64,
     ) -> Result<Vec<Session>, Error> {
-        read(async {
-            let mut conditions = filter.conditions()?;
-            let (limit, offset) = (conditions.bind(limit)?, conditions.bind(offset)?);
-            let order = "ORDER BY updated_at DESC, session_key, agent_id";
-            let sql = format!(
-                "SELECT record FROM sessions WHERE {} {order} LIMIT {limit} OFFSET {offset}",
-                conditions.sql
-            );
-            decode_all(
-                query_scalar_with(AssertSqlSafe(sql), conditions.arguments)
-                    .fetch_all(&self.readers)
-                    .await?,
-            )
-        })
-        .await
+        let order = "ORDER BY updated_at DESC, session_key, agent_id LIMIT $1 OFFSET $2";
+        self.records(filter.select("record").push(order, arguments![limit, offset])).await
     }
 
     pub async fn count_sessions(&self, filter: &SessionFilter<'_>) -> Result<i64, Error> {
-        read(async {
-            let Conditions { sql, arguments } = filter.conditions()?;
-            let sql = format!("SELECT COUNT(*) FROM sessions WHERE {sql}");
-            query_scalar_with(AssertSqlSafe(sql), arguments).fetch_one(&self.readers).await
-        })
-        .await
+        Ok(self.column(filter.select("COUNT(*)")).await?.pop().unwrap_or(0))
     }
 
     /// The sessions in which a hosted agent has a turn.
     pub async fn sessions_with_turn(&self) -> Result<Vec<Session>, Error> {
-        let sql = "SELECT record FROM sessions WHERE turn_id IS NOT NULL";
-        read(async { decode_all(query_scalar(sql).fetch_all(&self.readers).await?) }).await
+        self.records(Statement::new("SELECT record FROM sessions WHERE turn_id IS NOT NULL", []))
+            .await
     }
 
     /// The sessions whose run leases end soonest.
     pub async fn sessions_by_lease(&self, limit: i64) -> Result<Vec<Session>, Error> {
         let sql =
             "SELECT record FROM sessions WHERE lease_end IS NOT NULL ORDER BY lease_end LIMIT $1";
-        read(async { decode_all(query_scalar(sql).bind(limit).fetch_all(&self.readers).await?) })
-            .await
+        self.records(Statement::new(sql, arguments![limit])).await
     }
 }
 
@@ -97,14 +76,13 @@ impl Tx {
             .map(|(_, session)| session.clone());
         match changed.or_else(|| self.cache.as_ref()?.get(address)) {
             Some(session) => Ok(session),
-            None => load(self.reader().await?, address).await,
+            None => Ok(self.records(by_address(address)).await?.pop()),
         }
     }
 
     pub async fn count_turns(&mut self) -> sqlx::Result<i64> {
-        query_scalar("SELECT COUNT(*) FROM sessions WHERE turn_id IS NOT NULL")
-            .fetch_one(self.reader().await?)
-            .await
+        let count = Statement::new("SELECT COUNT(*) FROM sessions WHERE turn_id IS NOT NULL", []);
+        Ok(column(self.rows(count).await?)?.pop().unwrap_or(0))
     }
 
     pub fn save_session(&mut self, session: Arc<Session>) {
@@ -147,19 +125,11 @@ impl Tx {
     }
 }
 
-async fn load(
-    executor: impl Executor<'_, Database = Any>,
-    address: &Address,
-) -> sqlx::Result<Option<Arc<Session>>> {
-    let statement =
-        query_scalar("SELECT record FROM sessions WHERE session_key = $1 AND agent_id = $2");
-    statement
-        .bind(address.key())
-        .bind(address.agent_id())
-        .fetch_optional(executor)
-        .await?
-        .map(decode)
-        .transpose()
+fn by_address(address: &Address) -> Statement {
+    Statement::new(
+        "SELECT record FROM sessions WHERE session_key = $1 AND agent_id = $2",
+        arguments![address.key(), address.agent_id()],
+    )
 }
 
 /// Lower-cased here because SQLite folds only ASCII.
@@ -173,52 +143,13 @@ fn search_text(session: &Session) -> String {
     parts.join("\n").to_lowercase()
 }
 
-/// A `WHERE` clause made only of our own text and placeholders.
-struct Conditions {
-    sql: String,
-    arguments: AnyArguments,
-}
-
 impl SessionFilter<'_> {
-    fn conditions(&self) -> sqlx::Result<Conditions> {
-        let mut conditions =
-            Conditions { sql: "1 = 1".to_owned(), arguments: AnyArguments::default() };
+    fn select(&self, what: &str) -> Statement {
         let search = self.search.map(|text| format!("%{}%", escape_like(&text.to_lowercase())));
-        for (test, value) in [
-            ("agent_id = ?", self.agent_id),
-            ("session_key = ?", self.key),
-            (r"search_text LIKE ? ESCAPE '\'", search.as_deref()),
-        ] {
-            if let Some(value) = value {
-                let test = test.replace('?', &conditions.bind(value)?);
-                conditions.sql += &format!(" AND {test}");
-            }
-        }
-        if let Some(patterns) = self.patterns {
-            let mut tests = vec!["1 = 0".to_owned()];
-            for pattern in patterns.as_slice() {
-                let like = conditions.bind(escape_like(pattern).replace('*', "%"))?;
-                tests.push(format!(
-                    r"display_key LIKE {like} ESCAPE '\' OR parent_key LIKE {like} ESCAPE '\'"
-                ));
-            }
-            conditions.sql += &format!(" AND ({})", tests.join(" OR "));
-        }
-        Ok(conditions)
+        Statement::new(format!("SELECT {what} FROM sessions WHERE 1 = 1"), [])
+            .and("agent_id = $1", self.agent_id)
+            .and("session_key = $1", self.key)
+            .and(r"search_text LIKE $1 ESCAPE '\'", search)
+            .and_matching(&["display_key", "parent_key"], self.patterns)
     }
-}
-
-impl Conditions {
-    /// Adds an argument and returns its placeholder.
-    fn bind<'t>(
-        &mut self,
-        value: impl sqlx::Encode<'t, Any> + sqlx::Type<Any>,
-    ) -> sqlx::Result<String> {
-        self.arguments.add(value).map_err(sqlx::Error::Encode)?;
-        Ok(format!("${}", self.arguments.len()))
-    }
-}
-
-fn escape_like(text: &str) -> String {
-    text.replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_")
 }

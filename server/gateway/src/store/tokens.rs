@@ -2,32 +2,29 @@
 
 use headway_model::wire::methods::TokenInfo;
 use headway_model::wire::{Error, json};
-use sqlx::query_scalar;
 
-use super::{Store, Tx, decode, decode_all, read};
+use super::statement::{Statement, arguments};
+use super::{Store, Tx};
 
 impl Store {
     pub async fn token_with_hash(&self, hash: &str) -> Result<Option<TokenInfo>, Error> {
-        let statement = query_scalar("SELECT record FROM tokens WHERE hash = $1").bind(hash);
-        read(async { statement.fetch_optional(&self.readers).await?.map(decode).transpose() }).await
+        Ok(self
+            .records(Statement::new("SELECT record FROM tokens WHERE hash = $1", arguments![hash]))
+            .await?
+            .pop())
     }
 
     pub async fn tokens(&self) -> Result<Vec<TokenInfo>, Error> {
-        read(async {
-            decode_all(
-                query_scalar("SELECT record FROM tokens ORDER BY name")
-                    .fetch_all(&self.readers)
-                    .await?,
-            )
-        })
-        .await
+        self.records(Statement::new("SELECT record FROM tokens ORDER BY name", [])).await
     }
 }
 
 impl Tx {
     pub async fn token(&mut self, name: &str) -> sqlx::Result<Option<TokenInfo>> {
-        let statement = query_scalar("SELECT record FROM tokens WHERE name = $1").bind(name);
-        statement.fetch_optional(self.reader().await?).await?.map(decode).transpose()
+        Ok(self
+            .records(Statement::new("SELECT record FROM tokens WHERE name = $1", arguments![name]))
+            .await?
+            .pop())
     }
 
     pub fn add_token(&mut self, token: &TokenInfo, hash: &str) {

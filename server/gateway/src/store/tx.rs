@@ -7,10 +7,12 @@ use headway_model::Millis;
 use headway_model::address::Address;
 use headway_model::session::Session;
 use headway_model::wire::Error;
+use serde::de::DeserializeOwned;
 use sqlx::AnyConnection;
+use sqlx::any::AnyRow;
 
 use super::statement::{Argument, Statement};
-use super::{Database, SessionCache};
+use super::{Database, SessionCache, records};
 use crate::clock;
 
 pub type TxResult<T> = Result<T, TxError>;
@@ -23,6 +25,16 @@ pub enum TxError {
     /// Fails the whole batch: the engine may have rolled everything back already.
     #[error(transparent)]
     Database(#[from] sqlx::Error),
+}
+
+impl TxError {
+    /// Goes on with `value` after a refusal that changed nothing, such as an unreadable record's.
+    pub fn unless_refusal<T>(self, value: T) -> TxResult<T> {
+        match self {
+            Self::Refused(_) => Ok(value),
+            database => Err(database),
+        }
+    }
 }
 
 pub struct Tx {
@@ -73,10 +85,12 @@ impl Tx {
         })
     }
 
-    /// Sends the last job's changes: joined per job, statements come in few shapes, which stay prepared.
+    /// The last job's changes stay, to go with this job's first read. Any before them are sent, so
+    /// that scripts come in few shapes, which stay prepared.
     pub(super) async fn start_job(&mut self) -> sqlx::Result<()> {
-        if self.held.len() > self.job.held && self.now != 0 {
-            self.send_held().await?;
+        if self.job.held > 0 && self.held.len() > self.job.held {
+            let earlier = self.held.drain(..self.job.held).collect();
+            self.database.execute(&mut self.connection, earlier).await?;
         }
         self.now = clock::now();
         self.job = JobStart {
@@ -93,17 +107,28 @@ impl Tx {
         sql: &'static str,
         arguments: [Argument; COUNT],
     ) {
-        self.held.push(Statement::new(sql, arguments));
+        self.push(Statement::new(sql, arguments));
     }
 
-    /// The connection, for a query that sees every change so far.
-    pub(super) async fn reader(&mut self) -> sqlx::Result<&mut AnyConnection> {
+    pub(super) fn push(&mut self, change: Statement) {
+        self.held.push(change);
+    }
+
+    pub(super) async fn records<T: DeserializeOwned>(
+        &mut self,
+        query: Statement,
+    ) -> sqlx::Result<Vec<T>> {
+        records(self.rows(query).await?)
+    }
+
+    /// Runs a query that sees every change so far.
+    pub(super) async fn rows(&mut self, query: Statement) -> sqlx::Result<Vec<AnyRow>> {
         if self.held.len() > self.job.held && !std::mem::replace(&mut self.job.has_savepoint, true)
         {
             self.held.insert(self.job.held, Statement::new("SAVEPOINT job", []));
         }
-        self.send_held().await?;
-        Ok(&mut self.connection)
+        self.push(query);
+        self.send_held().await
     }
 
     pub(super) fn undo_job(&mut self) {
@@ -126,7 +151,7 @@ impl Tx {
         Ok(self.connection)
     }
 
-    async fn send_held(&mut self) -> sqlx::Result<()> {
+    async fn send_held(&mut self) -> sqlx::Result<Vec<AnyRow>> {
         self.job.held = 0;
         self.database.execute(&mut self.connection, std::mem::take(&mut self.held)).await
     }

@@ -11,7 +11,7 @@ use sqlx::AnyConnection;
 use tokio::sync::{mpsc, oneshot};
 
 use super::tx::{Tx, TxError, TxResult};
-use super::{Database, PATIENCE, SessionCache, patiently, unavailable};
+use super::{Database, SessionCache, unavailable};
 use crate::metrics::Counter;
 
 const QUEUE: usize = 8192;
@@ -40,20 +40,15 @@ type Answer = Box<dyn FnOnce() + Send>;
 
 impl Writer {
     pub fn start(
-        database: Database,
+        database: Arc<Database>,
         connection: AnyConnection,
         cache: Option<Arc<SessionCache>>,
     ) -> Self {
         let (queue, messages) = mpsc::channel(QUEUE);
         let counters = Arc::<WriterCounters>::default();
         tokio::spawn(
-            Committer {
-                database: Arc::new(database),
-                connection: Some(connection),
-                cache,
-                counters: counters.clone(),
-            }
-            .run(messages),
+            Committer { database, connection: Some(connection), cache, counters: counters.clone() }
+                .run(messages),
         );
         Self { queue, counters }
     }
@@ -110,7 +105,9 @@ impl Committer {
             let (mut jobs, mut close) = (Vec::new(), None);
             for message in messages.drain(..) {
                 match message {
-                    Message::Job(queued, job) if queued.elapsed() < PATIENCE => jobs.push(job),
+                    Message::Job(queued, job) if queued.elapsed() < self.database.patience => {
+                        jobs.push(job)
+                    }
                     Message::Job(..) => {}
                     Message::Close(reply) => close = Some(reply),
                 }
@@ -130,9 +127,11 @@ impl Committer {
     }
 
     async fn commit_or_fail(&mut self, jobs: Vec<Job>) {
+        let database = self.database.clone();
         // A panic in one job must not end all writing.
-        let outcome =
-            std::panic::AssertUnwindSafe(patiently(self.commit(jobs))).catch_unwind().await;
+        let outcome = std::panic::AssertUnwindSafe(database.patiently(self.commit(jobs)))
+            .catch_unwind()
+            .await;
         match outcome.unwrap_or(Err(sqlx::Error::WorkerCrashed)) {
             Ok(answers) => {
                 self.counters.commits.increment();

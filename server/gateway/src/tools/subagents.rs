@@ -1,15 +1,19 @@
 //! `sessions_spawn` and `sessions_yield`.
 
+use headway_model::address::Address;
 use headway_model::chat::policy::Conduct;
-use headway_model::text::{check_length, is_blank, one_line, shorten};
+use headway_model::flow::{Runtime, SPAWN_KIND, Task};
+use headway_model::text::{check_filled, one_line, shorten};
 use headway_model::wire::Error;
 use headway_model::wire::methods::MAX_MESSAGE_BYTES;
 use serde::Deserialize;
 use serde_json::json;
 
 use super::{Definition, Output};
-use crate::chat;
+use crate::flows::{children, ledger, run_tasks};
 use crate::sessions::Actor;
+use crate::store::Tx;
+use crate::{Gateway, chat};
 
 /// Each result wakes the parent, which could otherwise spawn for ever with nobody watching.
 const MAX_UNATTENDED_SPAWNS: u32 = 64;
@@ -49,10 +53,7 @@ pub async fn spawn(
     conduct: &mut Conduct,
     SpawnArguments { task, label, agent_id }: SpawnArguments,
 ) -> Result<Output, Error> {
-    check_length("task", &task, MAX_MESSAGE_BYTES)?;
-    if is_blank(&task) {
-        return Err(Error::invalid("task must not be empty"));
-    }
+    check_filled("task", &task, MAX_MESSAGE_BYTES)?;
     let agent_id =
         agent_id.map_or_else(|| actor.address.agent_id().to_owned(), |id| id.trim().to_lowercase());
     let label = label.unwrap_or_else(|| shorten(&one_line(&task), LABEL_FROM_TASK_BYTES));
@@ -66,16 +67,33 @@ pub async fn spawn(
             if parent.conversation().unattended_spawns >= MAX_UNATTENDED_SPAWNS {
                 Err(Error::invalid(format!("{MAX_UNATTENDED_SPAWNS} subagents ran since the user last spoke; report back first")))?;
             }
-            chat::spawn(&gateway, tx, &parent, &agent_id, Some(label), task).await
+            let (child, run_id) = chat::spawn(&gateway, tx, &parent, &agent_id, Some(label.clone()), task.clone()).await?;
+            let task = Task { label: Some(label), ..children::requested_by(&parent.address, Runtime::Subagent, task, None, None, tx.now) };
+            Ok((track(&gateway, tx, task, child.clone(), run_id.clone()), child, run_id))
         })
     });
-    let (child, run_id) = spawned.await?;
+    let (task, child, run_id) = spawned.await?;
     conduct.handed_off = true;
-    let details = json!({ "status": "accepted", "childSessionKey": child.key(), "runId": run_id });
+    let details = json!({ "status": "accepted", "childSessionKey": child.key(), "runId": run_id, "taskId": task.task_id });
     Ok(Output { texts: vec![details.to_string()], details: Some(details) })
 }
 
 pub fn yield_turn(conduct: &mut Conduct) -> Output {
     conduct.has_yielded = true;
     Output::from("Turn ended. A subagent's result will wake you.".to_owned())
+}
+
+/// Puts the subagent's run in the ledger.
+fn track(gateway: &Gateway, tx: &mut Tx, task: Task, child: Address, run_id: String) -> Task {
+    let task = Task {
+        task_kind: Some(SPAWN_KIND.to_owned()),
+        child_session_key: Some(child.display_key()),
+        agent_id: Some(child.agent_id().to_owned()),
+        run_id: Some(run_id.clone()),
+        ..task
+    };
+    ledger::host_task(gateway, tx, task, async move |gateway, task_id, stop| {
+        let report = run_tasks::see_through(&gateway, &task_id, &child, &run_id, stop).await;
+        _ = ledger::settle_task(&gateway, &task_id, report).await;
+    })
 }

@@ -6,6 +6,7 @@ const OTHER: &str = "agent:main:other";
 
 /// The least token that each method answers, and params that name the session `key` if it takes one.
 fn methods(key: &str) -> Vec<(&'static str, &'static str, Value)> {
+    let revision = json!({ "sessionKey": key, "flowId": "f", "expectedRevision": 0 });
     vec![
         ("health", "view", json!({})),
         ("progressCard.get", "view", json!({ "sessionKey": key })),
@@ -33,6 +34,37 @@ fn methods(key: &str) -> Vec<(&'static str, &'static str, Value)> {
             json!({ "sessionKey": key, "name": "a", "content": { "kind": "plugin", "pluginKind": "session:progress" } }),
         ),
         ("board.widget.remove", "write", json!({ "sessionKey": key, "name": "a" })),
+        (
+            "flows.createManaged",
+            "write",
+            json!({ "sessionKey": key, "controllerId": "c", "goal": "g" }),
+        ),
+        ("flows.get", "read", json!({ "sessionKey": key, "flowId": "f" })),
+        ("flows.list", "read", json!({ "sessionKey": key })),
+        ("flows.query", "read", json!({ "sessionKey": key })),
+        ("flows.setWaiting", "write", revision.clone()),
+        ("flows.resume", "write", revision.clone()),
+        ("flows.finish", "write", revision.clone()),
+        ("flows.fail", "write", revision.clone()),
+        ("flows.requestCancel", "write", revision),
+        ("flows.cancel", "write", json!({ "sessionKey": key, "flowId": "f" })),
+        (
+            "flows.runTask",
+            "write",
+            json!({ "sessionKey": key, "flowId": "f", "runtime": "cli", "task": "t" }),
+        ),
+        ("flows.signal", "write", json!({ "sessionKey": key, "flowId": "f", "name": "n" })),
+        ("tasks.create", "write", json!({ "sessionKey": key, "runtime": "cli", "task": "t" })),
+        ("tasks.report", "write", json!({})),
+        ("tasks.list", "read", json!({ "sessionKey": key })),
+        ("tasks.query", "read", json!({})),
+        ("tasks.get", "read", json!({})),
+        ("tasks.cancel", "write", json!({})),
+        ("tasks.retry", "write", json!({})),
+        ("tasks.dismiss", "write", json!({})),
+        ("tasks.notify", "write", json!({})),
+        ("tasks.audit", "read", json!({})),
+        ("tasks.maintenance", "read", json!({})),
         ("sessions.reset", "admin", json!({ "key": key })),
         ("sessions.delete", "admin", json!({ "key": key })),
         ("tokens.create", "admin", json!({})),

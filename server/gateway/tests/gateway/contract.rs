@@ -53,13 +53,10 @@ fn tool_schemas() {
 
 #[test]
 fn the_manual_lists_every_method_and_event() {
-    let manual =
-        std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/protocol.md"))
-            .unwrap();
+    let pages = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs")).unwrap();
+    let manual: String =
+        pages.filter_map(|page| std::fs::read_to_string(page.unwrap().path()).ok()).collect();
     for name in methods::ALL.iter().map(|(name, _)| name).chain(events::NAMES) {
-        assert!(
-            manual.contains(&format!("| `{name}` |")),
-            "docs/protocol.md has no row for {name}"
-        );
+        assert!(manual.contains(&format!("| `{name}` |")), "the manual has no row for {name}");
     }
 }

@@ -7,6 +7,7 @@ mod agent;
 mod boards;
 mod cards;
 mod contract;
+mod flows;
 mod runs;
 mod sessions;
 mod socket;

@@ -3,17 +3,21 @@
 mod boards;
 mod cards;
 mod chat;
+mod flows;
 mod gateway;
 mod sessions;
+mod tasks;
 mod tokens;
 
 pub use boards::*;
 pub use cards::*;
 pub use chat::*;
+pub use flows::*;
 pub use gateway::*;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 pub use sessions::*;
+pub use tasks::*;
 pub use tokens::*;
 
 use crate::access::Scope;
@@ -69,6 +73,29 @@ methods! {
     "board.get", READ, GetBoard => Board;
     "board.widget.put", WRITE, PutWidget => Board;
     "board.widget.remove", WRITE, RemoveWidget => Board;
+    "flows.createManaged", WRITE, CreateFlow => CreatedFlow;
+    "flows.get", READ, GetFlow => FoundFlow;
+    "flows.list", READ, ListFlows => FlowList;
+    "flows.query", READ, QueryFlows => FlowEntries;
+    "flows.setWaiting", WRITE, SetFlowWaiting => Transitioned;
+    "flows.resume", WRITE, ResumeFlow => Transitioned;
+    "flows.finish", WRITE, FinishFlow => Transitioned;
+    "flows.fail", WRITE, FailFlow => Transitioned;
+    "flows.requestCancel", WRITE, RequestFlowCancel => Transitioned;
+    "flows.cancel", WRITE, CancelFlow => CancelledFlow;
+    "flows.runTask", WRITE, RunTask => StartedTask;
+    "flows.signal", WRITE, SignalFlow => Signalled;
+    "tasks.create", WRITE, CreateTask => TaskRecord;
+    "tasks.report", WRITE, ReportTask => ReportedTask;
+    "tasks.list", READ, ListTasks => TaskList;
+    "tasks.query", READ, QueryTasks => TaskRecords;
+    "tasks.get", READ, GetTask => FoundTask;
+    "tasks.cancel", WRITE, CancelTask => CancelledTask;
+    "tasks.retry", WRITE, RetryDeliveries => DeliveryResults;
+    "tasks.dismiss", WRITE, DismissDeliveries => DeliveryResults;
+    "tasks.notify", WRITE, SetTaskNotify => TaskRecord;
+    "tasks.audit", READ, AuditTasks => Audit;
+    "tasks.maintenance", READ, MaintainTasks => Maintenance;
     "tokens.create", ADMIN, CreateToken => CreatedToken;
     "tokens.list", ADMIN, ListTokens => TokenList;
     "tokens.update", ADMIN, UpdateToken => TokenInfo;
@@ -87,7 +114,8 @@ macro_rules! params {
         #[serde(deny_unknown_fields, rename_all = "camelCase")]
         pub struct $name {
             $($(#[$required_doc])* pub $required: $required_type,)*
-            $($($(#[$optional_doc])* #[serde(skip_serializing_if = "Option::is_none")] pub $optional: Option<$optional_type>,)*)?
+            $($($(#[$optional_doc])* #[serde(default, deserialize_with = "crate::wire::json::present", skip_serializing_if = "Option::is_none")]
+                pub $optional: Option<$optional_type>,)*)?
         }
     )*};
 }

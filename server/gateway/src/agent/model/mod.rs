@@ -17,8 +17,8 @@ pub use messages::{Entry, Reply, Request, Thoughts};
 use tokio::time::{sleep, timeout};
 
 use self::failure::Failure;
-use crate::clock;
 use crate::config::{Api, Config, ModelName, Provider};
+use crate::{clock, outbound};
 
 const MAX_REPLY_BYTES: usize = 1 << 20;
 
@@ -29,6 +29,33 @@ pub struct Model<'a> {
     name: &'a ModelName,
     provider: &'a Provider,
     client: &'static Client,
+}
+
+/// Asks the provider for its list of models, which costs nothing and tests address and key.
+pub async fn probe(config: &Config, name: &ModelName) -> Result<String, String> {
+    let Provider { api, base_url, api_key, .. } = config.provider_of(name);
+    let (request, key) = (
+        outbound::client()?.get(format!("{base_url}models")),
+        api_key.as_deref().unwrap_or("none"),
+    );
+    let request = match api {
+        Api::Openai => request.bearer_auth(key),
+        Api::Anthropic => {
+            request.header("x-api-key", key).header("anthropic-version", "2023-06-01")
+        }
+    };
+    match request
+        .send()
+        .await
+        .map_err(|error| format!("its server cannot be reached: {}", outbound::cause(error)))?
+        .status()
+    {
+        status if status.is_server_error() || [401, 403].contains(&status.as_u16()) => {
+            Err(format!("its server answers {status}"))
+        }
+        status if status.is_success() => Ok("its server answers".to_owned()),
+        status => Ok(format!("its server answers, but lists no models ({status})")),
+    }
 }
 
 impl<'a> Model<'a> {

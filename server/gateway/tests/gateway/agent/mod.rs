@@ -1,7 +1,7 @@
 //! The built-in agent. Every scenario runs against both model APIs.
 
 macro_rules! on_both_apis {
-    ($(async fn $name:ident($api:ident: Api) $body:block)*) => {$(
+    ($(async fn $name:ident($api:ident: Api $(,)?) $body:block)*) => {$(
         mod $name {
             use super::*;
 
@@ -20,6 +20,7 @@ macro_rules! on_both_apis {
     )*};
 }
 
+mod boundaries;
 mod conversation;
 mod faults;
 mod refresh;

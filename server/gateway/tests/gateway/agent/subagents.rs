@@ -39,6 +39,25 @@ on_both_apis!(
                 && woken.last_message().contains("Counter")
         );
         scene.finish(woken, "Seven").await;
+        let id = scene.user.ok("tasks.list", json!({})).await["tasks"][0]["id"].clone();
+        let task = scene.user.task_once_ended(&id).await;
+        let expected = json!({ "runtime": "subagent", "status": "succeeded", "terminalSummary": "There are 7", "deliveryStatus": "delivered" });
+        assert_eq!(with(task.clone(), expected), task);
+        assert_eq!(
+            scene.user.flow_once(&task["parentFlowId"], "succeeded").await["goal"],
+            "Counter"
+        );
+    }
+
+    async fn cancelling_a_subagents_flow_stops_its_run(api: Api) {
+        let mut scene = Scene::new(api).await;
+        let (parent, _child) = spawn(&mut scene).await;
+        scene.finish(parent, "Handed off").await;
+        let flow =
+            scene.user.ok("flows.list", json!({ "sessionKey": KEY })).await["flows"][0].clone();
+        scene.user.on_flow("flows.cancel", &flow, json!({})).await;
+        assert!(scene.model.next().await.last_message().contains("was stopped"));
+        scene.user.flow_once(&flow["flowId"], "cancelled").await;
     }
 
     async fn a_subagents_question_shows_on_the_parent_that_yielded(api: Api) {

@@ -17,7 +17,7 @@ pub struct TestGateway {
     pub url: String,
     pub state_dir: TempDir,
     config: String,
-    database_url: Option<String>,
+    pub database_url: Option<String>,
     running: (oneshot::Sender<()>, JoinHandle<anyhow::Result<()>>),
 }
 
@@ -77,6 +77,11 @@ impl TestGateway {
 
     pub async fn side_door(&self) -> sqlx::AnyConnection {
         side_door(self.database_url.as_deref(), self.state_dir.path()).await
+    }
+
+    /// Changes the store behind the gateway's back, as the passing of time would.
+    pub async fn sql(&self, sql: &str) {
+        sqlx::raw_sql(sqlx::AssertSqlSafe(sql)).execute(&mut self.side_door().await).await.unwrap();
     }
 
     /// The status and body of one request, such as `GET /readyz`.

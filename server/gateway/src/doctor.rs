@@ -1,0 +1,180 @@
+//! Checks a set-up, says how to fix what it finds, and imports OpenClaw's stores.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use headway_model::wire::methods::AuditTasks;
+use serde::Serialize;
+
+use crate::config::Config;
+use crate::flows::import::{self, Imported};
+use crate::state_dir::StateDir;
+use crate::{Offline, agent};
+
+/// Where OpenClaw's older releases kept flows and tasks, under the state directory.
+const SIDECARS: [&str; 2] = ["flows/registry.sqlite", "tasks/runs.sqlite"];
+
+pub struct Examination<'a> {
+    pub state_dir: &'a StateDir,
+    pub config: Result<Config>,
+    pub database_url: Option<&'a str>,
+    pub imports: &'a [PathBuf],
+    pub is_dry_run: bool,
+}
+
+#[derive(Serialize)]
+pub struct Check {
+    pub name: String,
+    pub status: Status,
+    pub detail: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fix: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub imported: Option<Imported>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Ok,
+    Warn,
+    Error,
+}
+
+impl Examination<'_> {
+    pub async fn run(self) -> Vec<Check> {
+        let described = self.config.as_ref().map(|config| match &config.file {
+            Some(file) => format!("{} is valid", file.display()),
+            None => "there is no headway.toml, so the defaults apply".to_owned(),
+        });
+        let mut checks = vec![Check::of(
+            "config",
+            described,
+            "Correct the file; docs/configuration.md lists every key.",
+        )];
+        let config = self.config.unwrap_or_else(|_| Config::usual());
+        checks.extend(agents(&config).await);
+        let offline = Offline::beside_gateway(self.state_dir, config, self.database_url).await;
+        let soundness = async {
+            offline
+                .as_ref()
+                .map_err(|error| anyhow::anyhow!("{error:#}"))?
+                .gateway
+                .store
+                .verify()
+                .await
+        };
+        let fix = "Check the path or URL and its permissions; if the database is damaged, restore a backup.";
+        checks.push(Check::of("database", soundness.await, fix));
+        let Ok(offline) = offline else { return checks };
+        let sidecars = SIDECARS.map(|name| self.state_dir.path().join(name));
+        for file in sidecars.iter().filter(|file| file.exists()).chain(self.imports) {
+            checks.push(
+                take_over(
+                    &offline,
+                    file,
+                    sidecars.contains(file) && !self.imports.contains(file),
+                    self.is_dry_run,
+                )
+                .await,
+            );
+        }
+        if let Ok(audit) =
+            offline.call(AuditTasks { limit: Some(1), ..AuditTasks::default() }).await
+        {
+            checks.push(match audit.count {
+                0 => Check::ok("tasks", "the audit finds nothing"),
+                count => Check::warn(
+                    "tasks",
+                    format!("the audit has {count} findings"),
+                    "Run `headway tasks audit`.",
+                ),
+            });
+        }
+        _ = offline.close().await;
+        checks
+    }
+}
+
+async fn agents(config: &Config) -> Vec<Check> {
+    let mut checks = Vec::new();
+    for (id, agent) in &config.agents {
+        for model in [&agent.model, &agent.utility_model].into_iter().flatten() {
+            let fix = format!(
+                "Start the server, or correct baseUrl and apiKey under [providers.{}].",
+                model.provider
+            );
+            checks.push(Check::of(
+                &format!("model {model}"),
+                agent::probe_model(config, model).await,
+                &fix,
+            ));
+        }
+        if let Some(folder) = agent.workspace.as_ref().filter(|folder| !folder.is_dir()) {
+            let missing = Err::<String, _>(format!("{} is no folder", folder.display()));
+            checks.push(Check::of(
+                &format!("workspace of {id}"),
+                missing,
+                &format!("Create it, or correct agents.{id}.workspace."),
+            ));
+        }
+    }
+    checks
+}
+
+async fn take_over(offline: &Offline, file: &Path, is_sidecar: bool, is_dry_run: bool) -> Check {
+    let name = format!("import {}", file.display());
+    let imported = match import::import(&offline.gateway, file, is_dry_run).await {
+        Ok(imported) => imported,
+        Err(error) => {
+            return Check::of(
+                &name,
+                Err::<String, _>(error),
+                "Nothing was imported from it. Repair the file, or move it away.",
+            );
+        }
+    };
+    let Imported { flows, tasks, skipped, warnings } = &imported;
+    let verb = if is_dry_run { "would import" } else { "imported" };
+    let detail =
+        format!("{verb} {flows} flows and {tasks} tasks; {skipped} rows were here already");
+    let retired = if is_sidecar && !is_dry_run { import::retire(file) } else { Ok(()) };
+    let mut check = Check::of(
+        &name,
+        retired.map(|()| detail),
+        "It was imported; rename or remove it yourself.",
+    );
+    if check.status == Status::Ok && !warnings.is_empty() {
+        check = Check {
+            status: Status::Warn,
+            detail: format!("{}; {}", check.detail, warnings.join("; ")),
+            ..check
+        };
+    }
+    Check { imported: Some(imported), ..check }
+}
+
+impl Check {
+    pub fn ok(name: &str, detail: impl Into<String>) -> Self {
+        Self {
+            name: name.to_owned(),
+            status: Status::Ok,
+            detail: detail.into(),
+            fix: None,
+            imported: None,
+        }
+    }
+
+    pub fn warn(name: &str, detail: impl Into<String>, fix: &str) -> Self {
+        Self { status: Status::Warn, fix: Some(fix.to_owned()), ..Self::ok(name, detail) }
+    }
+
+    pub fn of(name: &str, outcome: Result<String, impl std::fmt::Display>, fix: &str) -> Self {
+        match outcome {
+            Ok(detail) => Self::ok(name, detail),
+            Err(error) => {
+                Self { status: Status::Error, ..Self::warn(name, format!("{error:#}"), fix) }
+            }
+        }
+    }
+}

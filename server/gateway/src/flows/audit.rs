@@ -1,0 +1,106 @@
+//! `tasks.audit` and `tasks.maintenance`.
+
+use headway_model::access::Scope;
+use headway_model::flow::audit::{self, AuditSummary, Finding};
+use headway_model::wire::methods::*;
+use headway_model::wire::{Code, Error};
+
+use super::{queries, upkeep};
+use crate::access::Caller;
+use crate::store::{FlowFilter, TaskFilter, TaskSort, Window};
+use crate::{Gateway, clock};
+
+pub async fn audit(
+    gateway: &Gateway,
+    caller: &Caller,
+    AuditTasks { severity, code, limit }: AuditTasks,
+) -> Result<Audit, Error> {
+    let most = Error::check_range("limit", limit.unwrap_or(i64::MAX), 1..=i64::MAX)?;
+    let mut findings = findings(gateway, caller).await?;
+    let (count, summary) = (findings.len(), AuditSummary::of(&findings));
+    findings.retain(|finding| {
+        severity.is_none_or(|wanted| finding.severity == wanted)
+            && code.is_none_or(|wanted| finding.code == wanted)
+    });
+    let filtered_count = findings.len();
+    findings.truncate(most as usize);
+    Ok(Audit {
+        count,
+        filtered_count,
+        displayed: findings.len(),
+        filters: AuditFilters { severity, code, limit },
+        summary,
+        findings,
+    })
+}
+
+pub async fn maintain(
+    gateway: &Gateway,
+    caller: &Caller,
+    params: MaintainTasks,
+) -> Result<Maintenance, Error> {
+    let applies = params.apply == Some(true);
+    if applies {
+        caller.require(Scope::Write)?;
+    }
+    if caller.sessions().is_some() {
+        return Err(Error::new(
+            Code::Forbidden,
+            "maintenance covers every session, and this token is limited to some",
+        ));
+    }
+    let summary =
+        |findings: &[Finding]| AuditSummary { combined: None, ..AuditSummary::of(findings) };
+    let mut found = findings(gateway, caller).await?;
+    let (audit_before, maintenance) = (summary(&found), upkeep::sweep(gateway, applies).await?);
+    if applies {
+        found = findings(gateway, caller).await?;
+    }
+    let audit_after = summary(&found);
+    let stale = found
+        .into_iter()
+        .filter(|finding| finding.code == audit::Code::StaleRunning)
+        .filter_map(|finding| finding.task);
+    Ok(Maintenance {
+        mode: if applies { "apply" } else { "preview" }.to_owned(),
+        maintenance,
+        tasks: gateway.store.task_summary().await?,
+        diagnostics: Diagnostics { stale_running_tasks: stale.collect() },
+        audit_before,
+        audit_after,
+    })
+}
+
+async fn findings(gateway: &Gateway, caller: &Caller) -> Result<Vec<Finding>, Error> {
+    let (now, patterns, mut findings) = (clock::now(), caller.sessions(), Vec::new());
+    let first = Some(Window::new(MAX_LEDGER_PAGE, None)?);
+    let after = |cursor: Option<String>| {
+        cursor.map(|cursor| Window::new(MAX_LEDGER_PAGE, Some(&cursor))).transpose()
+    };
+    let mut next = first;
+    while let Some(window) = next {
+        let filter = TaskFilter { patterns, only_suspect: true, ..TaskFilter::default() };
+        let page = gateway.store.tasks(filter, TaskSort::Created, window).await?;
+        findings.extend(page.items.iter().flat_map(|task| audit::of_task(task, now)));
+        next = after(page.next_cursor)?;
+    }
+    next = first;
+    while let Some(window) = next {
+        let mut page =
+            gateway.store.flows(FlowFilter { patterns, ..FlowFilter::default() }, window).await?;
+        findings.extend(
+            page.unreadable.iter().map(|row| audit::of_unreadable_flow(&row.id, &row.fault)),
+        );
+        // Children only ever explain a finding away, so only flows that have one need theirs read.
+        page.items.retain(|flow| !audit::of_flow(flow, &[], now).is_empty());
+        findings.extend(
+            queries::with_tasks(gateway, page.items)
+                .await?
+                .iter()
+                .flat_map(|entry| audit::of_flow(&entry.flow, &entry.tasks, now)),
+        );
+        next = after(page.next_cursor)?;
+    }
+    audit::sort(&mut findings);
+    Ok(findings)
+}

@@ -1,0 +1,60 @@
+//! Tasks that are a command, which the gateway runs itself.
+
+use headway_model::Millis;
+use headway_model::flow::{Task, TaskReport, TaskStatus};
+use headway_model::text::check_filled;
+use headway_model::wire::Error;
+
+use super::{MAX_TEXT_BYTES, ledger};
+use crate::Gateway;
+use crate::process::{self, Ending, Finished, Terms};
+use crate::store::Tx;
+
+const MAX_AT_ONCE: usize = 256;
+const MAX_RESULT_BYTES: usize = 16 << 10;
+
+pub(super) fn check(command: &[String]) -> Result<(), Error> {
+    check_filled("command", &command.concat(), MAX_TEXT_BYTES)
+}
+
+pub(super) fn start(
+    gateway: &Gateway,
+    tx: &mut Tx,
+    task: Task,
+    argv: Vec<String>,
+    timeout: Option<Millis>,
+) -> Result<Task, Error> {
+    if gateway.hosted.count() >= MAX_AT_ONCE {
+        return Err(Error::temporary(format!(
+            "the gateway is running {MAX_AT_ONCE} tasks already; try again when one has ended"
+        )));
+    }
+    Ok(ledger::host_task(gateway, tx, task, async move |gateway, task_id, stop| {
+        let mut command = process::command(&gateway.config, &argv[0]);
+        let terms = Terms { timeout, max_stdout_bytes: MAX_RESULT_BYTES, stop, ..Terms::default() };
+        let report =
+            match process::run(command.args(&argv[1..]).env("HEADWAY_TASK_ID", &task_id), terms)
+                .await
+            {
+                Ok(finished) => report(&finished),
+                Err(error) => TaskReport::failure(
+                    TaskStatus::Failed,
+                    format!("Cannot run {}: {error}", argv[0]),
+                ),
+            };
+        _ = ledger::settle_task(&gateway, &task_id, report).await;
+    }))
+}
+
+/// How a task ended whose work was this process.
+pub fn report(finished: &Finished) -> TaskReport {
+    let status = match finished.ending {
+        ending if ending.is_success() => TaskStatus::Succeeded,
+        Ending::TimedOut(_) => TaskStatus::TimedOut,
+        Ending::Stopped => TaskStatus::Cancelled,
+        Ending::Exited(_) | Ending::Overflowed(_) => TaskStatus::Failed,
+    };
+    let said = Some(finished.stdout.trim()).filter(|said| !said.is_empty());
+    let terminal_summary = said.map(|said| headway_model::text::shorten(said, MAX_RESULT_BYTES));
+    TaskReport { terminal_summary, error: finished.failure(), ..TaskReport::of(status) }
+}

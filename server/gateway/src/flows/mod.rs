@@ -1,0 +1,78 @@
+//! Task Flow: the methods of controllers and workers, and what keeps their records true.
+//! Every change goes through `ledger`, which stores and announces it and draws its consequences.
+
+pub mod audit;
+pub mod cancel;
+pub mod children;
+pub mod commands;
+pub mod control;
+pub mod import;
+pub mod ledger;
+pub mod notices;
+pub mod queries;
+pub mod run_tasks;
+pub mod timers;
+pub mod upkeep;
+
+use headway_model::flow::{Flow, Task};
+use headway_model::text::check_length;
+use headway_model::wire::Error;
+
+use crate::Gateway;
+use crate::access::Caller;
+use crate::events::Subject;
+
+const MAX_NAME_BYTES: usize = 1024;
+const MAX_TEXT_BYTES: usize = 256 << 10;
+
+/// The owners whose flows and tasks a call can see. Any other's are as good as missing.
+#[derive(Clone)]
+enum Reach {
+    Owner(String),
+    AllOf(Caller),
+}
+
+impl Reach {
+    async fn of(
+        gateway: &Gateway,
+        caller: &Caller,
+        session_key: Option<&str>,
+    ) -> Result<Self, Error> {
+        Ok(match session_key {
+            Some(key) => Self::Owner(owner_key(gateway, caller, key).await?),
+            None => Self::AllOf(caller.clone()),
+        })
+    }
+
+    fn flow(&self, flow: Option<Flow>) -> Option<Flow> {
+        flow.filter(|flow| self.covers(&flow.owner_key))
+    }
+
+    fn task(&self, task: Option<Task>) -> Option<Task> {
+        task.filter(|task| self.covers(&task.owner_key))
+    }
+
+    fn covers(&self, owner_key: &str) -> bool {
+        match self {
+            Self::Owner(owner) => owner == owner_key,
+            Self::AllOf(caller) => caller.participates(&Subject::owner(owner_key)),
+        }
+    }
+}
+
+async fn owner_key(gateway: &Gateway, caller: &Caller, session_key: &str) -> Result<String, Error> {
+    Ok(caller.address(gateway, session_key, None).await?.display_key())
+}
+
+fn check_lengths<const COUNT: usize>(
+    limit: usize,
+    fields: [(&str, Option<&String>); COUNT],
+) -> Result<(), Error> {
+    fields
+        .into_iter()
+        .try_for_each(|(field, text)| text.map_or(Ok(()), |text| check_length(field, text, limit)))
+}
+
+fn unknown_task(id: &str) -> Error {
+    Error::invalid(format!("there is no task {id:?}"))
+}

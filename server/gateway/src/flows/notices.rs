@@ -1,0 +1,131 @@
+//! Telling a task's requester what became of it.
+
+use headway_model::address::Address;
+use headway_model::flow::{DeliveryStatus, NotifyPolicy, SPAWN_KIND, Task, TerminalOutcome};
+use headway_model::wire::Error;
+use headway_model::wire::methods::*;
+
+use super::{Reach, ledger, unknown_task};
+use crate::Gateway;
+use crate::access::Caller;
+use crate::sessions::{Edit, from_gateway};
+use crate::store::{Tx, TxResult};
+
+const MAX_AT_ONCE: i64 = 10;
+
+/// Sends the task's notice. That of an ended task settles its `deliveryStatus`.
+pub(super) async fn send(gateway: &Gateway, tx: &mut Tx, task: &mut Task) -> TxResult<()> {
+    // A subagent's result reaches its parent as a message of its own.
+    let is_told_already = task.task_kind.as_deref() == Some(SPAWN_KIND) && !task.status.is_active();
+    let has_arrived = is_told_already || post_to_session(gateway, tx, task).await?;
+    if !task.status.is_active() {
+        task.delivery_status =
+            if has_arrived { DeliveryStatus::Delivered } else { DeliveryStatus::ParentMissing };
+    }
+    Ok(())
+}
+
+pub async fn set_policy(
+    gateway: &Gateway,
+    caller: &Caller,
+    params: SetTaskNotify,
+) -> Result<TaskRecord, Error> {
+    let reach = Reach::AllOf(caller.clone());
+    gateway
+        .write(move |gateway, tx| {
+            Box::pin(async move {
+                let before = reach
+                    .task(tx.task(&params.task_id).await?)
+                    .ok_or_else(|| unknown_task(&params.task_id))?;
+                let mut task = Task { notify_policy: params.notify_policy, ..before.clone() };
+                if task.status.is_active()
+                    && task.notify_policy != NotifyPolicy::Silent
+                    && !task.requester_session_key.is_empty()
+                {
+                    task.delivery_status = DeliveryStatus::Pending;
+                }
+                Ok(TaskRecord { task: ledger::save_task(&gateway, tx, &before, task).await? })
+            })
+        })
+        .await
+}
+
+pub async fn retry(
+    gateway: &Gateway,
+    caller: &Caller,
+    params: RetryDeliveries,
+) -> Result<DeliveryResults, Error> {
+    resolve_all(gateway, caller, params.task_ids, true).await
+}
+
+pub async fn dismiss(
+    gateway: &Gateway,
+    caller: &Caller,
+    params: DismissDeliveries,
+) -> Result<DeliveryResults, Error> {
+    resolve_all(gateway, caller, params.task_ids, false).await
+}
+
+async fn resolve_all(
+    gateway: &Gateway,
+    caller: &Caller,
+    ids: Vec<String>,
+    is_retry: bool,
+) -> Result<DeliveryResults, Error> {
+    Error::check_range("the length of taskIds", ids.len() as i64, 1..=MAX_AT_ONCE)?;
+    let reach = Reach::AllOf(caller.clone());
+    gateway
+        .write(move |gateway, tx| {
+            Box::pin(async move {
+                let mut results = Vec::new();
+                for task_id in ids {
+                    let reason = match reach.task(tx.task(&task_id).await?) {
+                        None => Some("There is no such task."),
+                        Some(task) if !task.has_blocked_delivery() => {
+                            Some("Its delivery is not blocked.")
+                        }
+                        Some(task) => resolve(&gateway, tx, &task, is_retry).await?,
+                    };
+                    results.push(DeliveryResult {
+                        task_id,
+                        ok: reason.is_none(),
+                        reason: reason.map(str::to_owned),
+                    });
+                }
+                Ok(DeliveryResults { results })
+            })
+        })
+        .await
+}
+
+/// Returns why it could not be done.
+async fn resolve(
+    gateway: &Gateway,
+    tx: &mut Tx,
+    before: &Task,
+    is_retry: bool,
+) -> TxResult<Option<&'static str>> {
+    let mut task = Task { delivery_status: DeliveryStatus::Dismissed, ..before.clone() };
+    if is_retry {
+        task.terminal_outcome = task.terminal_outcome.map(|_| TerminalOutcome::Succeeded);
+        send(gateway, tx, &mut task).await?;
+        if task.delivery_status == DeliveryStatus::ParentMissing {
+            return Ok(Some("The requester's session does not exist."));
+        }
+    }
+    ledger::save_task(gateway, tx, before, task).await.map(|_| None)
+}
+
+/// False if there is no such session. An agent's main session is there for the asking.
+async fn post_to_session(gateway: &Gateway, tx: &mut Tx, task: &Task) -> TxResult<bool> {
+    let Ok(address) = Address::parse(&task.requester_session_key, None, None) else {
+        return Ok(false);
+    };
+    let session = match address.is_main() && gateway.config.agent(address.agent_id()).is_ok() {
+        true => Some(Edit::ensure(gateway, tx, &address, from_gateway(None)).await?),
+        false => Edit::find(gateway, tx, &address).await?,
+    };
+    let Some(mut session) = session else { return Ok(false) };
+    session.post_notice(task.notice(), tx.now);
+    session.save(tx).await.map(|_| true)
+}

@@ -1,0 +1,105 @@
+//! Flows and tasks. Unlike other records they are stored column by column, as OpenClaw stores them.
+
+mod chores;
+mod flows;
+mod foreign;
+mod requests;
+mod rows;
+mod signals;
+mod tasks;
+
+use std::sync::atomic::{AtomicI64, Ordering};
+
+pub use chores::Chore;
+pub use flows::FlowFilter;
+pub use foreign::{ForeignLedger, read_foreign};
+use headway_model::wire::Error;
+pub use requests::RequestKey;
+use rows::Unreadable;
+use sqlx::Row;
+use sqlx::any::AnyRow;
+pub use tasks::{TaskFilter, TaskSort};
+
+use super::statement::{Statement, arguments};
+use crate::clock;
+
+const ACTIVE: &str = "status IN ('queued', 'running')";
+
+/// Which part of a list to read.
+#[derive(Clone, Copy)]
+pub struct Window {
+    limit: i64,
+    before: Option<(i64, i64)>,
+}
+
+pub struct Page<T> {
+    pub items: Vec<T>,
+    pub unreadable: Vec<Unreadable>,
+    pub next_cursor: Option<String>,
+}
+
+impl Window {
+    pub const FIRST_ONLY: Self = Self { limit: 1, before: None };
+
+    pub fn new(limit: i64, cursor: Option<&str>) -> Result<Self, Error> {
+        let parse = |cursor: &str| {
+            let (time, serial) = cursor.split_once(':')?;
+            Some((time.parse().ok()?, serial.parse().ok()?))
+        };
+        let before = cursor.map(|cursor| {
+            parse(cursor).ok_or_else(|| Error::invalid("cursor is not one that this list gave"))
+        });
+        Ok(Self { limit, before: before.transpose()? })
+    }
+
+    /// Newest first by `time`, and one row more than asked for, which tells whether there are more.
+    fn apply(self, select: Statement, time: &str) -> Statement {
+        let select = match self.before {
+            Some((at, serial)) => select.push(
+                &format!("AND {time} <= $1 AND ({time} < $1 OR serial < $2)"),
+                arguments![at, serial],
+            ),
+            None => select,
+        };
+        select.push(
+            &format!("ORDER BY {time} DESC, serial DESC LIMIT $1"),
+            arguments![self.limit + 1],
+        )
+    }
+
+    /// The rows must have the columns `place` and `serial`.
+    fn page<T>(
+        self,
+        mut rows: Vec<AnyRow>,
+        decode: fn(&AnyRow) -> Result<T, Unreadable>,
+    ) -> Page<T> {
+        let has_more = rows.len() as i64 > self.limit;
+        rows.truncate(self.limit as usize);
+        let cursor = |row: &AnyRow| {
+            Some(format!(
+                "{}:{}",
+                row.try_get::<i64, _>("place").ok()?,
+                row.try_get::<i64, _>("serial").ok()?
+            ))
+        };
+        let mut page = Page {
+            items: Vec::new(),
+            unreadable: Vec::new(),
+            next_cursor: rows.last().filter(|_| has_more).and_then(cursor),
+        };
+        for row in &rows {
+            match decode(row) {
+                Ok(item) => page.items.push(item),
+                Err(fault) => page.unreadable.push(fault),
+            }
+        }
+        page
+    }
+}
+
+/// Rises with every call, and with the clock across restarts.
+fn next_serial() -> i64 {
+    static LAST: AtomicI64 = AtomicI64::new(0);
+    LAST.fetch_max(clock::now() * 1000, Ordering::Relaxed);
+    LAST.fetch_add(1, Ordering::Relaxed)
+}

@@ -1,0 +1,44 @@
+//! Signals that wait for a flow to consume them.
+
+use headway_model::wire::json;
+use serde_json::Value;
+use sqlx::Row;
+
+use crate::store::statement::{Statement, arguments};
+use crate::store::{Tx, column, decode};
+
+impl Tx {
+    pub async fn count_signals(&mut self, flow_id: &str) -> sqlx::Result<i64> {
+        let count = Statement::new(
+            "SELECT COUNT(*) FROM flow_signals WHERE flow_id = $1",
+            arguments![flow_id],
+        );
+        Ok(column(self.rows(count).await?)?.pop().unwrap_or(0))
+    }
+
+    pub fn add_signal(&mut self, flow_id: &str, name: &str, payload: Option<&Value>) {
+        self.change(
+            "INSERT INTO flow_signals (flow_id, position, name, payload_json)
+             SELECT $1, COALESCE(MAX(position), 0) + 1, $2, $3 FROM flow_signals WHERE flow_id = $1",
+            arguments![flow_id, name, payload.map(json::encode)],
+        );
+    }
+
+    /// Removes the oldest signal of that name, and returns its payload, if it has one.
+    pub async fn take_signal(
+        &mut self,
+        flow_id: &str,
+        name: &str,
+    ) -> sqlx::Result<Option<Option<Value>>> {
+        let sql = "SELECT position, payload_json FROM flow_signals WHERE flow_id = $1 AND name = $2 ORDER BY position LIMIT 1";
+        let Some(row) = self.rows(Statement::new(sql, arguments![flow_id, name])).await?.pop()
+        else {
+            return Ok(None);
+        };
+        self.change(
+            "DELETE FROM flow_signals WHERE flow_id = $1 AND position = $2",
+            arguments![flow_id, row.try_get::<i64, _>(0)?],
+        );
+        row.try_get::<Option<String>, _>(1)?.map(decode).transpose().map(Some)
+    }
+}

@@ -1,0 +1,229 @@
+//! Tasks.
+
+use headway_model::Millis;
+use headway_model::access::SessionPatterns;
+use headway_model::flow::{Runtime, Task, TaskStatus, TaskSummary, TerminalOutcome};
+use headway_model::wire::methods::StatusFilter;
+use headway_model::wire::{Error, json};
+use sqlx::Row;
+use sqlx::any::AnyRow;
+
+use super::rows::{self, TASK_COLUMNS};
+use super::{ACTIVE, Page, Window, next_serial};
+use crate::store::statement::{Statement, arguments};
+use crate::store::{Store, Tx, TxResult, column};
+
+#[derive(Default, Clone, Copy)]
+pub struct TaskFilter<'a> {
+    pub patterns: Option<&'a SessionPatterns>,
+    /// The owner, or the session that does the work.
+    pub session_key: Option<&'a str>,
+    pub agent_id: Option<&'a str>,
+    pub run_id: Option<&'a str>,
+    pub runtime: Option<Runtime>,
+    pub status: Option<StatusFilter>,
+    pub statuses: Option<&'a [TaskStatus]>,
+    /// Leaves out the many that ended in good order, about which an audit has nothing to say.
+    pub only_suspect: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum TaskSort {
+    Created,
+    Updated,
+    Ended,
+}
+
+impl Store {
+    pub async fn task(&self, id: &str) -> Result<Option<Task>, Error> {
+        first(self.rows(by_id(id)).await?)
+    }
+
+    /// Latest first.
+    pub async fn tasks(
+        &self,
+        filter: TaskFilter<'_>,
+        sort: TaskSort,
+        window: Window,
+    ) -> Result<Page<Task>, Error> {
+        let time = match sort {
+            TaskSort::Created => "created_at",
+            TaskSort::Updated => "COALESCE(last_event_at, started_at, created_at)",
+            TaskSort::Ended => "COALESCE(ended_at, 0)",
+        };
+        let status_column = if filter.status == Some(StatusFilter::Blocked) {
+            "terminal_outcome = $1"
+        } else {
+            "status = $1"
+        };
+        let mut select = select(time)
+            .and("(owner_key = $1 OR child_session_key = $1)", filter.session_key)
+            .and("agent_id = $1", filter.agent_id)
+            .and("run_id = $1", filter.run_id)
+            .and("runtime = $1", filter.runtime.map(Runtime::as_str))
+            .and(status_column, filter.status.map(StatusFilter::as_str))
+            .and_matching(&["owner_key"], filter.patterns);
+        if let Some(statuses) = filter.statuses {
+            select = select.and_in("status", statuses.iter().map(|status| status.as_str()));
+        }
+        if filter.only_suspect {
+            let out_of_order =
+                "started_at < created_at OR ended_at < started_at OR ended_at < created_at";
+            let sql = format!(
+                "AND ({ACTIVE} OR status = 'lost' OR delivery_status = 'failed' OR cleanup_after IS NULL OR {out_of_order})"
+            );
+            select = select.push(&sql, []);
+        }
+        Ok(window.page(self.rows(window.apply(select, time)).await?, rows::task))
+    }
+
+    /// The children of these flows, newest first.
+    pub async fn children(&self, flow_ids: &[&str]) -> Result<Vec<Task>, Error> {
+        Ok(readable(self.rows(children_of(flow_ids)).await?))
+    }
+
+    pub async fn task_summary(&self) -> Result<TaskSummary, Error> {
+        let counts = self
+            .rows(Statement::new(
+                "SELECT status, runtime, COUNT(*) FROM task_runs GROUP BY status, runtime",
+                [],
+            ))
+            .await?;
+        let word = |row: &AnyRow, index| row.try_get::<String, usize>(index).ok();
+        let count = |row: &AnyRow| {
+            Some((word(row, 0)?.parse().ok()?, word(row, 1)?.parse().ok()?, row.try_get(2).ok()?))
+        };
+        Ok(TaskSummary::of(counts.iter().filter_map(count)))
+    }
+
+    /// The active tasks that some gateway is, or was, working on itself.
+    pub async fn hosted_tasks(&self) -> Result<Vec<Task>, Error> {
+        Ok(readable(
+            self.rows(
+                select("created_at")
+                    .push(&format!("AND {ACTIVE} AND lease_end IS NULL AND host IS NOT NULL"), []),
+            )
+            .await?,
+        ))
+    }
+}
+
+impl Tx {
+    pub async fn task(&mut self, id: &str) -> TxResult<Option<Task>> {
+        Ok(first(self.rows(by_id(id)).await?)?)
+    }
+
+    pub async fn children(&mut self, flow_id: &str) -> sqlx::Result<Vec<Task>> {
+        Ok(readable(self.rows(children_of(&[flow_id])).await?))
+    }
+
+    /// The ids of a flow's children, each with whether it is active.
+    pub async fn child_states(&mut self, flow_id: &str) -> sqlx::Result<Vec<(String, bool)>> {
+        let found = self
+            .rows(Statement::new(
+                "SELECT task_id, status FROM task_runs WHERE parent_flow_id = $1",
+                arguments![flow_id],
+            ))
+            .await?;
+        let state = |row: &AnyRow| {
+            Ok((
+                row.try_get(0)?,
+                row.try_get::<String, _>(1)?.parse().is_ok_and(TaskStatus::is_active),
+            ))
+        };
+        found.iter().map(state).collect()
+    }
+
+    pub async fn count_children(&mut self, flow_id: &str) -> sqlx::Result<i64> {
+        let count = Statement::new(
+            "SELECT COUNT(*) FROM task_runs WHERE parent_flow_id = $1",
+            arguments![flow_id],
+        );
+        Ok(column(self.rows(count).await?)?.pop().unwrap_or(0))
+    }
+
+    pub fn add_task(&mut self, task: &Task) {
+        self.change(
+            "INSERT INTO task_runs (task_id, runtime, task_kind, source_id, requester_session_key, owner_key, scope_kind,
+             child_session_key, parent_flow_id, parent_task_id, agent_id, requester_agent_id, run_id, label, task, status,
+             delivery_status, notify_policy, created_at, started_at, ended_at, last_event_at, cleanup_after, tool_use_count,
+             last_tool_name, error, progress_summary, terminal_summary, terminal_outcome, detail_json, host, lease_end, serial)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22,
+             $23, $24, $25, $26, $27, $28, $29, $30, $31, $32, $33)",
+            arguments![
+                &task.task_id, task.runtime.as_str(), &task.task_kind, &task.source_id, &task.requester_session_key,
+                &task.owner_key, task.scope_kind.as_str(), &task.child_session_key, &task.parent_flow_id, &task.parent_task_id,
+                &task.agent_id, &task.requester_agent_id, &task.run_id, &task.label, &task.task, task.status.as_str(),
+                task.delivery_status.as_str(), task.notify_policy.as_str(), task.created_at, task.started_at, task.ended_at,
+                task.last_event_at, task.cleanup_after, task.tool_use_count, &task.last_tool_name, &task.error,
+                &task.progress_summary, &task.terminal_summary, task.terminal_outcome.map(TerminalOutcome::as_str),
+                task.detail.as_ref().map(json::encode), task.backing.host, task.backing.lease_end, next_serial(),
+            ],
+        );
+        if let Some(origin) = &task.requester_origin {
+            let sql = "INSERT INTO task_delivery_state (task_id, requester_origin_json) VALUES ($1, $2) ON CONFLICT (task_id) DO NOTHING";
+            self.change(sql, arguments![&task.task_id, json::encode(origin)]);
+        }
+    }
+
+    pub fn update_task(&mut self, task: &Task) {
+        self.change(
+            "UPDATE task_runs SET status = $2, delivery_status = $3, notify_policy = $4, started_at = $5, ended_at = $6,
+             last_event_at = $7, cleanup_after = $8, tool_use_count = $9, error = $10, progress_summary = $11,
+             terminal_summary = $12, terminal_outcome = $13, lease_end = $14, is_cancel_requested = $15 WHERE task_id = $1",
+            arguments![
+                &task.task_id, task.status.as_str(), task.delivery_status.as_str(), task.notify_policy.as_str(), task.started_at,
+                task.ended_at, task.last_event_at, task.cleanup_after, task.tool_use_count, &task.error, &task.progress_summary,
+                &task.terminal_summary, task.terminal_outcome.map(TerminalOutcome::as_str), task.backing.lease_end,
+                task.backing.is_cancel_requested,
+            ],
+        );
+    }
+
+    /// Workers could not report while the gateway was away.
+    pub fn renew_worker_leases(&mut self, lease_end: Millis) {
+        self.push(Statement::new(
+            format!("UPDATE task_runs SET lease_end = $1 WHERE {ACTIVE} AND host IS NULL"),
+            arguments![lease_end],
+        ));
+    }
+
+    pub fn delete_task(&mut self, id: &str) {
+        for sql in [
+            "DELETE FROM task_runs WHERE task_id = $1",
+            "DELETE FROM task_delivery_state WHERE task_id = $1",
+            "DELETE FROM flow_requests WHERE subject_id = $1",
+        ] {
+            self.change(sql, arguments![id]);
+        }
+    }
+}
+
+fn select(time: &str) -> Statement {
+    let ours = "host, lease_end, is_cancel_requested, serial, requester_origin_json";
+    let sql = format!(
+        "SELECT {TASK_COLUMNS}, {ours}, {time} AS place FROM task_runs LEFT JOIN task_delivery_state USING (task_id) WHERE 1 = 1"
+    );
+    Statement::new(sql, [])
+}
+
+fn by_id(id: &str) -> Statement {
+    select("created_at").and("task_id = $1", Some(id))
+}
+
+fn children_of(flow_ids: &[&str]) -> Statement {
+    select("created_at")
+        .and_in("parent_flow_id", flow_ids.iter().copied())
+        .push("ORDER BY created_at DESC, serial DESC", [])
+}
+
+fn first(found: Vec<AnyRow>) -> Result<Option<Task>, Error> {
+    Ok(found.first().map(rows::task).transpose()?)
+}
+
+fn readable(found: Vec<AnyRow>) -> Vec<Task> {
+    found
+        .iter()
+        .filter_map(|row| rows::task(row).inspect_err(|fault| tracing::warn!("{fault}")).ok())
+        .collect()
+}

@@ -1,0 +1,74 @@
+use super::*;
+
+async fn maintain(owner: &mut Peer, apply: bool) -> Value {
+    owner.ok("tasks.maintenance", json!({ "apply": apply })).await["maintenance"].clone()
+}
+
+#[tokio::test]
+async fn a_silent_worker_is_lost_or_cancelled_unless_a_restart_renews_its_lease() {
+    let (gateway, mut owner) = start().await;
+    let (kept, cancelled) = (owner.new_flow(json!({})).await, owner.new_flow(json!({})).await);
+    let tasks = [owner.child(&kept, json!({})).await, owner.child(&cancelled, json!({})).await];
+    owner.on_flow("flows.cancel", &cancelled, json!({})).await;
+    gateway.sql("UPDATE task_runs SET lease_end = 1").await;
+    let (gateway, mut owner) = gateway.restart().await;
+    assert_eq!(maintain(&mut owner, true).await["tasks"]["reconciled"], 0);
+
+    gateway.sql("UPDATE task_runs SET lease_end = 1").await;
+    maintain(&mut owner, true).await;
+    for (task, status) in tasks.iter().zip(["lost", "cancelled"]) {
+        assert_eq!(owner.task(&task["taskId"]).await["status"], status);
+    }
+    assert_eq!(owner.flow(&cancelled["flowId"]).await["status"], "cancelled");
+}
+
+#[tokio::test]
+async fn only_what_has_ended_long_ago_is_deleted() {
+    let (gateway, mut owner) = start().await;
+    owner.ok("sessions.subscribe", json!({})).await;
+    let mut flows = Vec::new();
+    for (method, params) in [
+        ("flows.resume", json!({})),
+        ("flows.finish", json!({})),
+        ("flows.requestCancel", json!({})),
+        ("flows.setWaiting", json!({ "blockedTaskId": "nobody" })),
+    ] {
+        let flow = owner.new_flow(json!({})).await;
+        let task = owner.child(&flow, json!({})).await;
+        owner.report(&task, json!({ "status": "succeeded" })).await;
+        flows.push(owner.transition(method, &flow, params).await["flow"]["flowId"].clone());
+    }
+    gateway.sql("UPDATE flow_runs SET created_at = 1, updated_at = 1, ended_at = ended_at * 0 + 1; UPDATE task_runs SET ended_at = 1, cleanup_after = NULL").await;
+    maintain(&mut owner, false).await;
+    maintain(&mut owner, true).await;
+    for (id, status) in
+        flows.iter().zip([json!("queued"), Value::Null, json!("cancelled"), json!("lost")])
+    {
+        assert_eq!(owner.flow(id).await["status"], status);
+    }
+    assert_eq!(
+        owner.ok("flows.get", json!({ "flowId": flows[0] })).await["taskSummary"]["total"],
+        1
+    );
+    assert_eq!(owner.event("flow", |event| event["action"] == "deleted").await["flowId"], flows[1]);
+    owner.event("task", |event| event["action"] == "deleted").await;
+}
+
+#[tokio::test]
+async fn the_audit_names_a_bad_row_and_the_others_stay_usable() {
+    let (gateway, mut owner) = start().await;
+    let bad = owner.new_flow(json!({ "goal": "Bad" })).await;
+    owner.new_flow(json!({ "status": "running" })).await;
+    gateway.sql("UPDATE flow_runs SET created_at = 1, updated_at = 1, wake_at = 1; UPDATE flow_runs SET state_json = '{' WHERE goal = 'Bad'").await;
+    let audit = owner.ok("tasks.audit", json!({ "code": "restore_failed" })).await;
+    assert_eq!(
+        (each(&audit["findings"], "token"), &audit["count"]),
+        (json!([bad["flowId"]]), &json!(3))
+    );
+    assert_eq!(audit["summary"]["taskFlows"]["byCode"]["stale_running"], 1);
+    assert_eq!(each(&owner.ok("flows.list", json!({})).await["flows"], "goal"), json!(["Goal"]));
+    assert_eq!(
+        owner.refused("flows.cancel", json!({ "flowId": bad["flowId"] })).await["code"],
+        "INVALID_REQUEST"
+    );
+}
