@@ -1,5 +1,6 @@
 import { test as base, expect } from "@playwright/test";
 import { BrowserErrors } from "./browser-errors.ts";
+import { Flows } from "./flows.ts";
 import { Gateway } from "./gateway.ts";
 import { withFreshDatabase } from "./postgres.ts";
 import type { Outcome } from "./process.ts";
@@ -15,6 +16,7 @@ interface Fixtures {
   database: (typeof DATABASES)[number];
   databaseUrl: string | undefined;
   gateway: Gateway;
+  flows: Flows;
   browserErrors: BrowserErrors;
   ui: Ui;
 }
@@ -41,6 +43,10 @@ export const test = base.extend<Fixtures>({
     } finally {
       await gateway.dispose();
     }
+  },
+
+  flows: async ({ gateway }, use) => {
+    await use(new Flows(gateway));
   },
 
   // Depending on the gateway makes the check come before that stops, which pages would log as errors.
