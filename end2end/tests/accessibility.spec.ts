@@ -151,5 +151,26 @@ for (const [colorScheme, viewport] of SCREENS) {
       }
       await expectAccessible(page, "outside work");
     });
+
+    test("flows, and one in full", async ({ flows, gateway, page, ui }) => {
+      await ui.signIn("/flows");
+      await expectAccessible(page, "no flows");
+
+      const flow = await flows.create(LONG_LABEL, { currentStep: "migrate", stateJson: { note: RICH_NOTE } });
+      await flows.report(await flows.runTask(flow, "Copy the rows"), { status: "succeeded", terminalSummary: RICH_NOTE });
+      await flows.report(await flows.runTask(flow, "Compare"), { status: "failed", error: "checksum".repeat(20) });
+      await flows.runTask(flow, LONG_LABEL, { childSessionKey: keyOf("helper") });
+      await flows.move(flow, "setWaiting", { blockedTaskId: "gone", waitJson: { kind: "event", name: "approved" } });
+      await flows.move(await flows.create("Done"), "finish");
+      await gateway.rpc("tasks.create", { sessionKey: keyOf("main"), runtime: "subagent", task: "A mirror" });
+      await ui.visit("/flows");
+      await expect(page.getByRole("region", { name: "Audit findings" })).toBeVisible();
+      await expectAccessible(page, "the flows");
+
+      await ui.visit(`/flows/${flow.flowId}`);
+      await expectAccessible(page, "a flow");
+      await ui.button("Cancel").click();
+      await expectAccessible(page, "the question before a cancel");
+    });
   });
 }
