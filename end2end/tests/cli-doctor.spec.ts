@@ -1,0 +1,90 @@
+import { copyFile, mkdir, readdir, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { Flows } from "../support/flows.ts";
+import { Gateway } from "../support/gateway.ts";
+import { expect, test } from "../support/test.ts";
+
+/** A file to import: Headway's own database has OpenClaw's tables. Returns the flows in it. */
+async function writeSource(file: string) {
+  const source = await Gateway.create();
+  try {
+    await source.start();
+    const flows = new Flows(source);
+    await flows.runTask(await flows.create("Brought along", { stateJson: { page: 3 } }), "Read on");
+    const entries = await flows.list();
+    await source.stop();
+    await copyFile(join(source.stateDir, "headway.db"), file);
+    return entries;
+  } finally {
+    await source.dispose();
+  }
+}
+
+test("a sound set-up passes, and a stopped gateway is only a warning", async ({ gateway }) => {
+  expect(await gateway.headway("doctor")).toMatch(/^ok +config.*\nok +database.*\nok +tasks.*\nok +gateway.*$/);
+
+  await gateway.stop();
+
+  expect(await gateway.headway("doctor")).toMatch(/^warn +gateway.*\n +Start it with `headway serve`/m);
+});
+
+test("a bad config key is named, and the other checks still run", async ({ gateway }) => {
+  await writeFile(join(gateway.stateDir, "headway.toml"), "[cards]\nkeepRevision = 5\n");
+
+  const { code, stdout } = await gateway.cli(["doctor"]).exited;
+
+  expect(code).toBe(1);
+  expect(stdout).toMatch(/^error +config.*keepRevision.*^ok +database/ms);
+});
+
+test("a model that does not answer and a missing workspace each come with a fix", async ({ gateway }) => {
+  await gateway.stop();
+  const provider = `[providers.local]\napi = "openai"\nbaseUrl = "${gateway.url}/v1"\n`;
+  const agent = `[agents.main]\nmodel = "local/large"\nworkspace = "${gateway.folder}/missing"\n`;
+  await writeFile(join(gateway.stateDir, "headway.toml"), provider + agent);
+
+  const { code, stdout } = await gateway.cli(["doctor"]).exited;
+
+  expect(code).toBe(1);
+  expect(stdout).toMatch(/^error +model local\/large.*\n.*providers\.local/m);
+  expect(stdout).toMatch(/^error +workspace of main.*\n.*agents\.main\.workspace/m);
+});
+
+test("a damaged database is an error", async ({ gateway }) => {
+  await gateway.stop();
+  await writeFile(join(gateway.stateDir, "headway.db"), "No database. ".repeat(400));
+
+  const { code, stdout } = await gateway.cli(["doctor"]).exited;
+
+  expect(code).toBe(1);
+  expect(stdout).toMatch(/^error +database.*\n.*backup/m);
+});
+
+test("an import is counted, made once, and served by the running gateway", async ({ flows, gateway }) => {
+  const entries = await writeSource(join(gateway.folder, "old state.sqlite"));
+  const doctor = (...args: string[]) => gateway.headway("doctor", "--import", "old state.sqlite", ...args);
+
+  expect(await doctor("--dry-run")).toContain("would import 1 flow");
+  expect(await flows.list()).toEqual([]);
+
+  await doctor();
+  expect(await flows.list()).toEqual(entries);
+
+  const { checks } = JSON.parse(await doctor("--json")) as { checks: { imported?: object }[] };
+  expect(checks.flatMap(({ imported }) => imported ?? [])).toEqual([{ flows: 0, tasks: 0, skipped: 2, warnings: [] }]);
+});
+
+test("a store in the state directory is taken over, and an unreadable one stays", async ({ flows, gateway }) => {
+  const inState = (path: string) => join(gateway.stateDir, path);
+  await Promise.all([mkdir(inState("flows")), mkdir(inState("tasks"))]);
+  const entries = await writeSource(inState("flows/registry.sqlite"));
+  await writeFile(inState("tasks/runs.sqlite"), "No database. ".repeat(400));
+
+  const { code, stdout } = await gateway.cli(["doctor"]).exited;
+
+  expect(code).toBe(1);
+  expect(stdout).toMatch(/^error +import .*runs\.sqlite/m);
+  expect(await flows.list()).toEqual(entries);
+  expect(await readdir(inState("flows"))).toEqual(["registry.sqlite.migrated"]);
+  expect(await readdir(inState("tasks"))).toEqual(["runs.sqlite"]);
+});
