@@ -1,6 +1,7 @@
 // Measures a fresh gateway several times over and prints the medians. Run it through scripts/bench.
 import { parseArgs } from "node:util";
 import { Gateway } from "../../end2end/support/gateway.ts";
+import { measureFlows } from "./flows.ts";
 import { measurePages } from "./pages.ts";
 import { report, type Figures } from "./report.ts";
 import { measureLoad, measureStart } from "./server.ts";
@@ -11,7 +12,12 @@ async function measureRound(databaseUrl?: string): Promise<Figures> {
   const gateway = await Gateway.create({ databaseUrl });
   try {
     // In this order, memory is read before any work and the browser is gone before the load begins.
-    return { ...(await measureStart(gateway)), ...(await measurePages(gateway)), ...(await measureLoad(gateway)) };
+    return {
+      ...(await measureStart(gateway)),
+      ...(await measurePages(gateway)),
+      ...(await measureLoad(gateway)),
+      ...(await measureFlows(gateway)),
+    };
   } finally {
     await gateway.dispose();
   }

@@ -14,18 +14,26 @@ const TARGETS = {
   firstLoadMb: { name: "first page load, size", unit: " MB", atMost: 1 },
   firstLoadRequests: { name: "first page load, requests", unit: "", atMost: 8 },
   cardVisibleSeconds: { name: "card visible at 1.6 Mbit/s and 150 ms", unit: " s", atMost: 0.6 },
+  flowWrites32: { name: "flow revisions, 32 controllers", unit: "/s", atLeast: 5000 },
+  threeStepFlows: { name: "three-step flows with outside workers", unit: "/s", atLeast: 500 },
+  flowListMs: { name: "`tasks flow list`, 100 flows of three tasks", unit: " ms", atMost: 50 },
+  waitingCpuPercent: { name: "100,000 waiting flows: idle CPU", unit: "%", atMost: 0.5 },
+  waitingLookupMs: { name: "100,000 waiting flows: `flows.get`, median", unit: " ms", atMost: 1 },
+  waitingLookupRatio: { name: "100,000 waiting flows: `flows.get` against none waiting", unit: "×", atMost: 1.25 },
 } satisfies Record<string, Target>;
 
 export type Figures = Record<keyof typeof TARGETS, number>;
 
 const format = (value: number) => value.toLocaleString("en-US", { maximumSignificantDigits: 3 });
 
+export const median = (values: number[]) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)] ?? NaN;
+
 function row(target: Target, values: number[]) {
-  const median = values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)] ?? NaN;
+  const middle = median(values);
   const [goal, met] = "atLeast" in target
-    ? [`≥ ${format(target.atLeast)}`, median >= target.atLeast]
-    : [`≤ ${format(target.atMost)}`, median <= target.atMost];
-  const cells = [target.name, format(median) + target.unit, goal + target.unit, met ? "yes" : "**no**"];
+    ? [`≥ ${format(target.atLeast)}`, middle >= target.atLeast]
+    : [`≤ ${format(target.atMost)}`, middle <= target.atMost];
+  const cells = [target.name, format(middle) + target.unit, goal + target.unit, met ? "yes" : "**no**"];
   return `| ${cells.join(" | ")} | ${values.map(format).join("; ")} |`;
 }
 
