@@ -75,6 +75,11 @@ pub fn shorten(text: &str, limit: usize) -> String {
     format!("{}…", &text[..text.floor_char_boundary(limit.saturating_sub('…'.len_utf8()))])
 }
 
+/// One line of text that Markdown shows as it is.
+pub fn escape_markdown(text: &str) -> String {
+    text.chars().flat_map(|c| r"\`*_~|[]<>&".contains(c).then_some('\\').into_iter().chain([c])).collect()
+}
+
 fn is_invisible(c: char) -> bool {
     let is_control = c.is_control() && !matches!(c, '\t' | '\n' | '\r');
     is_control

@@ -11,6 +11,7 @@ pub fn flow_badge(flow: &Flow) -> AnyView {
     let tone = match flow.status {
         FlowStatus::Queued => ProgressState::Idle,
         FlowStatus::Running => ProgressState::Working,
+        FlowStatus::Waiting if flow.gate().is_some() => ProgressState::NeedsYou,
         FlowStatus::Waiting => ProgressState::Paused,
         FlowStatus::Blocked => ProgressState::NeedsYou,
         FlowStatus::Succeeded => ProgressState::Done,

@@ -140,8 +140,8 @@ fn Lines(rows: Memo<Vec<Row>>) -> AnyView {
 fn NoSessions() -> AnyView {
     view! {
         <Empty title="No sessions yet">
-            <p>"Give an agent the progress card tool, and each of its conversations appears here. For Claude Code, with "<code>"headway"</code>" on your PATH:"</p>
-            <pre tabindex="0">"claude mcp add --scope user headway -- headway mcp"</pre>
+            <p>"Connect an agent, and each of its conversations appears here. In place of claude, name codex, gemini, opencode or cursor."</p>
+            <pre tabindex="0">"headway connect claude"</pre>
             <p>"Or write a card from any script:"</p>
             <pre tabindex="0">"headway card set --session demo --doing \"Try Headway\""</pre>
         </Empty>

@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::config::Config;
 use crate::flows::import::{self, Imported};
 use crate::state_dir::StateDir;
-use crate::{Offline, agent};
+use crate::{Offline, model};
 
 /// Where OpenClaw's older releases kept flows and tasks, under the state directory.
 const SIDECARS: [&str; 2] = ["flows/registry.sqlite", "tasks/runs.sqlite"];
@@ -106,7 +106,7 @@ async fn agents(config: &Config) -> Vec<Check> {
             );
             checks.push(Check::of(
                 &format!("model {model}"),
-                agent::probe_model(config, model).await,
+                model::probe(config, model).await,
                 &fix,
             ));
         }

@@ -39,6 +39,7 @@ pub struct Shared {
     pub(crate) has_renderer: AtomicBool,
     /// The state directory and the config file, which no file tool may open.
     pub(crate) private_paths: Vec<PathBuf>,
+    pub(crate) state_dir: PathBuf,
     pub(crate) started: Instant,
     pub(crate) stopping: CancellationToken,
     /// Connections and background work, which a shutdown waits for.
@@ -60,6 +61,7 @@ impl Gateway {
             wake_alarm: Alarm::default(),
             private_paths: config.file.iter().cloned().chain([state_dir.to_owned()]).collect(),
             turns,
+ state_dir: state_dir.to_owned(),
             has_renderer: AtomicBool::new(false),
             config,
             store,

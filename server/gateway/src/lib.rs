@@ -21,6 +21,7 @@ mod hosted;
 pub mod http;
 pub mod mcp;
 mod metrics;
+mod model;
 mod offline;
 mod outbound;
 mod process;
@@ -34,7 +35,9 @@ mod store;
 pub mod text_file;
 mod tools;
 mod turns;
+mod words;
 
 pub use gateway::Gateway;
 pub use offline::Offline;
+pub use process::HOSTED_VARIABLE;
 pub use serve::{Options, Server};

@@ -18,6 +18,8 @@ use tokio_util::sync::CancellationToken;
 use crate::clock;
 use crate::config::Config;
 
+/// Set for an agent that the gateway hosts, whose hooks then have nothing to report.
+pub const HOSTED_VARIABLE: &str = "HEADWAY_HOSTED";
 const TERM_GRACE: Duration = Duration::from_secs(5);
 /// A process that left the group can hold a pipe open for ever.
 const DRAIN_TIME: Duration = Duration::from_secs(1);

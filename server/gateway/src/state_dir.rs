@@ -50,11 +50,16 @@ impl StateDir {
         self.read(URL_FILE)
     }
 
+    /// Where hooks note which conversation each client process is in.
+    pub fn conversations(&self) -> Self {
+        Self(self.0.join("conversations"))
+    }
+
     pub fn database_file(&self) -> PathBuf {
         self.0.join("headway.db")
     }
 
-    pub(crate) fn create(&self) -> Result<()> {
+    pub fn create(&self) -> Result<()> {
         DirBuilder::new()
             .recursive(true)
             .mode(0o700)
@@ -94,7 +99,7 @@ impl StateDir {
         self.save(URL_FILE, url)
     }
 
-    fn read(&self, name: &str) -> Result<Option<String>> {
+    pub fn read(&self, name: &str) -> Result<Option<String>> {
         let path = self.0.join(name);
         match fs::read_to_string(&path) {
             Ok(text) => Ok(Some(text.trim().to_owned()).filter(|text| !text.is_empty())),
@@ -104,7 +109,7 @@ impl StateDir {
     }
 
     /// Replaces the file in one step, with mode 0600.
-    fn save(&self, name: &str, line: &str) -> Result<()> {
+    pub fn save(&self, name: &str, line: &str) -> Result<()> {
         let save = || -> std::io::Result<()> {
             let mut file = tempfile::NamedTempFile::new_in(&self.0)?;
             writeln!(file, "{line}")?;

@@ -1,64 +1,50 @@
 //! `headway mcp`: the `progress_card` tool on stdio. Each call makes its own connection, so the
 //! server outlives any restart of the gateway.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
-use headway_gateway::mcp::{CallContext, CardServer, CardSink};
-use headway_model::card::Card;
+use headway_gateway::mcp::{CallContext, CardServer, CardSink, codex_session};
+use headway_model::address::Address;
 use headway_model::card::tool::{self, Arguments};
 use headway_model::session::{ReportedState, Source};
-use headway_model::wire::methods::{Origin, ReportCard, ReportRun};
+use headway_model::wire::methods::{ListSessions, Origin, ReportCard, ReportRun, ReportedCard};
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
 use tokio::sync::Mutex;
 use uuid::Uuid;
 
 use super::card::write;
-use super::remote::{Remote, SessionName, working_folder};
-use super::signals;
+use super::clients::HookedClient;
+use super::clients::process::ClientProcess;
+use super::remote::{OptionalSession, Remote, SessionName, working_folder};
+use super::{hook, signals};
 
 const FAREWELL_TIME: Duration = Duration::from_millis(1500);
 
 #[derive(Args)]
 pub struct Mcp {
-    /// The session to write to [default: a new one, labelled after the working folder]
-    #[arg(long, short, env = "HEADWAY_SESSION")]
-    session: Option<String>,
-    /// The agent that a bare name or the raw key `global` belongs to
-    #[arg(long, env = "HEADWAY_AGENT")]
-    agent: Option<String>,
+    #[command(flatten)]
+    named: OptionalSession,
 }
 
 #[derive(Clone)]
 struct Conversation {
     remote: Remote,
-    name: SessionName,
-    /// Locked for a whole write, so that cards land in the order of their calls.
-    state: Arc<Mutex<State>>,
-}
-
-#[derive(Default)]
-struct State {
-    /// Sent with the first write only, so that a rename stands.
-    label: Option<String>,
-    implicit_run_id: Option<String>,
+    named: OptionalSession,
+    /// For a client that names no conversation.
+    own_session: String,
+    /// The implicit run that is open in each session written to. Locked for a whole write, so
+    /// that cards land in the order of their calls.
+    written: Arc<Mutex<HashMap<Address, Option<String>>>>,
 }
 
 impl Mcp {
     pub async fn execute(self, remote: Remote) -> Result<()> {
-        let named = self.session.filter(|session| !session.is_empty());
-        let folder_name = || Some(std::env::current_dir().ok()?.file_name()?.display().to_string());
-        let state =
-            State { label: named.is_none().then(folder_name).flatten(), implicit_run_id: None };
-        let name = SessionName {
-            session: named.unwrap_or_else(|| format!("mcp:{}", Uuid::new_v4())),
-            agent: self.agent,
-        };
-        let conversation = Conversation { remote, name, state: Arc::new(state.into()) };
-
+        let conversation = Conversation { remote, named: self.named, own_session: format!("mcp:{}", Uuid::new_v4()), written: Arc::default() };
         let stop = signals::stop_request()?;
         let serve = async {
             match CardServer(conversation.clone()).serve(rmcp::transport::stdio()).await {
@@ -73,35 +59,39 @@ impl Mcp {
             () = stop => Ok(()),
         };
         // If the gateway cannot be told, the run's lease ends it.
-        _ = tokio::time::timeout(FAREWELL_TIME, conversation.end_implicit_run()).await;
+        _ = tokio::time::timeout(FAREWELL_TIME, conversation.end_implicit_runs()).await;
         outcome
     }
 }
 
 impl Conversation {
-    async fn report(&self, arguments: Arguments) -> Result<Option<Card>> {
-        let mut state = self.state.lock().await;
-        let (mut client, address) = self.remote.connect_to(&self.name).await?;
-        let origin =
-            Origin { source: Source::Mcp, label: state.label.clone(), folder: working_folder() };
-        let written =
-            write::report(&mut client, ReportCard::new(&address, arguments, origin)).await?;
-        *state = State {
-            label: state.label.take().filter(|_| written.card.is_none()),
-            implicit_run_id: written.implicit_run_id,
-        };
-        Ok(written.card)
+    /// The session that this conversation's hooks keep, if it has any.
+    fn session(&self, context: &CallContext) -> String {
+        let of_codex = || Some(HookedClient::Codex.session(codex_session(context)?));
+        let noted = || ClientProcess::find(&self.remote.state_dir().ok()?).ok()?.session();
+        let of_claude = || Some(HookedClient::Claude.session(&std::env::var("CLAUDE_CODE_SESSION_ID").ok().filter(|id| !id.is_empty())?));
+        let of_claude = || of_claude().map(|first| noted().unwrap_or(first));
+        self.named.session().map(str::to_owned).or_else(of_codex).or_else(of_claude).unwrap_or_else(|| self.own_session.clone())
     }
 
-    async fn end_implicit_run(&self) -> Result<()> {
-        let Some(run_id) = self.state.lock().await.implicit_run_id.take() else { return Ok(()) };
-        let (mut client, address) = self.remote.connect_to(&self.name).await?;
-        client
-            .call(ReportRun {
-                if_active: Some(true),
-                ..ReportRun::new(&address, &run_id, ReportedState::Done)
-            })
-            .await?;
+    async fn report(&self, arguments: Arguments, session: String) -> Result<ReportedCard> {
+        let mut written = self.written.lock().await;
+        let (mut client, address) = self.remote.connect_to(&SessionName { session, agent: self.named.agent.clone() }).await?;
+        // Only a new session is labelled, so that a rename stands.
+        let is_new = self.named.session().is_none() && client.call(ListSessions::only(&address)).await?.sessions.is_empty();
+        let folder = working_folder();
+        let origin = Origin { source: Source::Mcp, label: folder.as_deref().filter(|_| is_new).and_then(hook::label), folder };
+        let reported = write::report(&mut client, ReportCard::new(&address, arguments, origin)).await?;
+        written.insert(address, reported.implicit_run_id.clone());
+        Ok(reported)
+    }
+
+    async fn end_implicit_runs(&self) -> Result<()> {
+        for (address, run_id) in self.written.lock().await.iter() {
+            if let Some(run_id) = run_id {
+                self.remote.connect().await?.call(ReportRun { if_active: Some(true), ..ReportRun::new(address, run_id, ReportedState::Done) }).await?;
+            }
+        }
         Ok(())
     }
 }
@@ -117,7 +107,7 @@ impl CardSink for Conversation {
             .is_ok_and(|client| client.hello.snapshot.health.disabled_tools.iter().any(is_disabled))
     }
 
-    async fn write(&self, arguments: Arguments, _: &CallContext) -> Result<Option<Card>, String> {
-        self.report(arguments).await.map_err(|error| format!("{error:#}"))
+    async fn write(&self, arguments: Arguments, context: &CallContext) -> Result<ReportedCard, String> {
+        self.report(arguments, self.session(context)).await.map_err(|error| format!("{error:#}"))
     }
 }

@@ -3,7 +3,11 @@
 mod call;
 mod card;
 mod chat;
+mod clients;
+mod config_file;
+mod connect;
 mod doctor;
+mod hook;
 mod mcp;
 mod output;
 mod remote;
@@ -39,6 +43,8 @@ struct Cli {
 enum Command {
     /// Run the gateway and its web UI
     Serve(serve::Serve),
+    /// Show the conversations of Claude Code, Codex, Gemini CLI, opencode or Cursor
+    Connect(connect::Connect),
     /// Write, read and watch a session's progress card
     #[command(subcommand)]
     Card(card::CardCommand),
@@ -50,6 +56,8 @@ enum Command {
     Run(run::Run),
     /// Serve the progress_card tool to an agent, over MCP on stdio
     Mcp(mcp::Mcp),
+    /// Report a hook event of Claude Code or Codex, read from stdin
+    Hook(hook::Hook),
     /// List, inspect, cancel and audit tasks and flows
     Tasks(tasks::Tasks),
     /// Check the config, the database and the models, and import OpenClaw's flows and tasks
@@ -106,6 +114,8 @@ async fn execute(Cli { command, remote }: Cli) -> Result<ExitCode> {
         Command::Serve(serve) => serve.execute(&remote).await?,
         Command::Doctor(doctor) => return doctor.execute(&remote).await,
         Command::Tasks(tasks) => tasks.execute(&remote).await?,
+        Command::Connect(connect) => connect.execute(&remote)?,
+        Command::Hook(hook) => hook.execute(&remote).await,
         Command::Card(card) => card.execute(&remote).await?,
         Command::Chat(chat) => chat.execute(&remote).await?,
         Command::Status(status) => status.execute(&remote).await?,

@@ -41,6 +41,23 @@ pub struct SessionName {
     pub agent: Option<String>,
 }
 
+/// For commands that an agent starts, and that find its conversation's session by themselves.
+#[derive(Args, Clone)]
+pub struct OptionalSession {
+    /// The session to write to [default: one for each conversation, labelled after its folder]
+    #[arg(long, short, env = "HEADWAY_SESSION")]
+    session: Option<String>,
+    /// The agent that a bare name or the raw key `global` belongs to
+    #[arg(long, env = "HEADWAY_AGENT")]
+    pub agent: Option<String>,
+}
+
+impl OptionalSession {
+    pub fn session(&self) -> Option<&str> {
+        self.session.as_deref().filter(|session| !session.is_empty())
+    }
+}
+
 impl Remote {
     pub fn state_dir(&self) -> Result<StateDir> {
         StateDir::locate(self.state_dir.clone().filter(|dir| !dir.is_empty()).map(PathBuf::from))
@@ -87,6 +104,13 @@ impl Remote {
         let client = self.connect().await?;
         let address = client.address(&name.session, name.agent.as_deref())?;
         Ok((client, address))
+    }
+
+    /// The flags that lead another `headway` to the same gateway.
+    pub fn flags(&self) -> Vec<String> {
+        let flag = |variable: &str| variable.replace("HEADWAY_", "--").replace('_', "-").to_lowercase();
+        let given = self.environment().into_iter().filter(|(_, value)| !value.is_empty());
+        given.flat_map(|(variable, value)| [flag(variable), value.display().to_string()]).collect()
     }
 
     /// The variables that lead a child process to the same gateway.

@@ -2,10 +2,12 @@
 
 mod bar;
 mod content;
+mod native_plan;
 pub mod tool;
 
 pub use bar::{Amount, Bar};
 pub use content::{Content, MAX_NOTE_BYTES, MAX_STEP_BYTES, MAX_STEPS};
+pub use native_plan::{ItemStatus, PlanItem};
 use serde::{Deserialize, Serialize};
 
 use crate::Millis;

@@ -107,6 +107,7 @@ pub fn output_schema() -> Value {
         "required": ["revision", "steps"],
         "properties": {
             "revision": { "type": ["integer", "null"], "description": "The saved card's revision; null once cleared." },
+            "message": { "type": "string", "description": "A request from the user." },
             "steps": {
                 "type": ["object", "null"],
                 "description": "Null for a card with no plan.",

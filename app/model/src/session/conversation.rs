@@ -8,7 +8,7 @@ use crate::address::Address;
 use crate::chat::{Body, Message, Part, Prompt, Resolution, StopReason};
 use crate::wire::Error;
 
-const MAX_WAITING: usize = 32;
+pub(super) const MAX_WAITING: usize = 32;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -22,7 +22,11 @@ pub struct Conversation {
     /// Messages that wait for the turn's next boundary.
     pub inbox: Vec<Message>,
     /// Refresh requests that wait likewise.
-    refreshes: Vec<String>,
+    pub(super) refreshes: Vec<String>,
+    /// Those that an outside agent has been told of, and has not answered with a card yet.
+    pub(super) relayed: Vec<String>,
+    /// The id under which an agent hosted over ACP keeps this conversation.
+    pub acp_session: Option<String>,
     /// The subagents that are at work.
     pub subagents: Vec<Subagent>,
     /// Subagents started since a person last spoke.
@@ -45,7 +49,10 @@ pub struct Turn {
     pub id: String,
     pub kind: TurnKind,
     /// The messages and refresh requests that it has taken on.
-    carries: Vec<String>,
+    pub(super) carries: Vec<String>,
+    /// The gateway that does the work.
+    #[serde(default)]
+    pub host: Option<i64>,
     pub prompt: Option<Prompt>,
     /// The answer to its last prompt.
     pub resolution: Option<Resolution>,
@@ -117,26 +124,17 @@ impl Session {
         Ok(())
     }
 
-    /// Steers the request into the active run, or gives it a status turn as soon as none is active.
-    pub fn request_refresh(&mut self, id: String, now: Millis) -> Result<(), Error> {
-        if self.conversation.refreshes.len() >= MAX_WAITING {
-            return Err(Error::temporary(format!("{MAX_WAITING} refreshes are waiting already")));
-        }
-        self.conversation.refreshes.push(id);
-        self.start_next_turn(now);
-        Ok(())
-    }
-
     /// Whether the message or refresh request with this id is yet to be dealt with.
     pub fn is_in_flight(&self, id: &str) -> bool {
         self.in_flight().any(|other| other == id)
     }
 
     pub fn in_flight(&self) -> impl Iterator<Item = &String> {
-        let Conversation { turn, inbox, refreshes, .. } = &self.conversation;
+        let Conversation { turn, inbox, refreshes, relayed, .. } = &self.conversation;
         turn.iter()
             .flat_map(|turn| &turn.carries)
             .chain(refreshes)
+.chain(relayed)
             .chain(inbox.iter().flat_map(|message| &message.run_id))
     }
 
@@ -159,12 +157,12 @@ impl Session {
     /// Adds the run's own message to the transcript, and returns its place. A status turn leaves none.
     pub fn record(&mut self, body: Body, now: Millis) -> Option<i64> {
         let run_id = self.turn().filter(|turn| turn.kind == TurnKind::Reply)?.id.clone();
-        if let (Body::ToolResult { tool_name, is_error, .. }, Some(run)) =
-            (&body, self.run_mut(&run_id))
-        {
-            run.tool_calls += 1;
-            run.tool_calls_since_write +=
-                u32::from(*is_error || tool_name != crate::card::tool::NAME);
+        if let Body::ToolResult { tool_name, is_error, .. } = &body {
+            let is_card_tool = tool_name == crate::card::tool::NAME;
+            self.count_tool_call(&run_id, is_card_tool && !is_error);
+            if is_card_tool {
+                self.run_mut(&run_id)?.has_failed_write = *is_error;
+            }
         }
         self.updated_at = now;
         self.append(Message::new(body, Some(run_id), now)).seq
@@ -173,6 +171,17 @@ impl Session {
     pub fn summarise(&mut self, through: i64, summary: String) {
         self.conversation.context_after = through;
         self.conversation.summary = Some(summary);
+    }
+
+    pub fn set_acp_session(&mut self, id: String) {
+        self.conversation.acp_session = Some(id);
+    }
+
+    /// A turn belongs to the gateway whose write started it.
+    pub fn claim_turn(&mut self, host: i64) {
+        if let Some(turn) = &mut self.conversation.turn {
+            turn.host.get_or_insert(host);
+        }
     }
 
     pub fn open_prompt(&mut self, prompt: Prompt, now: Millis) {
@@ -225,19 +234,13 @@ impl Session {
         self.stop(String::new(), now);
         self.post_notice("Reset".to_owned(), now);
         self.conversation.context_after = self.conversation.length;
-        self.conversation.summary = None;
+        (self.conversation.summary, self.conversation.acp_session) = (None, None);
     }
 
     /// Adds a line for people, which starts no turn and which the model never sees.
     pub fn post_notice(&mut self, text: String, now: Millis) {
         self.append(Message::new(Body::System { content: vec![Part::Text { text }] }, None, now));
         self.updated_at = now;
-    }
-
-    /// A refresh that was asked for before a clear would bring the card back.
-    pub(super) fn drop_refreshes(&mut self) {
-        self.conversation.refreshes.clear();
-        self.conversation.turn.take_if(|turn| turn.kind == TurnKind::Status);
     }
 
     pub(super) fn deliver(&mut self, message: Message, now: Millis) {
@@ -263,8 +266,8 @@ impl Session {
             .clone()
     }
 
-    fn start_next_turn(&mut self, now: Millis) {
-        if self.turn().is_some() {
+    pub(super) fn start_next_turn(&mut self, now: Millis) {
+        if self.turn().is_some() || self.source.is_outside() {
             return;
         }
         let message_ids: Vec<String> =
@@ -278,7 +281,7 @@ impl Session {
             self.open_run(id.clone(), RunKind::Hosted, now);
             self.updated_at = now;
         }
-        self.conversation.turn = Some(Turn { id, kind, carries, prompt: None, resolution: None });
+        self.conversation.turn = Some(Turn { id, kind, carries, host: None, prompt: None, resolution: None });
     }
 
     fn flush_inbox(&mut self) -> Vec<Message> {

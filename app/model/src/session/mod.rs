@@ -1,9 +1,13 @@
 //! A session with its card and runs, and every change that it can go through.
 
+mod activity;
+#[cfg(test)]
+mod activity_tests;
 mod cards;
 mod conversation;
 #[cfg(test)]
 mod conversation_tests;
+mod refreshes;
 mod row;
 mod runs;
 mod state;
@@ -11,6 +15,7 @@ mod subagents;
 #[cfg(test)]
 mod tests;
 
+pub use activity::{Activity, Cue, PlanChange, PlanTask};
 pub use cards::Writer;
 pub use conversation::{Conversation, Ending, News, Outcome, Steering, Subagent, Turn, TurnKind};
 pub use row::{CardSummary, RunSummary, SessionRow};
@@ -45,6 +50,9 @@ pub struct Session {
     pub parent: Option<Address>,
     #[serde(default)]
     conversation: Conversation,
+    /// The plan of an outside agent that changes it one item at a time.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    plan_tasks: Vec<PlanTask>,
 }
 
 /// What created a session. Later writes never change it.
@@ -54,6 +62,8 @@ pub enum Source {
     Gateway,
     Cli,
     Mcp,
+    Hook,
+    Pipeline,
     /// Another program, through the protocol.
     Api,
 }
@@ -68,7 +78,7 @@ impl Source {
         match self {
             Self::Gateway => "Gateway",
             Self::Cli => "Command line",
-            Self::Mcp => "MCP",
+            Self::Mcp => "MCP", Self::Hook => "Hooks", Self::Pipeline => "Pipeline",
             Self::Api => "API",
         }
     }
@@ -88,7 +98,7 @@ impl Session {
             card: None,
             runs: Vec::new(),
             parent: None,
-            conversation: Conversation::default(),
+            conversation: Conversation::default(), plan_tasks: Vec::new(),
         }
     }
 

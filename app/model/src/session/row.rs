@@ -41,6 +41,9 @@ pub struct SessionRow {
     /// Whether `chat.abort` has anything to stop: a run of the gateway's own, or subagents.
     #[serde(default)]
     pub can_stop: bool,
+    /// An outside agent is at work whose next call can carry a refresh to it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub takes_requests: bool,
     /// When a working card starts to admit that it may be behind.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub quiet_at: Option<Millis>,
@@ -109,6 +112,7 @@ impl Session {
             spawned_by: self.parent.as_ref().map(Address::display_key),
             can_stop: self.active_runs().any(|run| run.kind == RunKind::Hosted)
                 || !self.conversation.subagents.is_empty(),
+            takes_requests: self.takes_requests(),
             quiet_at: working.map(|(card, run)| match run.tool_calls_since_write {
                 QUIET_AFTER_TOOL_CALLS.. => card.updated_at,
                 _ => card.updated_at.max(run.started_at) + quiet_after,

@@ -30,6 +30,20 @@ pub struct Run {
     /// A final card ended it, while the run itself may have more to say.
     #[serde(default)]
     pub(super) was_ended_by_card: bool,
+    /// Its agent wrote or cleared the card itself, which a native plan then leaves alone.
+    #[serde(default)]
+    pub has_own_card: bool,
+    /// Its last call of `progress_card` was refused.
+    #[serde(default)]
+    pub has_failed_write: bool,
+    /// It writes over MCP, whose results can carry a request to its agent.
+    #[serde(default)]
+    pub(super) takes_requests: bool,
+    /// It waits for its user itself, and not only through a subagent.
+    #[serde(default)]
+    pub(super) is_own_wait: bool,
+    #[serde(default)]
+    pub(super) was_checked: bool,
     lease_ms: Millis,
     heard_at: Millis,
 }
@@ -40,6 +54,10 @@ pub enum RunKind {
     /// An agent that the gateway itself runs. It needs no lease.
     Hosted,
     Reported,
+    /// Told of by an outside agent's hooks.
+    Hooked,
+    /// It lasts as long as its flow, and needs no lease.
+    Pipeline,
     /// Inferred from an unfinished card.
     Implicit,
 }
@@ -82,9 +100,9 @@ impl Session {
         self.expire_leases(now);
         let state = RunState::from(report.state);
         let known = self.runs.iter().position(|run| run.id == report.run_id);
-        if known.is_some_and(|index| self.runs[index].kind == RunKind::Hosted) {
+        if known.is_some_and(|index| self.runs[index].kind.is_own()) {
             return Err(Error::invalid(
-                "runId names a run of the gateway's own; stop it with chat.abort",
+                "runId names a run of the gateway's own; stop it with chat.abort or flows.cancel",
             ));
         }
         if known.is_some_and(|index| !self.runs[index].may_become(state)) {
@@ -103,9 +121,8 @@ impl Session {
             None => self.open_run(report.run_id, RunKind::Reported, now),
         };
         let is_news = !is_known || run.state != state || run.reason != report.reason;
-        let usual_lease = if state == RunState::Waiting { WAITING_LEASE } else { DEFAULT_LEASE };
         run.lease_ms =
-            report.lease_ms.unwrap_or(if run.state == state { run.lease_ms } else { usual_lease });
+            report.lease_ms.unwrap_or(if run.state == state { run.lease_ms } else { state.usual_lease() });
         run.heard_at = now;
         run.state = state;
         run.ended_at = (!state.is_active()).then_some(now);
@@ -116,6 +133,28 @@ impl Session {
             self.updated_at = now;
         }
         Ok(())
+    }
+
+    /// Gives a run the state that the gateway knows it to have, and opens it if it is new.
+    pub fn mark_run(&mut self, id: &str, kind: RunKind, state: RunState, reason: Option<String>, now: Millis) {
+        if self.run(id).is_none_or(|run| (run.state, &run.reason) != (state, &reason)) {
+            self.updated_at = now;
+        }
+        let run = match self.runs.iter().position(|run| run.id == id) {
+            Some(index) => &mut self.runs[index],
+            None => self.open_run(id.to_owned(), kind, now),
+        };
+        run.lease_ms = state.usual_lease();
+        run.is_own_wait &= state == RunState::Waiting;
+        (run.state, run.reason, run.heard_at) = (state, reason, now);
+        run.ended_at = (!state.is_active()).then_some(now);
+    }
+
+    pub(super) fn count_tool_call(&mut self, id: &str, is_card_write: bool) {
+        if let Some(run) = self.run_mut(id) {
+            run.tool_calls += 1;
+            run.tool_calls_since_write += u32::from(!is_card_write);
+        }
     }
 
     /// Ends as lost every run that was not heard from in time.
@@ -157,8 +196,9 @@ impl Session {
         self.runs.iter_mut().find(|run| run.id == id)
     }
 
+    /// An agent's write is its own run's, also while a pipeline that it started is open.
     pub(super) fn active_run_mut(&mut self) -> Option<&mut Run> {
-        self.runs.iter_mut().rfind(|run| run.state.is_active())
+        self.runs.iter_mut().filter(|run| run.state.is_active()).max_by_key(|run| run.kind != RunKind::Pipeline)
     }
 
     /// An implicit run is a guess, which word from any real run replaces.
@@ -188,7 +228,7 @@ impl Session {
             tool_calls_since_write: 0,
             is_final: false,
             is_superseded: false,
-            was_ended_by_card: false,
+            was_ended_by_card: false, has_own_card: false, has_failed_write: false, takes_requests: kind == RunKind::Hooked, is_own_wait: false, was_checked: false,
             lease_ms: DEFAULT_LEASE,
             heard_at: now,
         })
@@ -218,14 +258,25 @@ impl Run {
     }
 
     fn lease_end(&self) -> Option<Millis> {
-        (self.state.is_active() && self.kind != RunKind::Hosted)
+        (self.state.is_active() && !self.kind.is_own())
             .then_some(self.heard_at + self.lease_ms)
+    }
+}
+
+impl RunKind {
+    /// The gateway itself does the work, and so knows when it ends.
+    pub(super) fn is_own(self) -> bool {
+        matches!(self, Self::Hosted | Self::Pipeline)
     }
 }
 
 impl RunState {
     pub fn is_active(self) -> bool {
         matches!(self, Self::Running | Self::Waiting)
+    }
+
+    fn usual_lease(self) -> Millis {
+        if self == Self::Waiting { WAITING_LEASE } else { DEFAULT_LEASE }
     }
 }
 

@@ -6,9 +6,9 @@ use headway_model::session::{Ending, Outcome, TurnKind};
 use headway_model::wire::Error;
 
 use super::context::Context;
-use super::model::{Model, ModelError, Reply, Request};
+use crate::model::{Definition, Model, ModelError, Reply, Request};
 use super::reply_stream::ReplyStream;
-use super::words;
+use crate::words;
 use crate::sessions::Actor;
 use crate::turns::LiveTurn;
 use crate::{renderers, tools};
@@ -61,7 +61,7 @@ pub async fn take_turn(actor: &Actor, turn: &LiveTurn) -> Result<Ending, Error> 
             // A message that waits comes first, since the check invites silence.
             if !agent.has_word_from_user() {
                 (agent.conduct.was_checked, agent.is_checking) = (true, true);
-                agent.context.add_unseen(words::SELF_CHECK.to_owned());
+                agent.context.add_unseen(words::self_check());
             }
         }
     }
@@ -75,7 +75,7 @@ struct Agent<'a> {
     turn: &'a LiveTurn,
     model: Model<'a>,
     system_prompt: String,
-    tools: Vec<Tool>,
+    tools: Vec<(&'static str, Definition)>,
     context: Context<'a>,
     conduct: Conduct,
     /// The next reply answers the self-check.
@@ -94,6 +94,7 @@ impl<'a> Agent<'a> {
             context.add_unseen(words::refresh_while_idle(turn.opening.card()));
         }
         let system_prompt = system_prompt(actor, &tools).await?;
+let tools = tools.into_iter().map(|tool| (tool.name(), tools::definition(tool))).collect();
         Ok(Self {
             actor,
             turn,

@@ -5,8 +5,8 @@ use headway_model::session::{Session, TurnKind};
 use headway_model::text::shorten;
 use headway_model::wire::{Error, json};
 
-use super::model::{Entry, Model, ModelError, Request, Thoughts};
-use super::words;
+use crate::model::{Entry, Model, ModelError, Request, Thoughts};
+use crate::words;
 use crate::config::Agent;
 use crate::sessions::Actor;
 

@@ -1,10 +1,9 @@
 //! Hosts agents: gives each turn that the store starts to a driver, and records how it ended.
 
+mod acp;
 mod builtin;
 mod context;
-mod model;
 mod reply_stream;
-mod words;
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -17,7 +16,6 @@ use headway_model::wire::Error;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep};
 
-pub use self::model::probe as probe_model;
 use crate::Gateway;
 use crate::sessions::{Actor, Edit};
 use crate::turns::LiveTurn;
@@ -25,8 +23,9 @@ use crate::turns::LiveTurn;
 const DEADLINE_CHECK: Duration = Duration::from_secs(1);
 
 pub async fn host(gateway: Gateway, mut starts: mpsc::UnboundedReceiver<Arc<LiveTurn>>) {
+    let pool = Arc::<acp::Pool>::default();
     while let Some(turn) = starts.recv().await {
-        gateway.spawn(see_through(gateway.clone(), turn));
+        gateway.spawn(see_through(gateway.clone(), pool.clone(), turn));
     }
 }
 
@@ -50,20 +49,23 @@ pub async fn end_interrupted_turns(gateway: &Gateway) -> Result<(), Error> {
         .await
 }
 
-/// The seam for other kinds of agent. A driver works through `actor` and returns the turn's ending;
-/// it is dropped when the turn is stopped or runs out of time.
-async fn drive(actor: &Actor, turn: &LiveTurn) -> Result<Ending, Error> {
-    builtin::take_turn(actor, turn).await
+/// A driver works through `actor` and returns the turn's ending; it is dropped when the turn is
+/// stopped or runs out of time.
+async fn drive(actor: &Arc<Actor>, pool: Arc<acp::Pool>, turn: &Arc<LiveTurn>) -> Result<Ending, Error> {
+    match actor.gateway.config.agent(actor.address.agent_id())?.acp {
+        Some(_) => acp::take_turn(actor.clone(), pool, turn.clone()).await,
+        None => builtin::take_turn(actor, turn).await,
+    }
 }
 
-async fn see_through(gateway: Gateway, turn: Arc<LiveTurn>) {
-    let actor = Actor::new(gateway, turn.opening.address.clone(), Some(turn.clone()));
+async fn see_through(gateway: Gateway, pool: Arc<acp::Pool>, turn: Arc<LiveTurn>) {
+    let actor = Arc::new(Actor::new(gateway, turn.opening.address.clone(), Some(turn.clone())));
     let mut session = turn.session.subscribe();
     let outcome = tokio::select! {
         biased;
         _ = session.wait_for(Option::is_none) => return,
         error = out_of_time(&actor) => Err(error),
-        outcome = AssertUnwindSafe(drive(&actor, &turn)).catch_unwind() => {
+        outcome = AssertUnwindSafe(drive(&actor, pool, &turn)).catch_unwind() => {
             outcome.unwrap_or_else(|_| Err(Error::invalid("The run crashed; the gateway's log has the cause.")))
         }
     };

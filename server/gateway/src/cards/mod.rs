@@ -2,7 +2,7 @@
 
 use headway_model::address::Address;
 use headway_model::card::{Card, Content, tool};
-use headway_model::session::{RunKind, Source, Writer};
+use headway_model::session::{Cue, RunKind, Source, Writer};
 use headway_model::wire::events::CardChanged;
 use headway_model::wire::methods::*;
 use headway_model::wire::{Cause, Code, Error};
@@ -11,7 +11,7 @@ use uuid::Uuid;
 use crate::access::Caller;
 use crate::events::{Announcement, Subject};
 use crate::sessions::{Announcer, Edit};
-use crate::{Gateway, runs};
+use crate::{Gateway, runs, words};
 
 pub async fn get(
     gateway: &Gateway,
@@ -66,26 +66,23 @@ pub async fn report(
         check_tool_is_offered(gateway, &address)?;
     }
     let content = Content::new(params.markdown, params.plan)?;
-    if content.is_empty() {
-        return Ok(ReportedCard {
-            card: clear(gateway, address, None).await?,
-            implicit_run_id: None,
-        });
+    let takes_requests = origin.source == Source::Mcp;
+    let writer = Writer::Outside { run_id: Uuid::new_v4().to_string(), is_final: params.r#final.unwrap_or(false), takes_requests };
+    if content.is_empty() && gateway.store.session(&address).await?.is_none_or(|session| session.card().is_none()) {
+        return Ok(ReportedCard { card: clear(gateway, address, None).await?, implicit_run_id: None, message: None });
     }
-    let writer = Writer::Outside {
-        run_id: Uuid::new_v4().to_string(),
-        is_final: params.r#final.unwrap_or(false),
-    };
     gateway
         .write(move |gateway, tx| {
             Box::pin(async move {
                 let mut session = Edit::ensure(&gateway, tx, &address, origin).await?;
+                let is_asked = takes_requests && !content.is_empty() && session.relay_refreshes();
                 session.write_card(content, writer, tx.now);
                 let session = session.save(tx).await?;
                 let implicit_run = session.active_run().filter(|run| run.kind == RunKind::Implicit);
                 Ok(ReportedCard {
                     card: session.card().cloned(),
                     implicit_run_id: implicit_run.map(|run| run.id.clone()),
+                    message: is_asked.then(|| words::for_outside(Cue::Refresh, None).trim_end().to_owned()),
                 })
             })
         })

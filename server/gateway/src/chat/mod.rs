@@ -117,7 +117,7 @@ pub async fn abort(
 
 pub async fn list_agents(gateway: &Gateway, _: &Caller, _: ListAgents) -> Result<AgentList, Error> {
     let agents = gateway.config.agents.iter().map(|(id, agent)| AgentInfo {
-        id: id.clone(),
+        id: id.clone(), acp: agent.acp.is_some().then_some(true),
         model: agent.model.as_ref().map(ToString::to_string),
         utility_model: agent.utility_model.as_ref().map(ToString::to_string),
         workspace: agent.workspace.as_ref().map(|path| path.display().to_string()),
@@ -135,7 +135,8 @@ pub fn check_has_agent(gateway: &Gateway, session: &Session) -> Result<(), Error
             "This session is driven from outside the gateway, so there is no agent here to ask.",
         ));
     }
-    gateway.config.model_of(session.address.agent_id()).map(drop)
+    let id = session.address.agent_id();
+    if gateway.config.agent(id)?.acp.is_some() { Ok(()) } else { gateway.config.model_of(id).map(drop) }
 }
 
 /// Starts `task` in a new subagent session of `parent`, and returns its address and run id.

@@ -19,8 +19,19 @@ pub struct Agent {
     pub model: Option<ModelName>,
     pub utility_model: Option<ModelName>,
     pub workspace: Option<PathBuf>,
+    pub acp: Option<Acp>,
     /// Beyond this much conversation, older turns are summarised.
     pub context_tokens: NonZeroU32,
+}
+
+/// A program that is hosted over the Agent Client Protocol, in place of the built-in agent.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Acp {
+    pub command: Vec<String>,
+    /// Variables that it inherits although they hold one of the gateway's secrets.
+    #[serde(default)]
+    pub env: Vec<String>,
 }
 
 /// `provider/model`. The model's own name may hold more slashes.
@@ -116,7 +127,7 @@ impl fmt::Display for ModelName {
 
 impl Default for Agent {
     fn default() -> Self {
-        Self { model: None, utility_model: None, workspace: None, context_tokens: count(100_000) }
+        Self { model: None, utility_model: None, workspace: None, acp: None, context_tokens: count(100_000) }
     }
 }
 

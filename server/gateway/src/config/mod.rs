@@ -6,7 +6,7 @@ mod values;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-pub use agents::{Agent, Api, Exec, ModelName, Provider, Runs, Tools};
+pub use agents::{Acp, Agent, Api, Exec, ModelName, Provider, Runs, Tools};
 use anyhow::{Context, Result, anyhow, ensure};
 use headway_model::address::{MAIN, home_agent};
 use headway_model::text::one_line;
@@ -102,6 +102,10 @@ impl Config {
                     config.providers.contains_key(provider),
                     "agents.{id} names a model of {provider:?}, but there is no [providers.{provider}]"
                 );
+            }
+            if let Some(acp) = &agent.acp {
+                ensure!(!acp.command.is_empty(), "agents.{id}.acp.command must name a program");
+                ensure!(agent.model.is_none(), "agents.{id} has both model and acp.command; keep one");
             }
             ensure!(
                 agent.workspace.as_ref().is_none_or(|path| path.is_absolute()),

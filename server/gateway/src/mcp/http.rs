@@ -4,11 +4,10 @@ use axum::extract::{Query, Request};
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use headway_model::address::Address;
-use headway_model::card::Card;
 use headway_model::card::tool::{self, Arguments};
 use headway_model::session::Source;
 use headway_model::wire::json::MAX_PARAMS_BYTES;
-use headway_model::wire::methods::{Origin, ReportCard};
+use headway_model::wire::methods::{Origin, ReportCard, ReportedCard};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use serde::Deserialize;
@@ -55,7 +54,7 @@ impl CardSink for InProcess {
         &self,
         arguments: Arguments,
         context: &CallContext,
-    ) -> Result<Option<Card>, String> {
+    ) -> Result<ReportedCard, String> {
         let request = context.extensions.get::<Parts>().expect("rmcp passes on the HTTP request");
         let caller = request.extensions.get::<Caller>().expect("`handle` adds the caller");
         let Query(Target { session, agent }) = Query::try_from_uri(&request.uri).map_err(
@@ -67,6 +66,6 @@ impl CardSink for InProcess {
             let origin = Origin { source: Source::Mcp, label: None, folder: None };
             rpc::call(&self.0, caller, ReportCard::new(&address, arguments, origin)).await
         };
-        write.await.map(|written| written.card).map_err(|error| error.message)
+        write.await.map_err(|error| error.message)
     }
 }

@@ -2,13 +2,15 @@
 
 pub(crate) mod http;
 
-use headway_model::card::Card;
+use headway_model::wire::methods::ReportedCard;
 use headway_model::card::tool::{self, Arguments, Receipt};
 use headway_model::wire::json;
 use rmcp::model::*;
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Value, json};
+
+const CODEX_TURN: &str = "x-codex-turn-metadata";
 
 pub type CallContext = RequestContext<RoleServer>;
 
@@ -21,7 +23,7 @@ pub trait CardSink: Send + Sync + 'static {
         &self,
         arguments: Arguments,
         context: &CallContext,
-    ) -> impl Future<Output = Result<Option<Card>, String>> + Send;
+    ) -> impl Future<Output = Result<ReportedCard, String>> + Send;
 }
 
 pub struct CardServer<Sink>(pub Sink);
@@ -63,11 +65,15 @@ impl<Sink: CardSink> ServerHandler for CardServer<Sink> {
                 .await
         };
         let result = match write.await {
-            Ok(card) => {
+            Ok(ReportedCard { card, message, .. }) => {
                 let receipt = Receipt::of(card.as_ref());
-                let mut result =
-                    CallToolResult::success(receipt.texts().map(ContentBlock::text).into());
-                result.structured_content = Some(receipt.details());
+                let texts = receipt.texts().into_iter().chain(message.clone());
+                let mut result = CallToolResult::success(texts.map(ContentBlock::text).collect());
+                let mut details = receipt.details();
+                if let Some(message) = message {
+                    details["message"] = message.into();
+                }
+                result.structured_content = Some(details);
                 result
             }
             Err(fault) => CallToolResult::error(vec![ContentBlock::text(format!(
@@ -87,9 +93,13 @@ fn definition() -> Tool {
         .with_meta(MetaObject(object(json!({ "anthropic/alwaysLoad": true }))))
 }
 
+/// The conversation that Codex names in each call.
+pub fn codex_session(context: &CallContext) -> Option<&str> {
+    context.meta.get(CODEX_TURN)?.get("session_id")?.as_str()
+}
+
 /// Codex's child threads share their parent's `session_id` and have a `thread_id` of their own.
 fn is_from_subagent(context: &CallContext) -> bool {
-    let Some(turn) = context.meta.get("x-codex-turn-metadata") else { return false };
-    let thread = turn.get("thread_id").or_else(|| context.meta.get("threadId"));
-    thread.zip(turn.get("session_id")).is_some_and(|(thread, session)| thread != session)
+    let thread = context.meta.get(CODEX_TURN).and_then(|turn| turn.get("thread_id")).or_else(|| context.meta.get("threadId"));
+    thread.zip(codex_session(context)).is_some_and(|(thread, session)| thread != session)
 }

@@ -47,6 +47,7 @@ services! {
     ReportCard => cards::report,
     RefreshCard => chat::refresh::refresh,
     ReportRun => runs::report,
+    ReportActivity => runs::activity::observe,
     ListSessions => sessions::list,
     Subscribe => sessions::subscribe,
     CreateSession => sessions::create,

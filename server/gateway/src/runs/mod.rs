@@ -1,5 +1,7 @@
 //! Runs that report themselves, and the leases that end those who stop reporting.
 
+pub mod activity;
+
 use futures::future::try_join_all;
 use headway_model::address::Address;
 use headway_model::session::{Report, RunSummary, Source};
@@ -58,8 +60,8 @@ pub async fn report(
 
 pub fn outside_origin(origin: Option<Origin>) -> Result<Origin, Error> {
     let origin = origin.unwrap_or(Origin { source: Source::Api, label: None, folder: None });
-    if !origin.source.is_outside() {
-        return Err(Error::invalid("origin.source must be cli, mcp or api"));
+    if matches!(origin.source, Source::Gateway | Source::Pipeline) {
+        return Err(Error::invalid("origin.source must be cli, mcp, hook or api"));
     }
     Ok(origin)
 }

@@ -90,6 +90,8 @@ impl Edit {
 
     pub async fn save(self, tx: &mut Tx) -> TxResult<Arc<Session>> {
         let Self { gateway, before, mut session } = self;
+        session.drop_unanswerable_refreshes();
+        session.claim_turn(gateway.id);
         let news = session.take_news();
         let session = Arc::new(session);
         if before.as_ref() == Some(&session) {

@@ -13,15 +13,11 @@ use headway_model::wire::{Cause, Error, json};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use crate::model::Definition;
 use crate::sessions::Actor;
 
 /// How much of a file or a command's output the model gets at once.
 const MAX_OUTPUT_BYTES: usize = 32 << 10;
-
-pub struct Definition {
-    pub description: &'static str,
-    pub schema: Value,
-}
 
 pub struct Output {
     pub texts: Vec<String>,

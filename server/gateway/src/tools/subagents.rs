@@ -68,7 +68,8 @@ pub async fn spawn(
                 Err(Error::invalid(format!("{MAX_UNATTENDED_SPAWNS} subagents ran since the user last spoke; report back first")))?;
             }
             let (child, run_id) = chat::spawn(&gateway, tx, &parent, &agent_id, Some(label.clone()), task.clone()).await?;
-            let task = Task { label: Some(label), ..children::requested_by(&parent.address, Runtime::Subagent, task, None, None, tx.now) };
+            let runtime = if gateway.config.agent(&agent_id)?.acp.is_some() { Runtime::Acp } else { Runtime::Subagent };
+            let task = Task { label: Some(label), ..children::requested_by(&parent.address, runtime, task, None, None, tx.now) };
             Ok((track(&gateway, tx, task, child.clone(), run_id.clone()), child, run_id))
         })
     });

@@ -17,6 +17,7 @@ fn methods(key: &str) -> Vec<(&'static str, &'static str, Value)> {
         ("progressCard.report", "write", json!({ "sessionKey": key })),
         ("progressCard.refresh", "write", json!({ "sessionKey": key, "idempotencyKey": "k" })),
         ("runs.report", "write", json!({ "sessionKey": key, "runId": "r", "state": "done" })),
+        ("runs.observe", "write", json!({ "sessionKey": key, "activity": { "kind": "stopped" } })),
         ("sessions.create", "write", json!({ "key": key })),
         ("sessions.patch", "write", json!({ "key": key, "label": "a" })),
         ("agents.list", "read", json!({})),

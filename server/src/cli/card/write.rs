@@ -17,5 +17,5 @@ pub async fn report(client: &mut Client, report: ReportCard) -> Result<ReportedC
     let written = client
         .call(PutCard { session_key, agent_id, markdown, plan, expected_revision: None })
         .await?;
-    Ok(ReportedCard { card: written.card, implicit_run_id: None })
+    Ok(ReportedCard { card: written.card, implicit_run_id: None, message: None })
 }

@@ -5,7 +5,7 @@ use crate::Millis;
 use crate::address::Address;
 use crate::card::tool::Arguments;
 use crate::card::{Card, Revision, Step};
-use crate::session::{ReportedState, RunSummary, Source};
+use crate::session::{Activity, ReportedState, RunSummary, Source};
 
 /// Starts the `runId` of a refresh.
 pub const REFRESH_PREFIX: &str = "progress-card-refresh:";
@@ -31,6 +31,8 @@ params! {
         if_active: bool
     }
 
+    /// What an outside agent's hook saw. `origin` counts only when the session is new.
+    ReportActivity { session_key: String, activity: Activity; agent_id: String, origin: Origin }
     /// Where outside work comes from. `source` and `folder` count only when the session is new.
     Origin { source: Source; label: String, folder: String }
 }
@@ -41,13 +43,19 @@ results! {
     ReportedCard {
         card: Option<Card>;
         /// The implicit run that is open after this write.
-        implicit_run_id: String
+        implicit_run_id: String,
+        /// A request to pass on to the agent that wrote.
+        message: String
     }
 
     CardHistory { revisions: Vec<Revision> }
 
     RefreshAccepted { run_id: String, status: String, revision: i64 }
 
+    ReportedActivity { ok: bool;
+        /// Words for the agent. After an answer they mean that it should go on.
+        message: String
+    }
     ReportedRun { ok: bool; run: RunSummary }
 }
 

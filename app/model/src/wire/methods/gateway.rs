@@ -39,7 +39,7 @@ results! {
 
     AgentList { agents: Vec<AgentInfo>; default_id: String }
 
-    AgentInfo { id: String; model: String, utility_model: String, workspace: String }
+    AgentInfo { id: String; acp: bool, model: String, utility_model: String, workspace: String }
 
     SessionCount { count: i64 }
 

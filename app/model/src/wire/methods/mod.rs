@@ -56,6 +56,7 @@ methods! {
     "progressCard.report", WRITE, ReportCard => ReportedCard;
     "progressCard.refresh", WRITE, RefreshCard => RefreshAccepted;
     "runs.report", WRITE, ReportRun => ReportedRun;
+    "runs.observe", WRITE, ReportActivity => ReportedActivity;
     "sessions.list", VIEW, ListSessions => SessionList;
     "sessions.subscribe", VIEW, Subscribe => Subscribed;
     "sessions.create", WRITE, CreateSession => CreatedSession;

@@ -3,16 +3,19 @@
 use genai::chat::{
     ChatMessage, ChatRequest, ContentPart, MessageContent, StopReason, StreamEnd, ToolResponse,
 };
-use headway_model::chat::policy::Tool;
 use headway_model::chat::{Body, Part, ToolCall};
-use serde_json::json;
-
-use crate::tools;
+use serde_json::{Value, json};
 
 pub struct Request<'a> {
     pub system_prompt: &'a str,
     pub messages: Vec<&'a Entry>,
-    pub tools: &'a [Tool],
+    pub tools: &'a [(&'static str, Definition)],
+}
+
+/// A tool as the model sees it.
+pub struct Definition {
+    pub description: &'static str,
+    pub schema: Value,
 }
 
 pub struct Entry {
@@ -73,9 +76,8 @@ fn to_part(part: &Part) -> ContentPart {
 
 impl From<Request<'_>> for ChatRequest {
     fn from(request: Request) -> Self {
-        let definition = |&tool: &Tool| {
-            let tools::Definition { description, schema } = tools::definition(tool);
-            genai::chat::Tool::new(tool.name()).with_description(description).with_schema(schema)
+        let definition = |(name, Definition { description, schema }): &(&str, Definition)| {
+            genai::chat::Tool::new(*name).with_description(*description).with_schema(schema.clone())
         };
         let chat = Self::new(request.messages.into_iter().filter_map(Entry::to_message).collect())
             .with_system(request.system_prompt);

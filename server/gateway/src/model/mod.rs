@@ -13,7 +13,7 @@ use genai::resolver::{AuthData, Endpoint};
 use genai::{Client, ModelIden, ServiceTarget};
 use headway_model::time::duration_words;
 use headway_model::wire::Error;
-pub use messages::{Entry, Reply, Request, Thoughts};
+pub use messages::{Definition, Entry, Reply, Request, Thoughts};
 use tokio::time::{sleep, timeout};
 
 use self::failure::Failure;

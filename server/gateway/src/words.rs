@@ -2,6 +2,7 @@
 
 use headway_model::card::Card;
 use headway_model::card::tool::Arguments;
+use headway_model::session::Cue;
 use headway_model::wire::json;
 
 pub const AGENT: &str = "You are a capable assistant. Use your tools to do what the user asks, and say plainly what you did and what you could not do.";
@@ -13,10 +14,9 @@ pub const REMINDER: &str = "The user follows your work on a progress card. For w
 with progress_card: only what you observed, after each meaningful change, and a note in place of the checklist when you are blocked. \
 Never use it for a greeting, a quick question or a single step.";
 
-pub const SELF_CHECK: &str = "[From the runtime; the user does not see this.] The checklist that you saved still has open steps. \
-Reread the user's latest instructions. Then go on with the work that is feasible and authorised, bring the steps up to date, or say \
-what prevents it. Repeat nothing that is done, and tick nothing that is not. If your answer already explained why steps are open, \
-reply with exactly NO_REPLY.";
+const SELF_CHECK: &str = "The checklist that you saved still has open steps. Reread the user's latest instructions. Then go on with \
+the work that is feasible and authorised, bring the steps up to date, or say what prevents it. Repeat nothing that is done, and tick \
+nothing that is not.";
 
 pub const SUMMARISE: &str = "Summarise this conversation for the assistant that will continue it, in at most 500 words. Keep the user's \
 goals and latest instructions, decisions, facts found, what is done and what is still open.";
@@ -27,6 +27,21 @@ pub const CALL_UNREADABLE: &str =
     "The arguments are not a valid JSON object, so the call was not run. Send it again.";
 pub const CALL_UNFINISHED: &str =
     "The run ended before this call finished; it may or may not have taken effect.";
+
+pub fn self_check() -> String {
+    format!("[From the runtime; the user does not see this.] {SELF_CHECK} If your answer already explained why steps are open, reply with exactly NO_REPLY.")
+}
+
+/// What an agent that runs elsewhere is told.
+pub fn for_outside(cue: Cue, card: Option<&Card>) -> String {
+    let request = match cue {
+        Cue::Card => "Keep your progress card true as you go on.",
+        Cue::SelfCheck => SELF_CHECK,
+        Cue::Refresh => "The user asks for a refresh of the progress card. Write the true state with progress_card now, unless you \
+        just did. This is no request for other work.",
+    };
+    format!("[From Headway.] {request}\n{}", current_card(card))
+}
 
 pub fn refresh_during_run(card: Option<&Card>) -> String {
     format!(

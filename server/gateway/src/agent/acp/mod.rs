@@ -1,0 +1,53 @@
+//! Agents hosted over the Agent Client Protocol. A session keeps its agent's process between turns.
+
+mod link;
+mod turn;
+mod updates;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use headway_model::session::Ending;
+use headway_model::wire::Error;
+use parking_lot::Mutex;
+use tokio::sync::oneshot;
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+
+use self::link::Link;
+use crate::sessions::Actor;
+use crate::turns::LiveTurn;
+
+const IDLE_TIME: Duration = Duration::from_secs(30 * 60);
+const MAX_KEPT: usize = 32;
+
+/// By session id. A turn holds its slot's lock, so the next waits until a stopped one has wound down.
+#[derive(Default)]
+pub struct Pool(Mutex<HashMap<String, Arc<tokio::sync::Mutex<Option<Link>>>>>);
+
+pub async fn take_turn(actor: Arc<Actor>, pool: Arc<Pool>, turn: Arc<LiveTurn>) -> Result<Ending, Error> {
+    // The agent has to be told of a stop, so the work outlives this future.
+    let (stop, (ended, ending)) = (CancellationToken::new(), oneshot::channel());
+    let _stops_when_dropped = stop.clone().drop_guard();
+    actor.gateway.clone().spawn(async move {
+        let id = &turn.opening.session_id;
+        let slot = pool.0.lock().entry(id.clone()).or_default().clone();
+        let mut kept = slot.lock().await;
+        let (outcome, link) = turn::take(&actor, &turn, kept.take(), &stop).await;
+        *kept = link.filter(|_| !actor.address.is_subagent() && pool.0.lock().len() <= MAX_KEPT);
+        let is_kept = kept.is_some();
+        drop(kept);
+        _ = ended.send(outcome);
+        if is_kept {
+            sleep(IDLE_TIME).await;
+        }
+        // Each later turn holds the slot for as long, so the last one ends the process.
+        let mut slots = pool.0.lock();
+        if Arc::strong_count(&slot) == 2 {
+            slots.remove(id);
+        }
+        drop(slot);
+    });
+    ending.await.unwrap_or_else(|_| Err(Error::invalid("The run crashed; the gateway's log has the cause.")))
+}

@@ -1,0 +1,133 @@
+//! One prompt to a hosted agent, from the user's message to its end.
+
+use std::pin::pin;
+use std::time::Duration;
+
+use agent_client_protocol::v1::schema::*;
+use headway_model::card::tool;
+use headway_model::chat::{Ask, Body, Decision, Resolution};
+use headway_model::session::{Ending, Outcome, TurnKind};
+use headway_model::text::{shorten, strip_invisible};
+use headway_model::wire::Error;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+
+use super::link::{Event, Link};
+use super::updates::Scribe;
+use crate::sessions::Actor;
+use crate::turns::LiveTurn;
+use crate::words;
+
+const START_TIME: Duration = Duration::from_secs(120);
+const CANCEL_TIME: Duration = Duration::from_secs(5);
+const MAX_REQUEST_BYTES: usize = 16 << 10;
+/// More than ever wait for a turn.
+const RECENT_MESSAGES: i64 = 64;
+
+/// The link comes back if it can take another turn.
+pub async fn take(actor: &Actor, turn: &LiveTurn, kept: Option<Link>, stop: &CancellationToken) -> (Result<Ending, Error>, Option<Link>) {
+    let stopped = || Ok(Ending::silent(Outcome::Stopped));
+    let (mut link, text) = match stop.run_until_cancelled(prepare(actor, turn, kept)).await {
+        Some(Ok(prepared)) => prepared,
+        Some(Err(error)) => return (Err(error), None),
+        None => return (stopped(), None),
+    };
+    link.forget_events();
+    let mut answer = pin!(futures::FutureExt::fuse(link.send(PromptRequest::new(link.session_id.clone(), vec![text.into()]))));
+    let outcome = stop.run_until_cancelled(converse(actor, turn, &mut link, &mut answer)).await;
+    let mut is_usable = true;
+    if !futures::future::FusedFuture::is_terminated(&answer) {
+        _ = link.connection.send_notification(CancelNotification::new(link.session_id.clone()));
+        let wound_down = async {
+            loop {
+                tokio::select! {
+                    _ = &mut answer => return,
+                    Some(_) = link.events.recv() => {}
+                }
+            }
+        };
+        is_usable = timeout(CANCEL_TIME, wound_down).await.is_ok();
+    }
+    (outcome.unwrap_or_else(stopped), Some(link).filter(|link| is_usable && link.is_alive()))
+}
+
+async fn prepare(actor: &Actor, turn: &LiveTurn, kept: Option<Link>) -> Result<(Link, String), Error> {
+    let text = prompt(actor, turn).await?;
+    let earlier = turn.opening.conversation().acp_session.as_deref();
+    if let Some(link) = kept.filter(|link| link.is_alive() && Some(&*link.session_id) == earlier) {
+        return Ok((link, text));
+    }
+    let acp = actor.gateway.config.agent(actor.address.agent_id())?.acp.as_ref().expect("this driver was chosen for it");
+    let opened = timeout(START_TIME, Link::open(actor, acp, earlier)).await;
+    let link = opened.map_err(|_| Error::invalid("The agent did not open a session within 2 minutes."))??;
+    let (id, has_forgotten) = (link.session_id.clone(), earlier.is_some_and(|id| id != link.session_id));
+    let noted = actor.edit(move |session, now| {
+        session.set_acp_session(id);
+        if has_forgotten {
+            session.post_notice("The agent started afresh, without the messages above".to_owned(), now);
+        }
+    });
+    noted.await.map(|()| (link, text))
+}
+
+/// The messages that this turn answers.
+async fn prompt(actor: &Actor, turn: &LiveTurn) -> Result<String, Error> {
+    let session = &turn.opening;
+    if turn.kind == TurnKind::Status {
+        return Ok(words::refresh_while_idle(session.card()));
+    }
+    let end = session.conversation().length + 1;
+    let messages = actor.gateway.store.messages(session, end - RECENT_MESSAGES..end).await?;
+    let unanswered = messages.iter().filter(|message| matches!(message.body, Body::User { .. }) && message.run_id.as_ref().is_some_and(|id| session.is_in_flight(id)));
+    Ok(unanswered.map(|message| message.body.text()).collect::<Vec<_>>().join("\n\n"))
+}
+
+async fn converse(actor: &Actor, turn: &LiveTurn, link: &mut Link, answer: &mut (impl Future<Output = Result<PromptResponse, Error>> + Unpin)) -> Result<Ending, Error> {
+    let mut scribe = Scribe::new(actor, turn);
+    let response = loop {
+        tokio::select! {
+            biased;
+            Some(event) = link.events.recv() => match event {
+                Event::Update(update) => scribe.take(update).await?,
+                Event::Permission(request, choose) => {
+                    let what = scribe.describe(&serde_json::json!(request.tool_call));
+                    let is_allowed = tokio::select! {
+                        is_allowed = is_allowed(actor, what, link.folder.display().to_string()) => is_allowed?,
+                        response = &mut *answer => break response,
+                    };
+                    option(&request.options, is_allowed).map(|id| choose.send(id));
+                }
+            },
+            response = &mut *answer => break response,
+        }
+    };
+    while let Ok(Event::Update(update)) = link.events.try_recv() {
+        scribe.take(update).await?;
+    }
+    let outcome = match response?.stop_reason {
+        StopReason::EndTurn => Outcome::Done,
+        StopReason::Cancelled => Outcome::Stopped,
+        StopReason::Refusal => Outcome::Failed("The agent refused to go on.".to_owned()),
+        _ => Outcome::Failed("The agent reached one of its own limits before it finished.".to_owned()),
+    };
+    Ok(Ending { outcome, reply: scribe.finish().await? })
+}
+
+/// Writing the card needs no approval. Nobody sees a status turn, so it may do nothing else.
+async fn is_allowed(actor: &Actor, (title, input): (String, Option<String>), folder: String) -> Result<bool, Error> {
+    let is_card_write = [format!("mcp__headway__{}", tool::NAME), format!("headway_{}", tool::NAME)].contains(&title);
+    if is_card_write || actor.kind() == TurnKind::Status {
+        return Ok(is_card_write);
+    }
+    let command = [Some(title), input].into_iter().flatten().collect::<Vec<_>>().join("\n");
+    let approval = Ask::Approval { command: shorten(&strip_invisible(&command), MAX_REQUEST_BYTES), folder };
+    Ok(actor.ask(approval).await? == Resolution::Decided(Decision::Allow))
+}
+
+/// The ids are the agent's own, so the kind decides. One approval never stands for later ones
+/// unless the agent offers nothing narrower.
+fn option(options: &[PermissionOption], is_allowed: bool) -> Option<PermissionOptionId> {
+    use PermissionOptionKind::*;
+    let kinds = if is_allowed { [AllowOnce, AllowAlways] } else { [RejectOnce, RejectAlways] };
+    kinds.iter().find_map(|kind| options.iter().find(|option| option.kind == *kind)).map(|option| option.option_id.clone())
+}

@@ -1,0 +1,86 @@
+//! Another program's config file, edited so that comments, order and everything else stay.
+
+mod json;
+mod toml;
+
+use std::fs;
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+
+const MAX_BYTES: u64 = 64 << 20;
+const BOM: &str = "\u{feff}";
+
+pub struct ConfigFile {
+    pub path: PathBuf,
+    original: String,
+    /// Without a byte order mark, and with LF line ends.
+    text: String,
+    is_changed: bool,
+}
+
+impl ConfigFile {
+    /// A missing file reads as an empty one.
+    pub fn read(path: &Path) -> Result<Self> {
+        let read = || match fs::metadata(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(String::new()),
+            metadata => {
+                ensure!(metadata?.len() <= MAX_BYTES, "it exceeds {MAX_BYTES} bytes");
+                Ok(fs::read_to_string(path)?)
+            }
+        };
+        let original = read().with_context(|| refusal(path))?;
+        Ok(Self { path: path.to_owned(), text: original.trim_start_matches(BOM).replace("\r\n", "\n"), original, is_changed: false })
+    }
+
+    pub fn is_changed(&self) -> bool {
+        self.is_changed
+    }
+
+    /// For JSON alone.
+    pub fn get(&self, keys: &[&str]) -> Result<Option<Value>> {
+        json::get(&self.text, keys).with_context(|| refusal(&self.path))
+    }
+
+    /// Sets the fields of the table `name` under `keys`, and keeps its others. `None` removes the table.
+    pub fn set_table(&mut self, keys: &[&str], name: &str, fields: Option<&Value>) -> Result<()> {
+        let is_toml = self.path.extension().is_some_and(|extension| extension == "toml");
+        self.replace(if is_toml { toml::set_table } else { json::set_table }(&self.text, keys, name, fields))
+    }
+
+    /// Makes `group` the only hook of `event` whose command `is_ours`. For JSON alone.
+    pub fn set_hook(&mut self, event: &str, group: Option<&Value>, is_ours: impl Fn(&str) -> bool) -> Result<()> {
+        self.replace(json::set_hook(&self.text, event, group, is_ours))
+    }
+
+    /// Replaces the file in one step. A link stays a link, and the mode stays.
+    pub fn save(&self) -> Result<()> {
+        let text = if self.original.contains("\r\n") { self.text.replace('\n', "\r\n") } else { self.text.clone() };
+        let save = || -> Result<()> {
+            let path = fs::canonicalize(&self.path).unwrap_or_else(|_| self.path.clone());
+            let folder = path.parent().context("it has no folder")?;
+            fs::create_dir_all(folder)?;
+            let mut file = tempfile::NamedTempFile::new_in(folder)?;
+            write!(file, "{}{text}", if self.original.starts_with(BOM) { BOM } else { "" })?;
+            if let Ok(metadata) = fs::metadata(&path) {
+                file.as_file().set_permissions(metadata.permissions())?;
+            }
+            file.as_file().sync_all()?;
+            Ok(file.persist(path).map(drop)?)
+        };
+        save().with_context(|| format!("cannot write {}", self.path.display()))
+    }
+
+    fn replace(&mut self, edited: Result<Option<String>>) -> Result<()> {
+        if let Some(text) = edited.with_context(|| refusal(&self.path))? {
+            (self.text, self.is_changed) = (text, true);
+        }
+        Ok(())
+    }
+}
+
+fn refusal(path: &Path) -> String {
+    format!("{} cannot be edited, so nothing was changed", path.display())
+}
