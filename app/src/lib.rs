@@ -6,7 +6,6 @@
 
 mod components;
 mod live;
-pub mod markdown;
 mod pages;
 mod snapshot;
 

@@ -77,7 +77,9 @@ pub fn shorten(text: &str, limit: usize) -> String {
 
 /// One line of text that Markdown shows as it is.
 pub fn escape_markdown(text: &str) -> String {
-    text.chars().flat_map(|c| r"\`*_~|[]<>&".contains(c).then_some('\\').into_iter().chain([c])).collect()
+    text.chars()
+        .flat_map(|c| r"\`*_~|[]<>&".contains(c).then_some('\\').into_iter().chain([c]))
+        .collect()
 }
 
 fn is_invisible(c: char) -> bool {

@@ -8,6 +8,17 @@ pub const MINUTE: Millis = 60 * SECOND;
 pub const HOUR: Millis = 60 * MINUTE;
 pub const DAY: Millis = 24 * HOUR;
 
+pub fn parse_duration(text: &str) -> Result<Millis, &'static str> {
+    let text = text.trim().to_lowercase();
+    [("ms", 1), ("s", SECOND), ("m", MINUTE), ("h", HOUR), ("d", DAY)]
+        .into_iter()
+        .find_map(|(suffix, unit)| {
+            Some(Millis::from(text.strip_suffix(suffix)?.trim_end().parse::<u32>().ok()?) * unit)
+        })
+        .filter(|duration| *duration > 0)
+        .ok_or("expected a duration like \"10m\": a positive whole number with ms, s, m, h or d")
+}
+
 /// A duration, rounded down: "40 s", "12 min", "3 h 5 min", "2 d".
 pub fn duration_words(duration: Millis) -> String {
     match duration {

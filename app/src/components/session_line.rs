@@ -7,7 +7,6 @@ use leptos::prelude::*;
 use super::card::QuietWarning;
 use super::{Age, BarView, StateBadge, state_name};
 use crate::live::{Connection, Row, Seen};
-use crate::markdown;
 
 #[component]
 pub fn SessionLine(row: Row) -> AnyView {
@@ -69,7 +68,7 @@ pub fn headline(row: &SessionRow) -> String {
                 format!("{}: {step}", card.state.label())
             }
             (Some(step), _) => step.clone(),
-            (None, Some(excerpt)) => markdown::to_plain_text(excerpt),
+            (None, Some(excerpt)) => headway_markdown::to_plain_text(excerpt),
             (None, None) if card.total > 0 => "All steps completed".to_owned(),
             (None, None) => String::new(),
         },

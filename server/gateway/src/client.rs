@@ -17,10 +17,12 @@ use serde::de::DeserializeOwned;
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 use tokio_tungstenite::tungstenite::Message;
+use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 use tokio_tungstenite::{MaybeTlsStream, WebSocketStream, connect_async_with_config};
 
 use crate::clock;
 
+const MAX_ANSWER_BYTES: usize = 256 << 20;
 const CONNECT_TIME: Duration = Duration::from_secs(5);
 const ANSWER_TIME: Duration = Duration::from_secs(30);
 /// Events that arrive during a call wait for `next_event`; beyond this the oldest are dropped.
@@ -43,8 +45,11 @@ impl Client {
         };
         let socket_url =
             url.strip_prefix("http").map_or(url.to_owned(), |rest| format!("ws{rest}"));
+        let limits = WebSocketConfig::default()
+            .max_frame_size(Some(MAX_ANSWER_BYTES))
+            .max_message_size(Some(MAX_ANSWER_BYTES));
         let connect = async {
-            let (socket, _) = connect_async_with_config(socket_url, None, true)
+            let (socket, _) = connect_async_with_config(socket_url, Some(limits), true)
                 .await
                 .map_err(|error| unreachable(error.to_string()))?;
             let mut client =

@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::config::Config;
 use crate::flows::import::{self, Imported};
 use crate::state_dir::StateDir;
-use crate::{Offline, model};
+use crate::{Offline, channels, model};
 
 /// Where OpenClaw's older releases kept flows and tasks, under the state directory.
 const SIDECARS: [&str; 2] = ["flows/registry.sqlite", "tasks/runs.sqlite"];
@@ -67,6 +67,7 @@ impl Examination<'_> {
         let fix = "Check the path or URL and its permissions; if the database is damaged, restore a backup.";
         checks.push(Check::of("database", soundness.await, fix));
         let Ok(offline) = offline else { return checks };
+        checks.extend(chat_channels(&offline).await);
         let sidecars = SIDECARS.map(|name| self.state_dir.path().join(name));
         for file in sidecars.iter().filter(|file| file.exists()).chain(self.imports) {
             checks.push(
@@ -118,6 +119,30 @@ async fn agents(config: &Config) -> Vec<Check> {
                 &format!("Create it, or correct agents.{id}.workspace."),
             ));
         }
+    }
+    checks
+}
+
+async fn chat_channels(offline: &Offline) -> Vec<Check> {
+    let (mut checks, mut health) =
+        (Vec::new(), channels::trouble::health(&offline.gateway).await.unwrap_or_default());
+    for (channel, settings) in &offline.gateway.config.channels {
+        let (name, trouble) = (
+            format!("channel {channel}"),
+            health.remove(channel.as_str()).and_then(|health| health.last_error),
+        );
+        checks.push(match (channels::probe(*channel, settings).await, trouble) {
+            (Ok(_), Some(trouble)) => Check::warn(
+                &name,
+                format!("at the last call, {trouble}"),
+                "Check the chat's id, and that the bot is a member of it.",
+            ),
+            (outcome, _) => Check::of(
+                &name,
+                outcome,
+                &format!("Check token and apiBase under [channels.{channel}]."),
+            ),
+        });
     }
     checks
 }

@@ -22,6 +22,10 @@ pub enum Announcement {
         name: String,
         token: Option<TokenInfo>,
     },
+    /// There is a new draft or letter.
+    MailChanged,
+    /// Events were missed, so everyone has to read again.
+    Gap,
 }
 
 pub struct Published {
@@ -34,7 +38,7 @@ pub struct Published {
 }
 
 /// What decides participation in a session.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub struct Subject {
     pub display_key: String,
     pub parent_key: Option<String>,
@@ -78,9 +82,5 @@ impl Hub {
 
     pub fn listen(&self) -> broadcast::Receiver<Arc<Announcement>> {
         self.0.subscribe()
-    }
-
-    pub fn listeners(&self) -> usize {
-        self.0.receiver_count()
     }
 }

@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use futures::future::BoxFuture;
-use headway_model::wire::Error;
+use headway_model::wire::{Error, json};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -16,6 +16,7 @@ use crate::config::Config;
 use crate::events::{Announcement, Hub};
 use crate::hosted::HostedTasks;
 use crate::metrics::Counters;
+use crate::relayed::Relayed;
 use crate::store::{Store, Tx, TxResult};
 use crate::turns::Turns;
 
@@ -34,6 +35,8 @@ pub struct Shared {
     pub(crate) counters: Counters,
     pub(crate) lease_alarm: Alarm,
     pub(crate) wake_alarm: Alarm,
+    pub(crate) pipeline_alarm: Alarm,
+    pub(crate) schedule_alarm: Alarm,
     pub(crate) turns: Turns,
     pub(crate) hosted: HostedTasks,
     pub(crate) has_renderer: AtomicBool,
@@ -59,9 +62,11 @@ impl Gateway {
             is_serving,
             hosted: HostedTasks::default(),
             wake_alarm: Alarm::default(),
+            pipeline_alarm: Alarm::default(),
+            schedule_alarm: Alarm::default(),
             private_paths: config.file.iter().cloned().chain([state_dir.to_owned()]).collect(),
             turns,
- state_dir: state_dir.to_owned(),
+            state_dir: state_dir.to_owned(),
             has_renderer: AtomicBool::new(false),
             config,
             store,
@@ -74,6 +79,12 @@ impl Gateway {
         }))
     }
 
+    /// A handle for callbacks that the gateway itself owns, which must not keep it alive.
+    pub(crate) fn weak(&self) -> impl Fn() -> Option<Self> + Send + Sync + use<> {
+        let weak = Arc::downgrade(&self.0);
+        move || weak.upgrade().map(Self)
+    }
+
     /// Runs `job` in a transaction and answers once that is durably committed.
     pub(crate) async fn write<T, Job>(&self, job: Job) -> Result<T, Error>
     where
@@ -82,6 +93,19 @@ impl Gateway {
     {
         let gateway = self.clone();
         self.store.write(move |tx| job(gateway, tx)).await
+    }
+
+    /// A write that reads nothing and refuses nothing.
+    pub(crate) async fn write_plainly(
+        &self,
+        change: impl FnOnce(&mut Tx) + Send + 'static,
+    ) -> Result<(), Error> {
+        self.store
+            .write(move |tx| {
+                change(tx);
+                Box::pin(async { Ok(()) })
+            })
+            .await
     }
 
     /// For the end of some work, which looks busy until that is stored: an outage is waited out.
@@ -103,8 +127,16 @@ impl Gateway {
 
     /// Announces once `tx` has committed, in the order of commits.
     pub(crate) fn announce_after(&self, tx: &mut Tx, announcement: Announcement) {
+        self.relay(tx, || Relayed::of(&announcement));
         let hub = self.hub.clone();
         tx.after_commit(move || hub.announce(announcement));
+    }
+
+    /// Tells the other gateways, if there can be any.
+    pub(crate) fn relay(&self, tx: &mut Tx, item: impl FnOnce() -> Relayed) {
+        if self.store.is_shared() {
+            tx.relay(json::encode(&item()));
+        }
     }
 
     /// Runs `work` in the background until it ends or the gateway stops.

@@ -8,13 +8,14 @@ use headway_model::wire::methods::{AgentHealth, GetHealth, Health, SessionCount}
 use crate::access::Caller;
 use crate::metrics::sample;
 use crate::store::SessionFilter;
-use crate::{Gateway, clock};
+use crate::{Gateway, channels, clock};
 
 pub(crate) async fn get(gateway: &Gateway, caller: &Caller, _: GetHealth) -> Result<Health, Error> {
     let health = snapshot(gateway);
     let count = session_count(gateway, caller).await?;
     Ok(Health {
         sessions: Some(SessionCount { count }),
+        channels: channels::trouble::health(gateway).await?,
         duration_ms: clock::now() - health.ts,
         ..health
     })
@@ -55,7 +56,11 @@ pub(crate) async fn metrics(gateway: &Gateway, caller: &Caller) -> Result<String
     if caller.sessions().is_none() {
         let (counters, writer) = (&gateway.counters, gateway.store.counters());
         samples.extend([
-            sample("connections", "Open WebSocket connections.", gateway.hub.listeners() as u64),
+            sample(
+                "connections",
+                "Open WebSocket connections.",
+                counters.connections_opened.get().saturating_sub(counters.connections_closed.get()),
+            ),
             sample("requests_total", "Method calls.", counters.requests.get()),
             sample(
                 "refusals_total",

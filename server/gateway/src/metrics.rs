@@ -7,6 +7,8 @@ pub struct Counter(AtomicU64);
 
 #[derive(Default)]
 pub struct Counters {
+    pub connections_opened: Counter,
+    pub connections_closed: Counter,
     pub requests: Counter,
     pub refusals: Counter,
     pub card_writes: Counter,

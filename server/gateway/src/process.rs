@@ -64,6 +64,13 @@ pub fn command(config: &Config, program: &str) -> Command {
     command
 }
 
+/// A login shell, so that a script finds the tools that its author's terminal has.
+pub fn shell(config: &Config, program: Option<&str>, script: &str) -> Command {
+    let mut shell = command(config, program.unwrap_or("sh"));
+    shell.args(["-lc", script]);
+    shell
+}
+
 pub async fn run(command: &mut Command, terms: Terms) -> io::Result<Finished> {
     let stdin = if terms.input.is_some() { Stdio::piped() } else { Stdio::null() };
     let (group, mut child) =
@@ -155,6 +162,9 @@ impl std::fmt::Display for Ending {
                 Some(code) => write!(f, "Exit code {code}"),
                 None => write!(f, "Ended by {status}"),
             },
+            Self::TimedOut(limit @ ..1000) => {
+                write!(f, "Killed after {limit} ms, which is the time limit")
+            }
             Self::TimedOut(limit) => {
                 write!(f, "Killed after {}, which is the time limit", duration_words(*limit))
             }

@@ -10,14 +10,7 @@ const MILESTONE: &str = "renderer-paired";
 
 pub async fn pair(gateway: &Gateway) {
     if !gateway.has_renderer.swap(true, Ordering::Relaxed) {
-        let stored = gateway
-            .write(|_, tx| {
-                Box::pin(async move {
-                    tx.add_milestone(MILESTONE);
-                    Ok(())
-                })
-            })
-            .await;
+        let stored = gateway.write_plainly(|tx| tx.add_milestone(MILESTONE)).await;
         // After a failure the next renderer tries again; signing in must not depend on it.
         gateway.has_renderer.store(stored.is_ok(), Ordering::Relaxed);
     }

@@ -19,7 +19,7 @@ use crate::http::{self, Site};
 use crate::state_dir::StateDir;
 use crate::store::{Database, Store};
 use crate::turns::Turns;
-use crate::{Gateway, agent, clock, runs};
+use crate::{Gateway, agent, channels, clock, cluster, pipelines, runs, schedules};
 
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(3);
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(30 * 60);
@@ -58,8 +58,7 @@ impl Server {
         let gateway =
             Gateway::new(config, Store::open(database).await?, turns, state_dir.path(), true);
         let recovered = async {
-            agent::end_interrupted_turns(&gateway).await?;
-            upkeep::abandon_hosted(&gateway, |_| true).await?;
+            cluster::join(&gateway).await?;
             upkeep::renew_worker_leases(&gateway).await
         };
         recovered.await.context("cannot end the work that was cut off")?;
@@ -94,7 +93,8 @@ impl Server {
         let gateway = self.site.gateway.clone();
         gateway.spawn(runs::expire_leases(gateway.clone()));
         gateway.spawn(timers::run(gateway.clone()));
-        gateway.spawn(upkeep::run(gateway.clone()));
+        gateway.spawn(cluster::lead(gateway.clone(), duties));
+        gateway.spawn(pipelines::tend(gateway.clone()));
         gateway.spawn(checkpoint(gateway.clone()));
         gateway.spawn(tick(gateway.clone()));
         gateway.spawn(http::listen(gateway.clone(), self.listener, http::router(self.site, pages)));
@@ -104,9 +104,18 @@ impl Server {
         gateway.tasks.close();
         _ = tokio::time::timeout(SHUTDOWN_GRACE, gateway.tasks.wait()).await;
         // What is left undone here, the next start finishes.
-        _ = upkeep::abandon_hosted(&gateway, |host| host == gateway.id).await;
+        _ = cluster::leave(&gateway).await;
         gateway.store.close().await.context("cannot close the database")
     }
+}
+
+/// What only one gateway at a time may do.
+async fn duties(gateway: Gateway) {
+    tokio::join!(
+        channels::run(gateway.clone()),
+        schedules::run(gateway.clone()),
+        upkeep::run(gateway)
+    );
 }
 
 async fn tick(gateway: Gateway) {

@@ -44,8 +44,17 @@ impl Turns {
             .unwrap_or_default()
     }
 
-    /// Takes note of a committed change.
-    pub fn observe(&self, session: Arc<Session>) {
+    pub fn addresses(&self) -> Vec<Address> {
+        self.live.lock().keys().cloned().collect()
+    }
+
+    /// For a session that turned out to be deleted.
+    pub fn forget(&self, address: &Address) {
+        self.live.lock().remove(address).inspect(|turn| drop(turn.session.send_replace(None)));
+    }
+
+    /// Takes note of a committed change. Only the turns of `host` start here.
+    pub fn observe(&self, session: Arc<Session>, host: i64) {
         let mut live = self.live.lock();
         if let Some(turn) = live.get(&session.address) {
             if turn.is_held_in(&session) {
@@ -54,7 +63,7 @@ impl Turns {
             turn.session.send_replace(None);
             live.remove(&session.address);
         }
-        let Some(turn) = session.turn() else { return };
+        let Some(turn) = session.turn().filter(|turn| turn.host == Some(host)) else { return };
         let turn = Arc::new(LiveTurn {
             id: turn.id.clone(),
             kind: turn.kind,

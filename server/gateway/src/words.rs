@@ -29,7 +29,9 @@ pub const CALL_UNFINISHED: &str =
     "The run ended before this call finished; it may or may not have taken effect.";
 
 pub fn self_check() -> String {
-    format!("[From the runtime; the user does not see this.] {SELF_CHECK} If your answer already explained why steps are open, reply with exactly NO_REPLY.")
+    format!(
+        "[From the runtime; the user does not see this.] {SELF_CHECK} If your answer already explained why steps are open, reply with exactly NO_REPLY."
+    )
 }
 
 /// What an agent that runs elsewhere is told.
@@ -37,8 +39,10 @@ pub fn for_outside(cue: Cue, card: Option<&Card>) -> String {
     let request = match cue {
         Cue::Card => "Keep your progress card true as you go on.",
         Cue::SelfCheck => SELF_CHECK,
-        Cue::Refresh => "The user asks for a refresh of the progress card. Write the true state with progress_card now, unless you \
-        just did. This is no request for other work.",
+        Cue::Refresh => {
+            "The user asks for a refresh of the progress card. Write the true state with progress_card now, unless you \
+        just did. This is no request for other work."
+        }
     };
     format!("[From Headway.] {request}\n{}", current_card(card))
 }

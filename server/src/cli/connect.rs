@@ -30,15 +30,26 @@ pub struct Connect {
 
 impl Connect {
     pub fn execute(self, remote: &Remote) -> Result<()> {
-        let program = std::env::current_exe()?.to_str().context("the path of headway is not UTF-8")?.to_owned();
+        let program = std::env::current_exe()?
+            .to_str()
+            .context("the path of headway is not UTF-8")?
+            .to_owned();
         let arguments = std::iter::once("mcp".to_owned()).chain(remote.flags()).collect();
         let launch = Launch { program, arguments, names_token: token_from_environment().is_some() };
         let setup = self.client.setup(&launch)?;
 
         // Every file is edited in memory first, so that a broken one leaves all as they were.
         let mut server_file = ConfigFile::read(&setup.server_file)?;
-        server_file.set_table(setup.servers_path, SERVER_NAME, Some(&setup.server).filter(|_| !self.remove))?;
-        let hooks_file = setup.hooks.as_ref().map(|hooks| self.edit_hooks(hooks, &launch.program, remote)).transpose()?;
+        server_file.set_table(
+            setup.servers_path,
+            SERVER_NAME,
+            Some(&setup.server).filter(|_| !self.remove),
+        )?;
+        let hooks_file = setup
+            .hooks
+            .as_ref()
+            .map(|hooks| self.edit_hooks(hooks, &launch.program, remote))
+            .transpose()?;
         let mut lines = Vec::new();
         for (what, file) in [("the MCP server", Some(server_file)), ("the hooks", hooks_file)] {
             let Some(file) = file else { continue };
@@ -55,7 +66,10 @@ impl Connect {
             lines.push(one_line(&format!("{done} {}", file.path.display())));
         }
         if !self.remove {
-            lines.push(format!("\nNext: keep `headway serve` running, and restart {}.", setup.title));
+            lines.push(format!(
+                "\nNext: keep `headway serve` running, and restart {}.",
+                setup.title
+            ));
             lines.extend(setup.advice.iter().map(|advice| format!("- {advice}")));
             if self.self_check && setup.hooks.is_none() {
                 lines.push("- --self-check has no effect: it needs hooks, which only claude and codex get.".to_owned());
@@ -66,7 +80,10 @@ impl Connect {
 
     fn edit_hooks(&self, hooks: &Hooks, program: &str, remote: &Remote) -> Result<ConfigFile> {
         let (name, flags) = (hooks.client.name(), remote.flags());
-        let words = [program, "hook", name].into_iter().chain(self.self_check.then_some("--self-check")).chain(flags.iter().map(String::as_str));
+        let words = [program, "hook", name]
+            .into_iter()
+            .chain(self.self_check.then_some("--self-check"))
+            .chain(flags.iter().map(String::as_str));
         let command = shlex::try_join(words)?;
         let is_ours = |command: &str| {
             let words = shlex::split(command).unwrap_or_default();

@@ -38,7 +38,8 @@ impl Hook {
     /// Never fails: an exit code could block the agent's action.
     pub async fn execute(self, remote: &Remote) {
         if std::env::var_os(HOSTED_VARIABLE).is_none() {
-            let outcome = timeout(PATIENCE, self.pass_on(remote)).await.context("no answer in time");
+            let outcome =
+                timeout(PATIENCE, self.pass_on(remote)).await.context("no answer in time");
             if let Err(error) = outcome.flatten() {
                 eprintln!("headway: {}", one_line(&format!("{error:#}")));
             }
@@ -48,26 +49,48 @@ impl Hook {
     async fn pass_on(&self, remote: &Remote) -> Result<()> {
         let mut input = Vec::new();
         tokio::io::stdin().take(MAX_EVENT_BYTES).read_to_end(&mut input).await?;
-        let event: HookEvent = serde_json::from_slice(&input).context("stdin holds no hook event of at most 64 MiB")?;
+        let event: HookEvent = serde_json::from_slice(&input)
+            .context("stdin holds no hook event of at most 64 MiB")?;
         ensure!(!event.session_id.is_empty(), "the hook event has no session_id");
         if event.hook_event_name == "PreToolUse" && event.is_subagent() && event.is_card_tool() {
-            return reply(&event, json!({ "permissionDecision": "deny", "permissionDecisionReason": tool::SUBAGENT_REFUSAL }));
+            return reply(
+                &event,
+                json!({ "permissionDecision": "deny", "permissionDecisionReason": tool::SUBAGENT_REFUSAL }),
+            );
         }
         let Some(activity) = event.activity(self.client, self.self_check) else { return Ok(()) };
-        let session = self.named.session().map_or_else(|| self.client.session(&event.session_id), str::to_owned);
+        let session = self
+            .named
+            .session()
+            .map_or_else(|| self.client.session(&event.session_id), str::to_owned);
         let is_start = matches!(activity, Activity::Opened | Activity::Prompted);
-        let left = is_start.then(|| ClientProcess::find(&remote.state_dir().ok()?).ok()?.enter(&session).ok()?).flatten();
-        let cleared = left.filter(|_| event.source.as_deref() == Some("clear")).map(|previous| (previous, Activity::Cleared));
+        let left = is_start
+            .then(|| ClientProcess::find(&remote.state_dir().ok()?).ok()?.enter(&session).ok()?)
+            .flatten();
+        let cleared = left
+            .filter(|_| event.source.as_deref() == Some("clear"))
+            .map(|previous| (previous, Activity::Cleared));
         let mut client = remote.connect().await?;
         let mut message = None;
         for (session, activity) in cleared.into_iter().chain([(session, activity)]) {
             let address = client.address(&session, self.named.agent.as_deref())?;
-            let origin = Origin { source: Source::Hook, label: event.cwd.as_deref().and_then(label), folder: event.cwd.clone() };
-            let report = ReportActivity { session_key: address.key().to_owned(), agent_id: address.agent_param(), activity, origin: Some(origin) };
+            let origin = Origin {
+                source: Source::Hook,
+                label: event.cwd.as_deref().and_then(label),
+                folder: event.cwd.clone(),
+            };
+            let report = ReportActivity {
+                session_key: address.key().to_owned(),
+                agent_id: address.agent_param(),
+                activity,
+                origin: Some(origin),
+            };
             message = client.call(report).await?.message;
         }
         match message {
-            Some(reason) if event.hook_event_name == "Stop" => output::print(&json!({ "decision": "block", "reason": reason }).to_string()),
+            Some(reason) if event.hook_event_name == "Stop" => {
+                output::print(&json!({ "decision": "block", "reason": reason }).to_string())
+            }
             Some(context) => reply(&event, json!({ "additionalContext": context })),
             None => Ok(()),
         }

@@ -44,7 +44,12 @@ struct Conversation {
 
 impl Mcp {
     pub async fn execute(self, remote: Remote) -> Result<()> {
-        let conversation = Conversation { remote, named: self.named, own_session: format!("mcp:{}", Uuid::new_v4()), written: Arc::default() };
+        let conversation = Conversation {
+            remote,
+            named: self.named,
+            own_session: format!("mcp:{}", Uuid::new_v4()),
+            written: Arc::default(),
+        };
         let stop = signals::stop_request()?;
         let serve = async {
             match CardServer(conversation.clone()).serve(rmcp::transport::stdio()).await {
@@ -69,19 +74,37 @@ impl Conversation {
     fn session(&self, context: &CallContext) -> String {
         let of_codex = || Some(HookedClient::Codex.session(codex_session(context)?));
         let noted = || ClientProcess::find(&self.remote.state_dir().ok()?).ok()?.session();
-        let of_claude = || Some(HookedClient::Claude.session(&std::env::var("CLAUDE_CODE_SESSION_ID").ok().filter(|id| !id.is_empty())?));
+        let of_claude = || {
+            Some(HookedClient::Claude.session(
+                &std::env::var("CLAUDE_CODE_SESSION_ID").ok().filter(|id| !id.is_empty())?,
+            ))
+        };
         let of_claude = || of_claude().map(|first| noted().unwrap_or(first));
-        self.named.session().map(str::to_owned).or_else(of_codex).or_else(of_claude).unwrap_or_else(|| self.own_session.clone())
+        self.named
+            .session()
+            .map(str::to_owned)
+            .or_else(of_codex)
+            .or_else(of_claude)
+            .unwrap_or_else(|| self.own_session.clone())
     }
 
     async fn report(&self, arguments: Arguments, session: String) -> Result<ReportedCard> {
         let mut written = self.written.lock().await;
-        let (mut client, address) = self.remote.connect_to(&SessionName { session, agent: self.named.agent.clone() }).await?;
+        let (mut client, address) = self
+            .remote
+            .connect_to(&SessionName { session, agent: self.named.agent.clone() })
+            .await?;
         // Only a new session is labelled, so that a rename stands.
-        let is_new = self.named.session().is_none() && client.call(ListSessions::only(&address)).await?.sessions.is_empty();
+        let is_new = self.named.session().is_none()
+            && client.call(ListSessions::only(&address)).await?.sessions.is_empty();
         let folder = working_folder();
-        let origin = Origin { source: Source::Mcp, label: folder.as_deref().filter(|_| is_new).and_then(hook::label), folder };
-        let reported = write::report(&mut client, ReportCard::new(&address, arguments, origin)).await?;
+        let origin = Origin {
+            source: Source::Mcp,
+            label: folder.as_deref().filter(|_| is_new).and_then(hook::label),
+            folder,
+        };
+        let reported =
+            write::report(&mut client, ReportCard::new(&address, arguments, origin)).await?;
         written.insert(address, reported.implicit_run_id.clone());
         Ok(reported)
     }
@@ -89,7 +112,14 @@ impl Conversation {
     async fn end_implicit_runs(&self) -> Result<()> {
         for (address, run_id) in self.written.lock().await.iter() {
             if let Some(run_id) = run_id {
-                self.remote.connect().await?.call(ReportRun { if_active: Some(true), ..ReportRun::new(address, run_id, ReportedState::Done) }).await?;
+                self.remote
+                    .connect()
+                    .await?
+                    .call(ReportRun {
+                        if_active: Some(true),
+                        ..ReportRun::new(address, run_id, ReportedState::Done)
+                    })
+                    .await?;
             }
         }
         Ok(())
@@ -107,7 +137,11 @@ impl CardSink for Conversation {
             .is_ok_and(|client| client.hello.snapshot.health.disabled_tools.iter().any(is_disabled))
     }
 
-    async fn write(&self, arguments: Arguments, context: &CallContext) -> Result<ReportedCard, String> {
+    async fn write(
+        &self,
+        arguments: Arguments,
+        context: &CallContext,
+    ) -> Result<ReportedCard, String> {
         self.report(arguments, self.session(context)).await.map_err(|error| format!("{error:#}"))
     }
 }

@@ -6,10 +6,13 @@ mod chat;
 mod clients;
 mod config_file;
 mod connect;
+mod cron;
 mod doctor;
+mod follow;
 mod hook;
 mod mcp;
 mod output;
+mod pipeline;
 mod remote;
 mod run;
 mod serve;
@@ -54,14 +57,23 @@ enum Command {
     Status(status::Status),
     /// Run a command, and report it as the session's run for as long as it lives
     Run(run::Run),
+    /// Mirror a session's card to Telegram, Slack or Discord
+    Follow(follow::FollowCommand),
     /// Serve the progress_card tool to an agent, over MCP on stdio
     Mcp(mcp::Mcp),
     /// Report a hook event of Claude Code or Codex, read from stdin
     Hook(hook::Hook),
     /// List, inspect, cancel and audit tasks and flows
     Tasks(tasks::Tasks),
+    /// Check, run and resume pipelines
+    #[command(subcommand)]
+    Pipeline(pipeline::PipelineCommand),
+    /// Schedule messages, commands and pipelines
+    Cron(cron::Cron),
     /// Check the config, the database and the models, and import OpenClaw's flows and tasks
     Doctor(doctor::Doctor),
+    /// Copy the SQLite store to a new file, also while the gateway runs
+    Backup { file: std::path::PathBuf },
     /// Create, list, limit and revoke tokens
     #[command(subcommand)]
     Token(token::TokenCommand),
@@ -116,6 +128,14 @@ async fn execute(Cli { command, remote }: Cli) -> Result<ExitCode> {
         Command::Tasks(tasks) => tasks.execute(&remote).await?,
         Command::Connect(connect) => connect.execute(&remote)?,
         Command::Hook(hook) => hook.execute(&remote).await,
+        Command::Follow(follow) => follow.execute(&remote).await?,
+        Command::Pipeline(pipeline) => return pipeline.execute(&remote).await,
+        Command::Cron(cron) => return cron.execute(&remote).await,
+        Command::Backup { file } => {
+            headway_gateway::backup::write(&remote.state_dir()?, remote.database_url(), &file)
+                .await?;
+            output::print(&one_line(&format!("Wrote {}", file.display())))?;
+        }
         Command::Card(card) => card.execute(&remote).await?,
         Command::Chat(chat) => chat.execute(&remote).await?,
         Command::Status(status) => status.execute(&remote).await?,

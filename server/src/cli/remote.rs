@@ -108,7 +108,8 @@ impl Remote {
 
     /// The flags that lead another `headway` to the same gateway.
     pub fn flags(&self) -> Vec<String> {
-        let flag = |variable: &str| variable.replace("HEADWAY_", "--").replace('_', "-").to_lowercase();
+        let flag =
+            |variable: &str| variable.replace("HEADWAY_", "--").replace('_', "-").to_lowercase();
         let given = self.environment().into_iter().filter(|(_, value)| !value.is_empty());
         given.flat_map(|(variable, value)| [flag(variable), value.display().to_string()]).collect()
     }

@@ -63,7 +63,7 @@ pub async fn read(gateway: &Gateway, caller: &Caller, route: Route) -> Snapshot 
             }
             snapshot.page.board = board;
         }
-        Route::Flows => snapshot.page.flows = reader.ask(QueryFlows::default()).await,
+        Route::Flows => snapshot.page.flows = reader.ask(QueryFlows::briefly()).await,
         Route::Flow(id) => {
             snapshot.page.flows =
                 reader.ask(QueryFlows { lookup: Some(id.clone()), ..QueryFlows::default() }).await

@@ -44,7 +44,11 @@ impl PlanItem {
 impl ItemStatus {
     /// A word that we do not know, such as `blocked`, never counts as done.
     pub fn of(word: &str) -> Self {
-        if word.eq_ignore_ascii_case("canceled") { Self::Cancelled } else { word.parse().unwrap_or(Self::Pending) }
+        if word.eq_ignore_ascii_case("canceled") {
+            Self::Cancelled
+        } else {
+            word.parse().unwrap_or(Self::Pending)
+        }
     }
 
     pub fn is_open(self) -> bool {
@@ -60,11 +64,16 @@ impl Content {
             .map(|item| PlanItem { text: strip_invisible(&item.text), status: item.status })
             .filter(|item| !is_blank(&item.text))
             .collect();
-        let kept: Vec<_> = items.iter().filter(|item| item.status.is_open() || item.status == ItemStatus::Completed).collect();
+        let kept: Vec<_> = items
+            .iter()
+            .filter(|item| item.status.is_open() || item.status == ItemStatus::Completed)
+            .collect();
         let active = kept.iter().position(|item| item.status == ItemStatus::InProgress);
         // The window holds an open step if there is one, or the card would read as done.
         let anchor = active.or_else(|| kept.iter().position(|item| item.status.is_open()));
-        let start = anchor.filter(|anchor| *anchor >= MAX_STEPS).map_or(0, |anchor| anchor.min(kept.len() - MAX_STEPS));
+        let start = anchor
+            .filter(|anchor| *anchor >= MAX_STEPS)
+            .map_or(0, |anchor| anchor.min(kept.len() - MAX_STEPS));
         let shown = &kept[start..kept.len().min(start + MAX_STEPS)];
         let step = |(index, item): (usize, &&PlanItem)| Step {
             step: shorten(&item.text, MAX_STEP_BYTES),
@@ -78,24 +87,36 @@ impl Content {
         let completed = having(ItemStatus::Completed).count();
         let shortened = shown.iter().filter(|item| item.text.len() > MAX_STEP_BYTES).count();
         let remarks = [
-            explanation.map(|text| shorten(&strip_invisible(text), MAX_EXPLANATION_BYTES)).filter(|text| !is_blank(text)),
+            explanation
+                .map(|text| shorten(&strip_invisible(text), MAX_EXPLANATION_BYTES))
+                .filter(|text| !is_blank(text)),
             named("Also in progress", having(ItemStatus::InProgress).skip(1)),
             named("Failed", having(ItemStatus::Failed)),
             named("Cancelled", having(ItemStatus::Cancelled)),
             named("Skipped", having(ItemStatus::Skipped)),
             (kept.len() > shown.len()).then(|| {
-                format!("{} more left out; the whole plan has {completed} of {} steps completed.", kept.len() - shown.len(), kept.len())
+                format!(
+                    "{} more left out; the whole plan has {completed} of {} steps completed.",
+                    kept.len() - shown.len(),
+                    kept.len()
+                )
             }),
             (shortened > 0).then(|| format!("Long text was cut in {shortened} of the steps.")),
         ];
         let note = remarks.into_iter().flatten().collect::<Vec<_>>().join("\n\n");
-        Self { markdown: Some(shorten(&note, super::MAX_NOTE_BYTES)).filter(|note| !note.is_empty()), steps: shown.iter().enumerate().map(step).collect() }
+        Self {
+            markdown: Some(shorten(&note, super::MAX_NOTE_BYTES)).filter(|note| !note.is_empty()),
+            steps: shown.iter().enumerate().map(step).collect(),
+        }
     }
 }
 
 fn named<'a>(heading: &str, items: impl Iterator<Item = &'a PlanItem>) -> Option<String> {
-    let names: Vec<_> = items.map(|item| escape_markdown(&shorten(&one_line(&item.text), MAX_NAME_BYTES))).collect();
-    (!names.is_empty()).then(|| format!("{heading}: {}", shorten(&names.join("; "), MAX_NAMES_BYTES)))
+    let names: Vec<_> = items
+        .map(|item| escape_markdown(&shorten(&one_line(&item.text), MAX_NAME_BYTES)))
+        .collect();
+    (!names.is_empty())
+        .then(|| format!("{heading}: {}", shorten(&names.join("; "), MAX_NAMES_BYTES)))
 }
 
 #[cfg(test)]
@@ -107,20 +128,38 @@ mod tests {
     use super::*;
 
     fn items(statuses: impl IntoIterator<Item = ItemStatus>) -> Vec<PlanItem> {
-        statuses.into_iter().enumerate().map(|(index, status)| PlanItem { text: format!("item {index}"), status }).collect()
+        statuses
+            .into_iter()
+            .enumerate()
+            .map(|(index, status)| PlanItem { text: format!("item {index}"), status })
+            .collect()
     }
 
     #[test]
     fn the_note_says_what_did_not_fit() {
-        let mut plan = items([Completed, Cancelled, InProgress, InProgress, InProgress].into_iter().chain([Pending; 55]));
+        let mut plan = items(
+            [Completed, Cancelled, InProgress, InProgress, InProgress]
+                .into_iter()
+                .chain([Pending; 55]),
+        );
         plan[5].text = "长".repeat(200);
         let Content { markdown, steps } = Content::fitted(&plan, Some("Why"));
         let statuses: Vec<_> = steps.iter().take(4).map(|step| step.status).collect();
-        assert_eq!(statuses, [StepStatus::Completed, StepStatus::InProgress, StepStatus::Pending, StepStatus::Pending]);
+        assert_eq!(
+            statuses,
+            [
+                StepStatus::Completed,
+                StepStatus::InProgress,
+                StepStatus::Pending,
+                StepStatus::Pending
+            ]
+        );
         assert_eq!((steps.len(), steps[4].step.as_str()), (50, &*format!("{}…", "长".repeat(169))));
         assert_eq!(
             markdown.as_deref(),
-            Some("Why\n\nAlso in progress: item 3; item 4\n\nCancelled: item 1\n\n9 more left out; the whole plan has 1 of 59 steps completed.\n\nLong text was cut in 1 of the steps.")
+            Some(
+                "Why\n\nAlso in progress: item 3; item 4\n\nCancelled: item 1\n\n9 more left out; the whole plan has 1 of 59 steps completed.\n\nLong text was cut in 1 of the steps."
+            )
         );
     }
 

@@ -17,10 +17,11 @@ pub enum Tool {
     Read,
     List,
     Exec,
+    Lobster,
 }
 
 impl Tool {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::ProgressCard,
         Self::Dashboard,
         Self::AskUser,
@@ -29,6 +30,7 @@ impl Tool {
         Self::Read,
         Self::List,
         Self::Exec,
+        Self::Lobster,
     ];
 
     pub fn name(self) -> &'static str {
@@ -41,6 +43,7 @@ impl Tool {
             Self::Read => "read",
             Self::List => "list",
             Self::Exec => "exec",
+            Self::Lobster => "lobster",
         }
     }
 }
@@ -57,7 +60,7 @@ pub fn tools(
         Tool::Dashboard | Tool::SessionsSpawn | Tool::SessionsYield => is_parent && may_act,
         Tool::AskUser => may_act,
         Tool::Read | Tool::List => has_workspace,
-        Tool::Exec => has_workspace && may_act,
+        Tool::Exec | Tool::Lobster => has_workspace && may_act,
     })
 }
 

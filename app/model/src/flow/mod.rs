@@ -15,6 +15,7 @@ pub use task::*;
 pub use transitions::{Blocker, MISSING_BLOCKER_GRACE, Patch, Refusal, Transition};
 pub use wait::{Wait, Wake, WakeReason};
 
+use crate::channel::Chat;
 use crate::vocabulary::vocabulary;
 use crate::wire::{Error, json};
 use crate::{DAY, Millis};
@@ -25,7 +26,7 @@ pub const RETENTION: Millis = 7 * DAY;
 pub const PIPELINE_CONTROLLER: &str = "core/pipeline";
 pub const MAX_VALUE_BYTES: usize = 1 << 20;
 /// Leaves room for the frames around a value, within the 128 levels that clients parse.
-const MAX_VALUE_DEPTH: usize = 100;
+pub const MAX_VALUE_DEPTH: usize = 100;
 
 vocabulary! {
     FlowStatus {
@@ -85,6 +86,23 @@ pub struct RequesterOrigin {
     pub thread_id: Option<Value>,
 }
 
+impl RequesterOrigin {
+    /// `None` if it names no chat.
+    pub fn chat(&self) -> Option<Result<Chat, Error>> {
+        let (channel, to) = self.channel.as_ref().zip(self.to.as_ref())?;
+        let thread = self
+            .thread_id
+            .as_ref()
+            .map(|id| format!(":topic:{}", id.to_string().trim_matches('"')));
+        Some(channel.parse().and_then(|channel| {
+            Chat::parse(
+                channel,
+                &format!("{to}{}", thread.filter(|_| !to.contains(":topic:")).unwrap_or_default()),
+            )
+        }))
+    }
+}
+
 impl Flow {
     /// A queued flow, managed if it has a controller.
     pub fn new(
@@ -142,6 +160,12 @@ impl Flow {
         format!("{}{}", self.status, if self.is_cancelling() { ", cancelling" } else { "" })
     }
 
+    /// The id and the prompt of the gate that a pipeline waits at.
+    pub fn gate(&self) -> Option<(String, String)> {
+        let wait = self.wait_json.as_ref().filter(|_| self.is_pipeline())?;
+        Some((wait["approvalId"].as_str()?.to_owned(), wait["prompt"].as_str()?.to_owned()))
+    }
+
     pub fn is_pipeline(&self) -> bool {
         self.controller_id.as_deref() == Some(PIPELINE_CONTROLLER)
     }
@@ -159,7 +183,7 @@ pub fn check_value(field: &str, value: Option<&Value>) -> Result<(), Error> {
     Ok(())
 }
 
-fn depth(value: &Value) -> usize {
+pub fn depth(value: &Value) -> usize {
     match value {
         Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
         Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),

@@ -8,6 +8,8 @@ use crate::text::check_identifier;
 use crate::vocabulary::vocabulary;
 use crate::wire::{Error, json};
 
+/// The last that a browser can show.
+const LATEST_TIME: Millis = 8_640_000_000_000_000;
 const MAX_NAME_BYTES: usize = 256;
 const MAX_AWAITED_TASKS: usize = 1000;
 
@@ -43,7 +45,7 @@ impl Wait {
         let wait = Self::deserialize(value)
             .map_err(|fault| Error::invalid(format!("waitJson is a malformed wait: {fault}")))?;
         if let Some(at) = wait.deadline() {
-            Error::check_range("the time in waitJson", at, 0..=Millis::MAX)?;
+            Error::check_range("the time in waitJson", at, 0..=LATEST_TIME)?;
         }
         match &wait {
             Self::Timer { .. } => {}

@@ -12,7 +12,12 @@ const MAX_ID_BYTES: usize = 64;
 const MAX_REASON_BYTES: usize = 300;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "camelCase", rename_all_fields = "camelCase", deny_unknown_fields)]
+#[serde(
+    tag = "kind",
+    rename_all = "camelCase",
+    rename_all_fields = "camelCase",
+    deny_unknown_fields
+)]
 pub enum Activity {
     Opened,
     Compacted,
@@ -56,8 +61,12 @@ pub enum PlanChange {
         explanation: Option<String>,
     },
     /// The whole of a list whose items later change one by one.
-    Tasks { tasks: Vec<PlanTask> },
-    Add { task: PlanTask },
+    Tasks {
+        tasks: Vec<PlanTask>,
+    },
+    Add {
+        task: PlanTask,
+    },
     Update {
         id: String,
         #[serde(skip_serializing_if = "Option::is_none")]
@@ -65,7 +74,9 @@ pub enum PlanChange {
         #[serde(skip_serializing_if = "Option::is_none")]
         status: Option<ItemStatus>,
     },
-    Remove { id: String },
+    Remove {
+        id: String,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -109,7 +120,8 @@ impl Session {
             Activity::SubagentToolUsed if self.hooked_run().is_some_and(|run| run.is_own_wait) => {}
             Activity::SubagentToolUsed => drop(self.hear(new_id, RunState::Running, None, now)),
             // A notification repeats the request before it, and says less.
-            Activity::Waiting { reason: None, .. } if self.hooked_run().is_some_and(|run| run.state == RunState::Waiting) => {}
+            Activity::Waiting { reason: None, .. }
+                if self.hooked_run().is_some_and(|run| run.state == RunState::Waiting) => {}
             Activity::Waiting { reason, is_subagent } => {
                 let was_own = self.hooked_run().is_some_and(|run| run.is_own_wait);
                 let id = self.hear(new_id, RunState::Waiting, reason, now);
@@ -142,7 +154,13 @@ impl Session {
     }
 
     /// Renews the run, which it opens if need be, and returns its id.
-    fn hear(&mut self, new_id: String, state: RunState, reason: Option<String>, now: Millis) -> String {
+    fn hear(
+        &mut self,
+        new_id: String,
+        state: RunState,
+        reason: Option<String>,
+        now: Millis,
+    ) -> String {
         let id = self.hooked_run().map_or(new_id, |run| run.id.clone());
         self.mark_run(&id, RunKind::Hooked, state, reason.map(brief), now);
         id
@@ -152,15 +170,20 @@ impl Session {
         // An MCP write between two prompts opened a run that no later hook would end.
         let is_ours = |run: &&super::Run| matches!(run.kind, RunKind::Hooked | RunKind::Implicit);
         let ours = self.active_runs().rfind(is_ours).map(|run| (run.id.clone(), run.kind));
-if let Some((id, kind)) = ours {
+        if let Some((id, kind)) = ours {
             self.mark_run(&id, kind, state, reason.map(brief), now);
         }
     }
 
     fn last_word(&mut self, wants_self_check: bool) -> Option<Cue> {
         let id = self.hooked_run()?.id.clone();
-        let has_open_steps = self.card.as_ref().is_some_and(|card| card.run_id.as_ref() == Some(&id) && card.current_step().is_some());
-        let is_checked = wants_self_check && has_open_steps && !std::mem::replace(&mut self.run_mut(&id)?.was_checked, true);
+        let has_open_steps = self
+            .card
+            .as_ref()
+            .is_some_and(|card| card.run_id.as_ref() == Some(&id) && card.current_step().is_some());
+        let is_checked = wants_self_check
+            && has_open_steps
+            && !std::mem::replace(&mut self.run_mut(&id)?.was_checked, true);
         let wants_refresh = self.relay_refreshes();
         is_checked.then_some(Cue::SelfCheck).or(wants_refresh.then_some(Cue::Refresh))
     }
@@ -170,7 +193,9 @@ if let Some((id, kind)) = ours {
         let before = self.plan_tasks.clone();
         let tasks = &mut self.plan_tasks;
         match change {
-            PlanChange::Whole { items, explanation } => return Some(Content::fitted(&items, explanation.as_deref())),
+            PlanChange::Whole { items, explanation } => {
+                return Some(Content::fitted(&items, explanation.as_deref()));
+            }
             PlanChange::Tasks { tasks: listed } => *tasks = listed,
             PlanChange::Add { task } => {
                 tasks.retain(|other| other.id != task.id);
@@ -178,7 +203,10 @@ if let Some((id, kind)) = ours {
             }
             PlanChange::Update { id, text, status } => {
                 let item = &mut tasks.iter_mut().find(|task| task.id == id)?.item;
-                *item = PlanItem { text: text.unwrap_or(item.text.clone()), status: status.unwrap_or(item.status) };
+                *item = PlanItem {
+                    text: text.unwrap_or(item.text.clone()),
+                    status: status.unwrap_or(item.status),
+                };
             }
             PlanChange::Remove { id } => tasks.retain(|task| task.id != id),
         }
@@ -191,7 +219,8 @@ if let Some((id, kind)) = ours {
         tasks.truncate(MAX_TASKS);
         for task in tasks.iter_mut() {
             // Twice a step's length, so that fitting still sees that it was too long.
-            (task.id, task.item.text) = (shorten(&task.id, MAX_ID_BYTES), shorten(&task.item.text, 2 * MAX_STEP_BYTES));
+            (task.id, task.item.text) =
+                (shorten(&task.id, MAX_ID_BYTES), shorten(&task.item.text, 2 * MAX_STEP_BYTES));
         }
         let items: Vec<_> = tasks.iter().map(|task| task.item.clone()).collect();
         (*tasks != before).then(|| Content::fitted(&items, None))

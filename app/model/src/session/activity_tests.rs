@@ -15,7 +15,10 @@ fn tool(plan: Option<PlanChange>) -> Activity {
 }
 
 fn plan(status: ItemStatus) -> Activity {
-    tool(Some(PlanChange::Whole { items: vec![PlanItem { text: "Work".into(), status }], explanation: None }))
+    tool(Some(PlanChange::Whole {
+        items: vec![PlanItem { text: "Work".into(), status }],
+        explanation: None,
+    }))
 }
 
 fn waiting(is_subagent: bool) -> Activity {
@@ -55,19 +58,29 @@ fn a_native_plan_yields_to_the_card_tool_for_one_run() {
     let mut session = session();
     observe(&mut session, Activity::Prompted);
     let own = Content::new(Some("Mine".into()), None).expect("it is short");
-    session.write_card(own, Writer::Outside { run_id: "mcp".into(), is_final: false, takes_requests: true }, 1);
+    session.write_card(
+        own,
+        Writer::Outside { run_id: "mcp".into(), is_final: false, takes_requests: true },
+        1,
+    );
     observe(&mut session, plan(ItemStatus::Pending));
     assert_eq!(session.revision(), 1);
     observe(&mut session, Activity::Prompted);
     observe(&mut session, plan(ItemStatus::Pending));
-    assert_eq!(session.card().map(|card| (card.markdown.clone(), card.steps.len())), Some((None, 1)));
+    assert_eq!(
+        session.card().map(|card| (card.markdown.clone(), card.steps.len())),
+        Some((None, 1))
+    );
 }
 
 #[test]
 fn only_a_run_that_left_its_own_steps_open_is_checked_and_only_once() {
     let mut session = session();
     observe(&mut session, plan(ItemStatus::InProgress));
-    assert_eq!((observe(&mut session, CHECKED_ANSWER), session.progress_state()), (Some(Cue::SelfCheck), Working));
+    assert_eq!(
+        (observe(&mut session, CHECKED_ANSWER), session.progress_state()),
+        (Some(Cue::SelfCheck), Working)
+    );
     assert_eq!((observe(&mut session, CHECKED_ANSWER), session.progress_state()), (None, Paused));
     observe(&mut session, Activity::Prompted);
     assert_eq!(observe(&mut session, CHECKED_ANSWER), None);
@@ -78,8 +91,11 @@ fn a_refresh_is_relayed_once_and_ends_with_the_run() {
     let mut session = session();
     observe(&mut session, plan(ItemStatus::InProgress));
     assert_eq!(session.request_refresh("refresh".into(), 1), Ok(()));
-    assert_eq!((session.turn(), observe(&mut session, Activity::SubagentToolUsed)), (None, None));
-    assert_eq!([tool(None), tool(None)].map(|event| observe(&mut session, event)), [Some(Cue::Refresh), None]);
+    assert_eq!((observe(&mut session, Activity::SubagentToolUsed), session.turn()), (None, None));
+    assert_eq!(
+        [tool(None), tool(None)].map(|event| observe(&mut session, event)),
+        [Some(Cue::Refresh), None]
+    );
     assert!(session.is_in_flight("refresh"));
     observe(&mut session, ANSWER);
     session.drop_unanswerable_refreshes();

@@ -37,8 +37,7 @@ impl Session {
             run.note_card_write(now);
             run.has_own_card = true;
             run.takes_requests |= takes_requests;
-            if (is_final && !run.kind.is_own())
-                || (run.kind == RunKind::Implicit && !is_unfinished)
+            if (is_final && !run.kind.is_own()) || (run.kind == RunKind::Implicit && !is_unfinished)
             {
                 run.end(RunState::Done, now);
                 (run.is_final, run.was_ended_by_card) = (is_final, run.kind == RunKind::Reported);
@@ -49,9 +48,15 @@ impl Session {
 
     /// Shows the plan that a run keeps in its own terms, unless its agent writes the card itself.
     pub fn write_plan(&mut self, run_id: &str, content: Content, now: Millis) {
-        let is_shown = |card: &Card| (&card.markdown, &card.steps, card.run_id.as_deref()) == (&content.markdown, &content.steps, Some(run_id));
-        let is_repeat = self.card.as_ref().map_or(content.is_empty(), is_shown) && !self.has_relayed_refresh();
-        if is_repeat || self.run(run_id).is_some_and(|run| run.has_own_card) {
+        let is_shown = |card: &Card| {
+            (&card.markdown, &card.steps, card.run_id.as_deref())
+                == (&content.markdown, &content.steps, Some(run_id))
+        };
+        let is_repeat =
+            self.card.as_ref().map_or(content.is_empty(), is_shown) && !self.has_relayed_refresh();
+        if is_repeat
+            || self.run(run_id).is_some_and(|run| run.has_own_card && run.kind != RunKind::Pipeline)
+        {
             return;
         }
         if content.is_empty() {

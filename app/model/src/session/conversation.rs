@@ -134,7 +134,7 @@ impl Session {
         turn.iter()
             .flat_map(|turn| &turn.carries)
             .chain(refreshes)
-.chain(relayed)
+            .chain(relayed)
             .chain(inbox.iter().flat_map(|message| &message.run_id))
     }
 
@@ -281,7 +281,8 @@ impl Session {
             self.open_run(id.clone(), RunKind::Hosted, now);
             self.updated_at = now;
         }
-        self.conversation.turn = Some(Turn { id, kind, carries, host: None, prompt: None, resolution: None });
+        self.conversation.turn =
+            Some(Turn { id, kind, carries, host: None, prompt: None, resolution: None });
     }
 
     fn flush_inbox(&mut self) -> Vec<Message> {

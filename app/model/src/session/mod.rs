@@ -22,6 +22,7 @@ pub use row::{CardSummary, RunSummary, SessionRow};
 pub use runs::{DEFAULT_LEASE, Report, ReportedState, Run, RunKind, RunState};
 use serde::{Deserialize, Serialize};
 pub use state::ProgressState;
+pub use subagents::RESULT_PREFIX;
 
 use crate::Millis;
 use crate::address::Address;
@@ -78,7 +79,9 @@ impl Source {
         match self {
             Self::Gateway => "Gateway",
             Self::Cli => "Command line",
-            Self::Mcp => "MCP", Self::Hook => "Hooks", Self::Pipeline => "Pipeline",
+            Self::Mcp => "MCP",
+            Self::Hook => "Hooks",
+            Self::Pipeline => "Pipeline",
             Self::Api => "API",
         }
     }
@@ -98,7 +101,8 @@ impl Session {
             card: None,
             runs: Vec::new(),
             parent: None,
-            conversation: Conversation::default(), plan_tasks: Vec::new(),
+            conversation: Conversation::default(),
+            plan_tasks: Vec::new(),
         }
     }
 

@@ -121,8 +121,11 @@ impl Session {
             None => self.open_run(report.run_id, RunKind::Reported, now),
         };
         let is_news = !is_known || run.state != state || run.reason != report.reason;
-        run.lease_ms =
-            report.lease_ms.unwrap_or(if run.state == state { run.lease_ms } else { state.usual_lease() });
+        run.lease_ms = report.lease_ms.unwrap_or(if run.state == state {
+            run.lease_ms
+        } else {
+            state.usual_lease()
+        });
         run.heard_at = now;
         run.state = state;
         run.ended_at = (!state.is_active()).then_some(now);
@@ -136,7 +139,14 @@ impl Session {
     }
 
     /// Gives a run the state that the gateway knows it to have, and opens it if it is new.
-    pub fn mark_run(&mut self, id: &str, kind: RunKind, state: RunState, reason: Option<String>, now: Millis) {
+    pub fn mark_run(
+        &mut self,
+        id: &str,
+        kind: RunKind,
+        state: RunState,
+        reason: Option<String>,
+        now: Millis,
+    ) {
         if self.run(id).is_none_or(|run| (run.state, &run.reason) != (state, &reason)) {
             self.updated_at = now;
         }
@@ -198,7 +208,10 @@ impl Session {
 
     /// An agent's write is its own run's, also while a pipeline that it started is open.
     pub(super) fn active_run_mut(&mut self) -> Option<&mut Run> {
-        self.runs.iter_mut().filter(|run| run.state.is_active()).max_by_key(|run| run.kind != RunKind::Pipeline)
+        self.runs
+            .iter_mut()
+            .filter(|run| run.state.is_active())
+            .max_by_key(|run| run.kind != RunKind::Pipeline)
     }
 
     /// An implicit run is a guess, which word from any real run replaces.
@@ -228,7 +241,12 @@ impl Session {
             tool_calls_since_write: 0,
             is_final: false,
             is_superseded: false,
-            was_ended_by_card: false, has_own_card: false, has_failed_write: false, takes_requests: kind == RunKind::Hooked, is_own_wait: false, was_checked: false,
+            was_ended_by_card: false,
+            has_own_card: false,
+            has_failed_write: false,
+            takes_requests: kind == RunKind::Hooked,
+            is_own_wait: false,
+            was_checked: false,
             lease_ms: DEFAULT_LEASE,
             heard_at: now,
         })
@@ -258,8 +276,7 @@ impl Run {
     }
 
     fn lease_end(&self) -> Option<Millis> {
-        (self.state.is_active() && !self.kind.is_own())
-            .then_some(self.heard_at + self.lease_ms)
+        (self.state.is_active() && !self.kind.is_own()).then_some(self.heard_at + self.lease_ms)
     }
 }
 

@@ -5,6 +5,8 @@ use crate::Millis;
 use crate::chat::{Body, Message};
 use crate::text::shorten;
 
+/// Starts the id of a run that a subagent's result woke.
+pub const RESULT_PREFIX: &str = "result:";
 const MAX_RESULT_BYTES: usize = 32 << 10;
 
 impl Session {
@@ -39,7 +41,7 @@ impl Session {
             content: report(child, ending),
             from_subagent: Some(child.address.key().to_owned()),
         };
-        let message = Message::new(body, Some(format!("result:{run_id}")), now);
+        let message = Message::new(body, Some(format!("{RESULT_PREFIX}{run_id}")), now);
         if ending.outcome == Outcome::Interrupted {
             self.append(message);
         } else {

@@ -46,7 +46,10 @@ fn after(acts: &[Act]) -> (Session, Millis) {
     let mut now = 0;
     for act in acts {
         now += 1;
-        let outside = |is_final| Writer::Outside { run_id: format!("implicit-{now, takes_requests: false }"), is_final };
+        let outside = |is_final| Writer::Outside { takes_requests: false,
+            run_id: format!("implicit-{now}"),
+            is_final,
+        };
         let report = |id: &str, state, is_final| Report {
             run_id: id.into(),
             state,

@@ -17,7 +17,7 @@ pub trait Event: Serialize + DeserializeOwned + Send + Sync + 'static {
 }
 
 /// Who hears an event. One about a session also needs participation in it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Audience {
     Everyone,
     Holders(Scope),
@@ -50,6 +50,7 @@ events! {
     "board.changed", BoardChanged, Audience::Holders(Scope::Read);
     "flow", FlowChanged, Audience::Subscribers(Scope::Read);
     "task", TaskChanged, Audience::Subscribers(Scope::Read);
+    "cron", JobChanged, Audience::Subscribers(Scope::Admin);
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -206,4 +207,11 @@ pub enum FlowChanged {
 pub enum TaskChanged {
     Upserted { task: Box<ListedTask> },
     Deleted { task_id: String },
+}
+
+/// A hint to read the job again.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct JobChanged {
+    pub job_id: String,
 }

@@ -7,7 +7,6 @@ use leptos::prelude::*;
 use crate::components::state::state_icon;
 use crate::components::{BarView, Icon, icon};
 use crate::live::Clock;
-use crate::markdown;
 
 #[component]
 pub fn CardBody(
@@ -38,7 +37,7 @@ pub fn Note(note: Memo<Option<String>>) -> AnyView {
         let note = note.get().unwrap_or_default();
         Bar::leading(&note).map_or(note.as_str(), |(_, rest)| rest).to_owned()
     });
-    view! { <div class="note"><BarView bar />" "<div class="prose" inner_html=move || markdown::to_html(&rest.read()) /></div> }.into_any()
+    view! { <div class="note"><BarView bar />" "<div class="prose" inner_html=move || headway_markdown::to_html(&rest.read()) /></div> }.into_any()
 }
 
 #[component]

@@ -56,7 +56,12 @@ pub fn RefreshButton(live: LiveCard) -> AnyView {
     let (connection, (status, ask)) = (expect_context::<Connection>(), refreshing(live));
     let is_pending = move || status.get() == Some(RefreshStatus::Pending);
     let title = move || {
-        if live.row.read().as_ref().is_some_and(|row| row.source.is_outside() && !row.takes_requests) {
+        if live
+            .row
+            .read()
+            .as_ref()
+            .is_some_and(|row| row.source.is_outside() && !row.takes_requests)
+        {
             "This session is driven from outside the gateway, and no agent that could be asked is at work in it."
         } else {
             REFRESH

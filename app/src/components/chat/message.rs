@@ -11,7 +11,6 @@ use leptos::prelude::*;
 use serde_json::Value;
 
 use crate::components::{Icon, icon};
-use crate::markdown;
 
 const GIST_BYTES: usize = 160;
 
@@ -74,7 +73,8 @@ pub fn MessageView(
 
 #[component]
 pub fn Prose(#[prop(into)] text: Signal<String>) -> AnyView {
-    view! { <div class="prose" inner_html=move || markdown::to_html(&text.read()) /> }.into_any()
+    view! { <div class="prose" inner_html=move || headway_markdown::to_html(&text.read()) /> }
+        .into_any()
 }
 
 /// `result` is the result's text, and whether it is an error.

@@ -8,6 +8,7 @@ use headway_model::viewer::route::Route;
 use headway_model::wire::methods::{CancelFlow, QueryFlows};
 use leptos::prelude::*;
 
+use super::gate::Gate;
 use crate::components::{Dialog, Empty, LocalTime, ReadFailure, flow_badge, task_badge};
 use crate::live::{Clock, Connection, Notices, watch_flows};
 
@@ -29,6 +30,7 @@ pub fn FlowPage(id: String) -> AnyView {
             <Show when=is_missing>
                 <Empty title="There is no such flow"><p>"Ended flows are deleted after seven days, and a token sees only its own sessions' flows."</p></Empty>
             </Show>
+            <Gate flow />
             {move || flow.get().map(|flow| view! { <Facts flow /> })}
             {move || entry.get().map(|entry| view! { <Timeline entry /> })}
             {move || flow.get().and_then(|flow| flow.state_json).map(state)}
@@ -91,6 +93,9 @@ fn Facts(flow: Flow) -> AnyView {
 }
 
 fn awaited(flow: &Flow, clock: Clock) -> Option<String> {
+    if flow.gate().is_some() {
+        return Some("A person's approval".to_owned());
+    }
     let Some(wait) = flow.armed_wait() else {
         return flow.wait_json.as_ref().filter(|wait| !wait.is_null()).map(ToString::to_string);
     };

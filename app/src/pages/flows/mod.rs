@@ -2,6 +2,8 @@
 
 mod detail;
 mod findings;
+mod gate;
+mod schedules;
 
 pub use detail::FlowPage;
 use headway_model::flow::{FlowEntry, FlowStatus};
@@ -23,7 +25,7 @@ pub fn FlowsPage() -> AnyView {
     let flows = watch_flows(move || QueryFlows {
         status: status.get(),
         cursor: cursor.get(),
-        ..QueryFlows::default()
+        ..QueryFlows::briefly()
     });
     let entries = Memo::new(move |_| flows.value.get().map(|page| page.flows).unwrap_or_default());
     let older =
@@ -60,6 +62,7 @@ pub fn FlowsPage() -> AnyView {
                 <Show when=move || cursor.read().is_some()><button class="button" on:click=move |_| cursor.set(None)>"Newest"</button></Show>
                 <Show when=move || older.read().is_some()><button class="button" on:click=move |_| cursor.set(older.get())>"Older"</button></Show>
             </p>
+            <schedules::Schedules />
             <Findings />
         </main>
     }

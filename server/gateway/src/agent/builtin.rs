@@ -6,11 +6,11 @@ use headway_model::session::{Ending, Outcome, TurnKind};
 use headway_model::wire::Error;
 
 use super::context::Context;
-use crate::model::{Definition, Model, ModelError, Reply, Request};
 use super::reply_stream::ReplyStream;
-use crate::words;
+use crate::model::{Definition, Model, ModelError, Reply, Request};
 use crate::sessions::Actor;
 use crate::turns::LiveTurn;
+use crate::words;
 use crate::{renderers, tools};
 
 const MAX_STATUS_REQUESTS: u32 = 8;
@@ -94,7 +94,7 @@ impl<'a> Agent<'a> {
             context.add_unseen(words::refresh_while_idle(turn.opening.card()));
         }
         let system_prompt = system_prompt(actor, &tools).await?;
-let tools = tools.into_iter().map(|tool| (tool.name(), tools::definition(tool))).collect();
+        let tools = tools.into_iter().map(|tool| (tool.name(), tools::definition(tool))).collect();
         Ok(Self {
             actor,
             turn,

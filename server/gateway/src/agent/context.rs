@@ -5,10 +5,10 @@ use headway_model::session::{Session, TurnKind};
 use headway_model::text::shorten;
 use headway_model::wire::{Error, json};
 
-use crate::model::{Entry, Model, ModelError, Request, Thoughts};
-use crate::words;
 use crate::config::Agent;
+use crate::model::{Entry, Model, ModelError, Request, Thoughts};
 use crate::sessions::Actor;
+use crate::words;
 
 /// On the low side, so that code and non-Latin text fit too.
 const BYTES_PER_TOKEN: usize = 3;

@@ -17,7 +17,7 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep};
 
 use crate::Gateway;
-use crate::sessions::{Actor, Edit};
+use crate::sessions::Actor;
 use crate::turns::LiveTurn;
 
 const DEADLINE_CHECK: Duration = Duration::from_secs(1);
@@ -29,29 +29,13 @@ pub async fn host(gateway: Gateway, mut starts: mpsc::UnboundedReceiver<Arc<Live
     }
 }
 
-/// Ends the turns that the last process left behind, so that no session looks busy.
-pub async fn end_interrupted_turns(gateway: &Gateway) -> Result<(), Error> {
-    let abandoned = gateway.store.sessions_with_turn().await?;
-    if abandoned.is_empty() {
-        return Ok(());
-    }
-    gateway
-        .write(move |gateway, tx| {
-            Box::pin(async move {
-                for session in abandoned {
-                    let mut session = Edit::existing(&gateway, tx, &session.address).await?;
-                    session.end_turn(Ending::silent(Outcome::Interrupted), String::new(), tx.now);
-                    session.save(tx).await?;
-                }
-                Ok(())
-            })
-        })
-        .await
-}
-
 /// A driver works through `actor` and returns the turn's ending; it is dropped when the turn is
 /// stopped or runs out of time.
-async fn drive(actor: &Arc<Actor>, pool: Arc<acp::Pool>, turn: &Arc<LiveTurn>) -> Result<Ending, Error> {
+async fn drive(
+    actor: &Arc<Actor>,
+    pool: Arc<acp::Pool>,
+    turn: &Arc<LiveTurn>,
+) -> Result<Ending, Error> {
     match actor.gateway.config.agent(actor.address.agent_id())?.acp {
         Some(_) => acp::take_turn(actor.clone(), pool, turn.clone()).await,
         None => builtin::take_turn(actor, turn).await,

@@ -5,9 +5,11 @@ use std::time::{Duration, Instant};
 use headway_model::chat::{Body, StopReason, policy};
 use headway_model::session::TurnKind;
 use headway_model::wire::events::{Chat, ChatState};
+use headway_model::wire::json;
 
 use crate::Gateway;
 use crate::events::{Announcement, Subject};
+use crate::relayed::Relayed;
 use crate::turns::LiveTurn;
 
 /// Every delta repeats the reply so far, so beyond this length they are sent less often.
@@ -74,7 +76,16 @@ impl<'a> ReplyStream<'a> {
                 seq: self.turn.next_event_seq(),
                 state,
             };
-            self.gateway.hub.announce(Announcement::event(Some(Subject::of(session)), event));
+            let announcement = Announcement::event(Some(Subject::of(session)), event);
+            if self.gateway.store.is_shared() {
+                // By its turn to commit, another gateway may have ended the run.
+                let (item, session) =
+                    (json::encode(&Relayed::of(&announcement)), self.turn.session.subscribe());
+                self.gateway
+                    .store
+                    .post(move |tx| session.borrow().iter().for_each(|_| tx.relay(item.clone())));
+            }
+            self.gateway.hub.announce(announcement);
         }
     }
 }

@@ -67,9 +67,19 @@ pub async fn report(
     }
     let content = Content::new(params.markdown, params.plan)?;
     let takes_requests = origin.source == Source::Mcp;
-    let writer = Writer::Outside { run_id: Uuid::new_v4().to_string(), is_final: params.r#final.unwrap_or(false), takes_requests };
-    if content.is_empty() && gateway.store.session(&address).await?.is_none_or(|session| session.card().is_none()) {
-        return Ok(ReportedCard { card: clear(gateway, address, None).await?, implicit_run_id: None, message: None });
+    let writer = Writer::Outside {
+        run_id: Uuid::new_v4().to_string(),
+        is_final: params.r#final.unwrap_or(false),
+        takes_requests,
+    };
+    if content.is_empty()
+        && gateway.store.session(&address).await?.is_none_or(|session| session.card().is_none())
+    {
+        return Ok(ReportedCard {
+            card: clear(gateway, address, None).await?,
+            implicit_run_id: None,
+            message: None,
+        });
     }
     gateway
         .write(move |gateway, tx| {
@@ -82,7 +92,8 @@ pub async fn report(
                 Ok(ReportedCard {
                     card: session.card().cloned(),
                     implicit_run_id: implicit_run.map(|run| run.id.clone()),
-                    message: is_asked.then(|| words::for_outside(Cue::Refresh, None).trim_end().to_owned()),
+                    message: is_asked
+                        .then(|| words::for_outside(Cue::Refresh, None).trim_end().to_owned()),
                 })
             })
         })

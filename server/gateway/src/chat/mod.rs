@@ -20,7 +20,7 @@ use crate::store::{Tx, TxResult};
 const USUAL_PAGE: i64 = 200;
 const MAX_PAGE: i64 = 1000;
 
-enum Input {
+pub enum Input {
     Message(String),
     Reset { keeps_card: bool },
 }
@@ -117,7 +117,8 @@ pub async fn abort(
 
 pub async fn list_agents(gateway: &Gateway, _: &Caller, _: ListAgents) -> Result<AgentList, Error> {
     let agents = gateway.config.agents.iter().map(|(id, agent)| AgentInfo {
-        id: id.clone(), acp: agent.acp.is_some().then_some(true),
+        id: id.clone(),
+        acp: agent.acp.is_some().then_some(true),
         model: agent.model.as_ref().map(ToString::to_string),
         utility_model: agent.utility_model.as_ref().map(ToString::to_string),
         workspace: agent.workspace.as_ref().map(|path| path.display().to_string()),
@@ -136,7 +137,11 @@ pub fn check_has_agent(gateway: &Gateway, session: &Session) -> Result<(), Error
         ));
     }
     let id = session.address.agent_id();
-    if gateway.config.agent(id)?.acp.is_some() { Ok(()) } else { gateway.config.model_of(id).map(drop) }
+    if gateway.config.agent(id)?.acp.is_some() {
+        Ok(())
+    } else {
+        gateway.config.model_of(id).map(drop)
+    }
 }
 
 /// Starts `task` in a new subagent session of `parent`, and returns its address and run id.
@@ -157,7 +162,7 @@ pub async fn spawn(
 }
 
 impl Input {
-    fn parse(message: String) -> Result<Self, Error> {
+    pub fn parse(message: String) -> Result<Self, Error> {
         check_length("message", &message, MAX_MESSAGE_BYTES)?;
         match message
             .split_whitespace()
@@ -178,7 +183,7 @@ impl Input {
         }
     }
 
-    async fn apply(
+    pub async fn apply(
         self,
         gateway: &Gateway,
         tx: &mut Tx,

@@ -54,16 +54,19 @@ pub async fn refresh(
 }
 
 fn check_can_be_asked(gateway: &Gateway, session: &Session) -> Result<(), Error> {
-    let is_hosted_over_acp = gateway.config.agent(session.address.agent_id()).is_ok_and(|agent| agent.acp.is_some());
+    let is_hosted_over_acp =
+        gateway.config.agent(session.address.agent_id()).is_ok_and(|agent| agent.acp.is_some());
     let reachable = match session.source.is_outside() {
         true if session.takes_requests() => Ok(()),
-        true => Err(Error::invalid("This session is driven from outside the gateway, and no agent that could be asked is at work in it.")),
-        false if is_hosted_over_acp && session.turn().is_none() => Err(Error::invalid("An agent hosted over ACP can be asked only while it works; send it a message.")),
+        true => Err(Error::invalid(
+            "This session is driven from outside the gateway, and no agent that could be asked is at work in it.",
+        )),
+        false if is_hosted_over_acp && session.turn().is_none() => Err(Error::invalid(
+            "An agent hosted over ACP can be asked only while it works; send it a message.",
+        )),
         false => super::check_has_agent(gateway, session),
     };
-    reachable
-        .and_then(|()| cards::check_tool_is_offered(gateway, &session.address))
-        .map_err(|reason| {
-            Error::new(Code::Unavailable, reason.message).because(Cause::RefreshUnsupported)
-        })
+    reachable.and_then(|()| cards::check_tool_is_offered(gateway, &session.address)).map_err(
+        |reason| Error::new(Code::Unavailable, reason.message).because(Cause::RefreshUnsupported),
+    )
 }

@@ -79,6 +79,14 @@ pub struct Tools {
     update_plan: bool,
     deny: Vec<String>,
     pub exec: Exec,
+    pub lobster: Lobster,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Lobster {
+    /// The files that run with no approval, relative to the workspace or absolute.
+    pub allow: Vec<PathBuf>,
 }
 
 #[derive(Deserialize)]
@@ -127,7 +135,13 @@ impl fmt::Display for ModelName {
 
 impl Default for Agent {
     fn default() -> Self {
-        Self { model: None, utility_model: None, workspace: None, acp: None, context_tokens: count(100_000) }
+        Self {
+            model: None,
+            utility_model: None,
+            workspace: None,
+            acp: None,
+            context_tokens: count(100_000),
+        }
     }
 }
 
@@ -144,7 +158,12 @@ impl Default for Runs {
 
 impl Default for Tools {
     fn default() -> Self {
-        Self { update_plan: true, deny: Vec::new(), exec: Exec::default() }
+        Self {
+            update_plan: true,
+            deny: Vec::new(),
+            exec: Exec::default(),
+            lobster: Lobster::default(),
+        }
     }
 }
 

@@ -1,6 +1,8 @@
 //! `headway.toml`. Every key is optional, and an unknown one is an error.
 
 mod agents;
+mod automation;
+mod channels;
 mod values;
 
 use std::fs::File;
@@ -8,7 +10,9 @@ use std::path::{Path, PathBuf};
 
 pub use agents::{Acp, Agent, Api, Exec, ModelName, Provider, Runs, Tools};
 use anyhow::{Context, Result, anyhow, ensure};
+pub use channels::{ChannelConfig, LineLimits, StreamingMode};
 use headway_model::address::{MAIN, home_agent};
+use headway_model::channel::Channel;
 use headway_model::text::one_line;
 use headway_model::wire::{Cause, Error};
 use headway_model::{MINUTE, Millis};
@@ -28,6 +32,9 @@ pub struct Config {
     pub agents: IndexMap<String, Agent>,
     pub gateway: Network,
     pub cards: Cards,
+    pub channels: IndexMap<Channel, ChannelConfig>,
+    pub cron: automation::Cron,
+    pub pipelines: automation::Pipelines,
     pub tools: Tools,
     pub runs: Runs,
     providers: IndexMap<String, Provider>,
@@ -94,6 +101,9 @@ impl Config {
             let key = values::secret(provider.api_key.take(), provider.api_key_env.as_deref());
             provider.api_key = key.with_context(|| format!("providers.{name}.apiKeyEnv"))?;
         }
+        for (channel, settings) in &mut config.channels {
+            settings.settle(*channel).with_context(|| format!("channels.{channel}"))?;
+        }
         for (id, agent) in &config.agents {
             for ModelName { provider, .. } in
                 [&agent.model, &agent.utility_model].into_iter().flatten()
@@ -105,7 +115,10 @@ impl Config {
             }
             if let Some(acp) = &agent.acp {
                 ensure!(!acp.command.is_empty(), "agents.{id}.acp.command must name a program");
-                ensure!(agent.model.is_none(), "agents.{id} has both model and acp.command; keep one");
+                ensure!(
+                    agent.model.is_none(),
+                    "agents.{id} has both model and acp.command; keep one"
+                );
             }
             ensure!(
                 agent.workspace.as_ref().is_none_or(|path| path.is_absolute()),
@@ -118,7 +131,8 @@ impl Config {
     /// The variables that no child process inherits.
     pub fn secret_variables(&self) -> impl Iterator<Item = &str> {
         let named = self.providers.values().filter_map(|provider| provider.api_key_env.as_deref());
-        named.chain(["HEADWAY_TOKEN", "HEADWAY_DATABASE_URL", "PGPASSWORD"])
+        let tokens = self.channels.values().filter_map(|channel| channel.token_env.as_deref());
+        named.chain(tokens).chain(["HEADWAY_TOKEN", "HEADWAY_DATABASE_URL", "PGPASSWORD"])
     }
 
     pub fn model_of(&self, agent_id: &str) -> Result<&ModelName, Error> {
@@ -129,6 +143,42 @@ impl Config {
             );
             Error::invalid(how).because(Cause::ModelNotConfigured)
         })
+    }
+
+    pub fn channel(&self, channel: Channel) -> Result<&ChannelConfig, Error> {
+        let missing = || {
+            Error::invalid(format!(
+                "{channel} is not set up; add [channels.{channel}] with its token to headway.toml, and restart the gateway"
+            ))
+        };
+        self.channels.get(&channel).ok_or_else(missing)
+    }
+
+    /// A model that a pipeline names, else the home agent's.
+    pub fn model_for_step(
+        &self,
+        provider: Option<&str>,
+        model: Option<&str>,
+    ) -> Result<ModelName, Error> {
+        let usual = || self.model_of(self.home_agent());
+        let qualified = model.and_then(|name| name.split_once('/')).filter(|(owner, _)| {
+            provider.is_none_or(|given| given == *owner) && self.providers.contains_key(*owner)
+        });
+        let only =
+            self.providers.keys().next().filter(|_| self.providers.len() == 1).map(String::as_str);
+        let (provider, model) = match (qualified, provider.or(only), model) {
+            (Some(named), ..) => named,
+            (None, Some(provider), Some(model)) => (provider, model),
+            (None, provider, model) => {
+                (provider.unwrap_or(&usual()?.provider), model.unwrap_or(&usual()?.model))
+            }
+        };
+        if !self.providers.contains_key(provider) {
+            return Err(Error::invalid(format!(
+                "there is no [providers.{provider}] in headway.toml"
+            )));
+        }
+        Ok(ModelName { provider: provider.to_owned(), model: model.to_owned() })
     }
 
     /// Loading has checked that every model's provider exists.

@@ -3,7 +3,8 @@
 use std::num::NonZeroU32;
 
 use anyhow::{Context, ensure};
-use headway_model::{DAY, HOUR, MINUTE, Millis, SECOND};
+use headway_model::Millis;
+use headway_model::time::parse_duration;
 use indexmap::IndexMap;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
@@ -72,20 +73,21 @@ pub fn base_url<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Url, D::Er
     Ok(url)
 }
 
+pub fn optional_base_url<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<Url>, D::Error> {
+    base_url(deserializer).map(Some)
+}
+
 pub fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Millis, D::Error> {
     let value = toml::Value::deserialize(deserializer)?;
-    let text = value.as_str().unwrap_or_default().trim().to_lowercase();
-    [("ms", 1), ("s", SECOND), ("m", MINUTE), ("h", HOUR), ("d", DAY)]
-        .into_iter()
-        .find_map(|(suffix, unit)| {
-            Some(Millis::from(text.strip_suffix(suffix)?.trim_end().parse::<u32>().ok()?) * unit)
-        })
-        .filter(|duration| *duration > 0)
-        .ok_or_else(|| {
-            Error::custom(
-                "expected a duration like \"10m\": a positive whole number with ms, s, m, h or d",
-            )
-        })
+    parse_duration(value.as_str().unwrap_or_default()).map_err(Error::custom)
+}
+
+pub fn optional_duration<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<Millis>, D::Error> {
+    duration(deserializer).map(Some)
 }
 
 pub fn optional_agent_id<'de, D: Deserializer<'de>>(

@@ -12,6 +12,7 @@ use tokio::time::{sleep, timeout};
 use super::{MAX_NAME_BYTES, Reach, check_lengths, ledger};
 use crate::Gateway;
 use crate::access::Caller;
+use crate::relayed::Relayed;
 use crate::store::{Tx, TxResult};
 
 /// How long a call waits for the gateway's own work to stop, and how often it looks.
@@ -119,6 +120,7 @@ async fn ask_to_stop(
             reason.map(|reason| format!("Cancel requested: {reason}")).or(task.progress_summary);
         let (gateway, id) =
             (gateway.clone(), ledger::save_task(gateway, tx, before, task).await?.task_id);
+        gateway.relay(tx, || Relayed::StopTask(id.clone()));
         tx.after_commit(move || gateway.hosted.stop(&id));
     }
     Ok(())

@@ -182,6 +182,10 @@ async fn check(gateway: &Gateway, caller: &Caller, params: &NewTask) -> Result<A
     if let Some(command) = &params.command {
         caller.require(Scope::Admin)?;
         commands::check(command)?;
+    } else if params.timeout_ms.is_some() {
+        return Err(Error::invalid(
+            "timeoutMs needs command: only the gateway's own work can be timed out",
+        ));
     }
     Ok(owner)
 }

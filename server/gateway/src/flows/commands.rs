@@ -24,11 +24,7 @@ pub(super) fn start(
     argv: Vec<String>,
     timeout: Option<Millis>,
 ) -> Result<Task, Error> {
-    if gateway.hosted.count() >= MAX_AT_ONCE {
-        return Err(Error::temporary(format!(
-            "the gateway is running {MAX_AT_ONCE} tasks already; try again when one has ended"
-        )));
-    }
+    check_room(gateway)?;
     Ok(ledger::host_task(gateway, tx, task, async move |gateway, task_id, stop| {
         let mut command = process::command(&gateway.config, &argv[0]);
         let terms = Terms { timeout, max_stdout_bytes: MAX_RESULT_BYTES, stop, ..Terms::default() };
@@ -46,15 +42,31 @@ pub(super) fn start(
     }))
 }
 
+pub fn check_room(gateway: &Gateway) -> Result<(), Error> {
+    if gateway.hosted.count() >= MAX_AT_ONCE {
+        return Err(Error::temporary(format!(
+            "the gateway is running {MAX_AT_ONCE} tasks already; try again when one has ended"
+        )));
+    }
+    Ok(())
+}
+
 /// How a task ended whose work was this process.
 pub fn report(finished: &Finished) -> TaskReport {
-    let status = match finished.ending {
+    let said = Some(finished.stdout.trim()).filter(|said| !said.is_empty());
+    let terminal_summary = said.map(|said| headway_model::text::shorten(said, MAX_RESULT_BYTES));
+    TaskReport {
+        terminal_summary,
+        error: finished.failure(),
+        ..TaskReport::of(status(finished.ending))
+    }
+}
+
+pub fn status(ending: Ending) -> TaskStatus {
+    match ending {
         ending if ending.is_success() => TaskStatus::Succeeded,
         Ending::TimedOut(_) => TaskStatus::TimedOut,
         Ending::Stopped => TaskStatus::Cancelled,
         Ending::Exited(_) | Ending::Overflowed(_) => TaskStatus::Failed,
-    };
-    let said = Some(finished.stdout.trim()).filter(|said| !said.is_empty());
-    let terminal_summary = said.map(|said| headway_model::text::shorten(said, MAX_RESULT_BYTES));
-    TaskReport { terminal_summary, error: finished.failure(), ..TaskReport::of(status) }
+    }
 }

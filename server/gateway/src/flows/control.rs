@@ -254,5 +254,7 @@ fn blocker(
 ) -> Result<Blocker, Error> {
     check_lengths(MAX_NAME_BYTES, [("blockedTaskId", task_id.as_ref().and_then(Option::as_ref))])?;
     check_lengths(MAX_TEXT_BYTES, [("blockedSummary", summary.as_ref().and_then(Option::as_ref))])?;
-    Ok(Blocker { task_id, summary })
+    let filled =
+        |text: Option<Option<String>>| text.map(|text| text.filter(|text| !text.trim().is_empty()));
+    Ok(Blocker { task_id: filled(task_id), summary: filled(summary) })
 }

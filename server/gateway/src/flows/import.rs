@@ -4,10 +4,11 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use headway_model::flow::{Backing, Task, WORKER_LEASE};
-use headway_model::wire::Error;
+use headway_model::wire::{Error, json};
 use serde::Serialize;
 
 use crate::Gateway;
+use crate::relayed::Relayed;
 use crate::store::{ForeignLedger, Tx, TxResult, read_foreign};
 
 #[derive(Debug, Default, Serialize)]
@@ -68,6 +69,10 @@ async fn add_missing(tx: &mut Tx, ledger: ForeignLedger, is_dry_run: bool) -> Tx
                 tx.add_task(&Task { backing: Backing { lease_end, ..Backing::default() }, ..task });
             }
         }
+    }
+    if !is_dry_run && imported.flows + imported.tasks > 0 {
+        // A gateway may be running beside this command, and its readers have missed all of this.
+        tx.relay(json::encode(&Relayed::Gap));
     }
     Ok(imported)
 }

@@ -1,7 +1,10 @@
 //! The one way in which flows and tasks change: store, announce, and carry the change on, all in
 //! the caller's transaction. A crash can therefore never leave a consequence undrawn.
 
-use headway_model::flow::{Flow, SyncMode, Task, TaskReport, TaskStatus, Wait, Wake, WakeReason};
+use headway_model::flow::{
+    DeliveryStatus, Flow, FlowStatus, SyncMode, Task, TaskReport, TaskStatus, Wait, Wake,
+    WakeReason,
+};
 use headway_model::wire::Error;
 use headway_model::wire::events::{FlowChanged, TaskChanged};
 use headway_model::wire::methods::ListedTask;
@@ -26,6 +29,10 @@ pub fn save_flow(gateway: &Gateway, tx: &mut Tx, flow: &Flow) {
     let wake_at = flow.armed_wait().and_then(|wait| wait.deadline());
     tx.update_flow(flow, wake_at);
     announce_flow(gateway, tx, flow);
+    if flow.is_pipeline() && (flow.status == FlowStatus::Queued || flow.is_terminal()) {
+        let gateway = gateway.clone();
+        tx.after_commit(move || gateway.pipeline_alarm.ring_by(0));
+    }
     if let Some(wake_at) = wake_at {
         let gateway = gateway.clone();
         tx.after_commit(move || gateway.wake_alarm.ring_by(wake_at));
@@ -107,6 +114,11 @@ pub async fn save_task(
     }
     if task.is_worth_a_notice(before) {
         notices::send(gateway, tx, &mut task).await?;
+    } else if before.status.is_active()
+        && !task.status.is_active()
+        && task.delivery_status == DeliveryStatus::Pending
+    {
+        task.delivery_status = DeliveryStatus::NotApplicable;
     }
     // Read before the write, so that both reach SQLite's thread in one trip.
     let is_end = before.status.is_active() && !task.status.is_active();

@@ -6,10 +6,12 @@ use headway_model::wire::Error;
 use headway_model::wire::methods::*;
 
 use super::{Reach, ledger, unknown_task};
-use crate::Gateway;
 use crate::access::Caller;
 use crate::sessions::{Edit, from_gateway};
-use crate::store::{Tx, TxResult};
+use crate::store::{Receipt, Tx, TxResult};
+use crate::{Gateway, outbox};
+use headway_model::channel::Destination;
+use serde_json::Value;
 
 const MAX_AT_ONCE: i64 = 10;
 
@@ -18,11 +20,41 @@ pub(super) async fn send(gateway: &Gateway, tx: &mut Tx, task: &mut Task) -> TxR
     // A subagent's result reaches its parent as a message of its own.
     let is_told_already = task.task_kind.as_deref() == Some(SPAWN_KIND) && !task.status.is_active();
     let has_arrived = is_told_already || post_to_session(gateway, tx, task).await?;
-    if !task.status.is_active() {
-        task.delivery_status =
-            if has_arrived { DeliveryStatus::Delivered } else { DeliveryStatus::ParentMissing };
+    let is_end = !task.status.is_active();
+    let origin = task.requester_origin.as_ref().and_then(|origin| origin.chat());
+    let status = match origin {
+        Some(Ok(chat)) => {
+            let receipt = is_end.then(|| Receipt::Task(task.task_id.clone()));
+            let is_posted = outbox::post(
+                gateway,
+                tx,
+                Destination::Chat(chat),
+                &task.notice(),
+                Value::Null,
+                receipt,
+            )
+            .await?;
+            if is_posted { DeliveryStatus::Pending } else { DeliveryStatus::Failed }
+        }
+        Some(Err(_)) => DeliveryStatus::Failed,
+        None if has_arrived => DeliveryStatus::Delivered,
+        None => DeliveryStatus::ParentMissing,
+    };
+    if is_end {
+        task.delivery_status = status;
     }
     Ok(())
+}
+
+/// Records what became of the notice that went to a task's chat.
+pub async fn settle(
+    gateway: &Gateway,
+    tx: &mut Tx,
+    task_id: &str,
+    has_arrived: bool,
+) -> TxResult<()> {
+    let status = if has_arrived { DeliveryStatus::Delivered } else { DeliveryStatus::Failed };
+    ledger::edit_task(gateway, tx, task_id, |task| task.delivery_status = status).await.map(drop)
 }
 
 pub async fn set_policy(

@@ -51,7 +51,7 @@ pub async fn query_flows(
     caller: &Caller,
     params: QueryFlows,
 ) -> Result<FlowEntries, Error> {
-    let QueryFlows { session_key, status, lookup, limit, cursor } = params;
+    let QueryFlows { session_key, status, lookup, limit, cursor, brief } = params;
     let FlowList { flows, next_cursor } = match lookup {
         Some(lookup) => FlowList {
             flows: Vec::from_iter(look_up_flow(gateway, caller, lookup.trim()).await?),
@@ -66,7 +66,11 @@ pub async fn query_flows(
             .await?
         }
     };
-    Ok(FlowEntries { flows: with_tasks(gateway, flows).await?, next_cursor })
+    let mut flows = with_tasks(gateway, flows).await?;
+    for entry in flows.iter_mut().filter(|_| brief == Some(true)) {
+        (entry.flow.state_json, entry.tasks) = (None, Vec::new());
+    }
+    Ok(FlowEntries { flows, next_cursor })
 }
 
 pub async fn get_task(

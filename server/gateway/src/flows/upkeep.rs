@@ -43,32 +43,7 @@ pub async fn sweep(gateway: &Gateway, applies: bool) -> Result<Swept, Error> {
 }
 
 pub async fn renew_worker_leases(gateway: &Gateway) -> Result<(), Error> {
-    gateway
-        .write(|_, tx| {
-            Box::pin(async move {
-                tx.renew_worker_leases(tx.now + WORKER_LEASE);
-                Ok(())
-            })
-        })
-        .await
-}
-
-/// Ends the tasks of gateways that are gone. Their processes went with them.
-pub async fn abandon_hosted(gateway: &Gateway, is_gone: impl Fn(i64) -> bool) -> Result<(), Error> {
-    for Task { task_id, .. } in gateway
-        .store
-        .hosted_tasks()
-        .await?
-        .into_iter()
-        .filter(|task| task.backing.host.is_some_and(&is_gone))
-    {
-        gateway
-            .write(move |gateway, tx| {
-                Box::pin(async move { abandon(&gateway, tx, &task_id).await })
-            })
-            .await?;
-    }
-    Ok(())
+    gateway.write_plainly(|tx| tx.renew_worker_leases(tx.now + WORKER_LEASE)).await
 }
 
 async fn carry_out(gateway: &Gateway, chore: Chore, applies: bool) -> Result<usize, Error> {
@@ -119,7 +94,7 @@ async fn deal_with(
     Ok(())
 }
 
-async fn abandon(gateway: &Gateway, tx: &mut Tx, id: &str) -> TxResult<()> {
+pub async fn abandon(gateway: &Gateway, tx: &mut Tx, id: &str) -> TxResult<()> {
     let now = tx.now;
     ledger::edit_task(gateway, tx, id, |task| _ = task.abandon(now)).await.map(drop)
 }

@@ -2,9 +2,9 @@
 
 pub(crate) mod http;
 
-use headway_model::wire::methods::ReportedCard;
 use headway_model::card::tool::{self, Arguments, Receipt};
 use headway_model::wire::json;
+use headway_model::wire::methods::ReportedCard;
 use rmcp::model::*;
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -100,6 +100,10 @@ pub fn codex_session(context: &CallContext) -> Option<&str> {
 
 /// Codex's child threads share their parent's `session_id` and have a `thread_id` of their own.
 fn is_from_subagent(context: &CallContext) -> bool {
-    let thread = context.meta.get(CODEX_TURN).and_then(|turn| turn.get("thread_id")).or_else(|| context.meta.get("threadId"));
+    let thread = context
+        .meta
+        .get(CODEX_TURN)
+        .and_then(|turn| turn.get("thread_id"))
+        .or_else(|| context.meta.get("threadId"));
     thread.zip(codex_session(context)).is_some_and(|(thread, session)| thread != session)
 }

@@ -29,6 +29,10 @@ pub struct Model<'a> {
     name: &'a ModelName,
     provider: &'a Provider,
     client: &'static Client,
+    pub temperature: Option<f64>,
+    pub max_tokens: Option<u32>,
+    /// An effort such as `low`; one that the library does not know is left out.
+    pub thinking: Option<&'a str>,
 }
 
 /// Asks the provider for its list of models, which costs nothing and tests address and key.
@@ -63,7 +67,15 @@ impl<'a> Model<'a> {
         let client = CLIENT
             .as_ref()
             .map_err(|error| Error::invalid(format!("Cannot make an HTTP client: {error}")))?;
-        Ok(Self { name, provider: config.provider_of(name), client })
+        let provider = config.provider_of(name);
+        Ok(Self {
+            name,
+            provider,
+            client,
+            temperature: None,
+            max_tokens: provider.max_tokens,
+            thinking: None,
+        })
     }
 
     /// Tries again only while nothing of a reply has arrived, so that no text is shown twice.
@@ -99,7 +111,8 @@ impl<'a> Model<'a> {
             .with_capture_content(true)
             .with_capture_tool_calls(true)
             .with_capture_reasoning_content(true);
-        options.max_tokens = self.provider.max_tokens;
+        (options.max_tokens, options.temperature) = (self.max_tokens, self.temperature);
+        options.reasoning_effort = self.thinking.and_then(|effort| effort.parse().ok());
         let mut stream =
             self.client.exec_chat_stream(self.target(), request, Some(&options)).await?.stream;
         let silent = |_| {

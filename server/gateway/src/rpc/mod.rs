@@ -10,7 +10,10 @@ use headway_model::wire::methods::*;
 use headway_model::wire::{Error, json};
 
 use crate::access::{Caller, tokens};
-use crate::{Gateway, boards, cards, chat, flows, health, runs, sessions, tools};
+use crate::{
+    Gateway, boards, cards, channels, chat, flows, health, pipelines, runs, schedules, sessions,
+    tools,
+};
 
 /// A method with the service that answers it.
 pub trait Served: Method {
@@ -88,6 +91,19 @@ services! {
     SetTaskNotify => flows::notices::set_policy,
     AuditTasks => flows::audit::audit,
     MaintainTasks => flows::audit::maintain,
+    RunPipeline => pipelines::run,
+    ResumePipeline => pipelines::resume,
+    GetPipeline => pipelines::get,
+    AddJob => schedules::jobs::add,
+    ListJobs => schedules::jobs::list,
+    GetJob => schedules::jobs::get,
+    UpdateJob => schedules::jobs::update,
+    RemoveJob => schedules::jobs::remove,
+    RunJob => schedules::jobs::run_now,
+    ListJobRuns => schedules::jobs::runs,
+    GetCronStatus => schedules::jobs::status,
+    Follow => channels::follows::follow,
+    Unfollow => channels::follows::unfollow,
     CreateToken => tokens::create,
     ListTokens => tokens::list,
     UpdateToken => tokens::update,

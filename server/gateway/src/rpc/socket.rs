@@ -47,7 +47,9 @@ pub async fn serve(
                 announcements,
                 requests: JoinSet::new(),
             };
+            gateway.counters.connections_opened.increment();
             let Err(close) = connection.run().await;
+            gateway.counters.connections_closed.increment();
             // A request that was taken is carried out, even if nobody waits for its answer.
             connection.requests.detach_all();
             close
@@ -187,6 +189,7 @@ impl Connection<'_> {
             Announcement::Event(event) if self.caller.hears(event) => {
                 self.link.queue_encoded_event(event.name, &event.payload)
             }
+            Announcement::Gap => return Err(Close::BEHIND),
             Announcement::TokenChanged { name, token } if name == self.caller.token_name() => {
                 let sessions = token.as_ref().ok_or(Close::REVOKED)?.sessions.clone();
                 self.caller = Arc::new(self.caller.with_sessions(sessions));

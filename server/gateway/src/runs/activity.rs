@@ -9,10 +9,17 @@ use crate::access::Caller;
 use crate::sessions::Edit;
 use crate::{Gateway, words};
 
-pub async fn observe(gateway: &Gateway, caller: &Caller, params: ReportActivity) -> Result<ReportedActivity, Error> {
+pub async fn observe(
+    gateway: &Gateway,
+    caller: &Caller,
+    params: ReportActivity,
+) -> Result<ReportedActivity, Error> {
     let address = caller.address(gateway, &params.session_key, params.agent_id.as_deref()).await?;
     let origin = super::outside_origin(params.origin)?;
-    let is_end = matches!(params.activity, Activity::Answered { .. } | Activity::Stopped | Activity::Cleared);
+    let is_end = matches!(
+        params.activity,
+        Activity::Answered { .. } | Activity::Stopped | Activity::Cleared
+    );
     gateway
         .write(move |gateway, tx| {
             Box::pin(async move {
@@ -23,7 +30,10 @@ pub async fn observe(gateway: &Gateway, caller: &Caller, params: ReportActivity)
                 };
                 let cue = session.observe(params.activity, Uuid::new_v4().to_string(), tx.now);
                 let session = session.save(tx).await?;
-                Ok(ReportedActivity { ok: true, message: cue.map(|cue| words::for_outside(cue, session.card())) })
+                Ok(ReportedActivity {
+                    ok: true,
+                    message: cue.map(|cue| words::for_outside(cue, session.card())),
+                })
             })
         })
         .await

@@ -14,6 +14,7 @@ use uuid::Uuid;
 
 use super::announcer::Announcer;
 use crate::Gateway;
+use crate::relayed::Relayed;
 use crate::store::{Tx, TxResult};
 
 /// Old revisions are dropped in groups, which spares most writes a statement.
@@ -148,13 +149,16 @@ fn record_revision(gateway: &Gateway, tx: &mut Tx, session: &Session) {
 
 fn wake_workers(gateway: &Gateway, tx: &mut Tx, before: Option<&Session>, session: &Arc<Session>) {
     let concerns_turn = session.turn().or(before.and_then(Session::turn)).is_some();
+    if concerns_turn {
+        gateway.relay(tx, || Relayed::Turn(session.clone()));
+    }
     let (gateway, session) = (gateway.clone(), session.clone());
     tx.after_commit(move || {
         if let Some(lease_end) = session.next_lease_end() {
             gateway.lease_alarm.ring_by(lease_end);
         }
         if concerns_turn {
-            gateway.turns.observe(session);
+            gateway.turns.observe(session, gateway.id);
         }
     });
 }

@@ -39,6 +39,9 @@ static SQLITE: Engine = Engine {
         include_str!("../../migrations/sqlite/0001_cards.sql"),
         include_str!("../../migrations/sqlite/0002_conversations.sql"),
         include_str!("../../migrations/sqlite/0003_flows.sql"),
+        include_str!("../../migrations/sqlite/0004_channels.sql"),
+        include_str!("../../migrations/sqlite/0005_schedules.sql"),
+        include_str!("../../migrations/sqlite/0006_gateways.sql"),
     ],
     on_connect: "PRAGMA busy_timeout = 3000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
                  PRAGMA journal_size_limit = 67108864; PRAGMA temp_store = MEMORY",
@@ -54,6 +57,9 @@ static POSTGRES: Engine = Engine {
         include_str!("../../migrations/postgres/0001_cards.sql"),
         include_str!("../../migrations/postgres/0002_conversations.sql"),
         include_str!("../../migrations/postgres/0003_flows.sql"),
+        include_str!("../../migrations/postgres/0004_channels.sql"),
+        include_str!("../../migrations/postgres/0005_schedules.sql"),
+        include_str!("../../migrations/postgres/0006_gateways.sql"),
     ],
     // The timeout frees the write lock of a gateway that vanished in mid-transaction.
     on_connect: "SET synchronous_commit = on; SET idle_in_transaction_session_timeout = '5s'",
@@ -101,6 +107,28 @@ impl Database {
         sqlx::any::install_default_drivers();
         let options: AnyConnectOptions = url.parse().context("--database-url is no valid URL")?;
         Ok(Self { engine, options: options.disable_statement_logging(), patience: PATIENCE })
+    }
+
+    pub(super) fn url(&self) -> &str {
+        self.options.database_url.as_str()
+    }
+
+    /// Sends the last changes and commits. `notifies` wakes the other gateways.
+    pub(super) async fn commit(
+        &self,
+        connection: &mut AnyConnection,
+        mut changes: Vec<Statement>,
+        notifies: bool,
+    ) -> sqlx::Result<()> {
+        if self.engine.binds_scripts {
+            changes.push(Statement::new("COMMIT", []));
+            return self.execute(connection, changes).await.map(drop);
+        }
+        self.execute(connection, changes).await?;
+        connection
+            .execute(if notifies { "NOTIFY headway; COMMIT" } else { "COMMIT" })
+            .await
+            .map(drop)
     }
 
     pub(super) fn is_exclusive(&self) -> bool {

@@ -4,9 +4,15 @@
 mod boards;
 mod conversations;
 mod database;
+mod drafts;
+mod gateways;
 mod ledger;
 mod milestones;
+mod outbox;
+mod pipelines;
+mod relay;
 mod revisions;
+mod schedules;
 mod sessions;
 mod statement;
 mod tokens;
@@ -18,9 +24,14 @@ use std::time::Duration;
 
 use anyhow::Context;
 pub use database::Database;
+pub use drafts::{Draft, Posted, Purpose};
 use futures::future::BoxFuture;
+pub use gateways::{Member, Presence};
 use headway_model::wire::Error;
 pub use ledger::*;
+pub use outbox::{Letter, Receipt};
+pub use pipelines::{Checkpoint, GateKey, Halt, StepResult};
+pub use schedules::MAX_RUNS_PER_JOB;
 use serde::de::DeserializeOwned;
 use sessions::SessionCache;
 pub use sessions::SessionFilter;
@@ -47,9 +58,10 @@ impl Store {
         // Only a store that no other gateway writes to can answer from memory.
         let cache = database.is_exclusive().then(|| Arc::new(sessions::new_cache()));
         let database = Arc::new(database);
+        let readers = database.readers();
         Ok(Self {
-            readers: database.readers(),
-            writer: Writer::start(database.clone(), connection, cache.clone()),
+            readers: readers.clone(),
+            writer: Writer::start(database.clone(), connection, readers, cache.clone()),
             cache,
             database,
         })
@@ -62,6 +74,37 @@ impl Store {
         Job: for<'t> FnOnce(&'t mut Tx) -> BoxFuture<'t, TxResult<T>> + Send + 'static,
     {
         self.writer.submit(job).await
+    }
+
+    /// Queues a write at once, and nobody learns whether it failed.
+    pub fn post(&self, change: impl FnOnce(&mut Tx) + Send + 'static) {
+        self.writer.post(change);
+    }
+
+    /// Whether other gateways may be using the same database.
+    pub fn is_shared(&self) -> bool {
+        !self.database.is_exclusive()
+    }
+
+    /// From now on, `listener` hears what other processes relay.
+    pub async fn listen(&self, listener: relay::Listener) -> Result<(), Error> {
+        let seen = self.column(relay::Relay::latest()).await?.pop().unwrap_or(0);
+        self.writer.listen(relay::Relay::new(seen, listener)).await;
+        Ok(())
+    }
+
+    /// Passes on what others have committed, and returns once that is done.
+    pub async fn catch_up(&self) {
+        self.writer.catch_up().await;
+    }
+
+    /// Writes a consistent copy to a new file, while others go on writing.
+    pub async fn copy_to(&self, file: &str) -> anyhow::Result<()> {
+        Statement::new("VACUUM INTO $1", statement::arguments![file])
+            .rows(&self.readers)
+            .await
+            .map_err(|error| anyhow::anyhow!("{error}"))?;
+        Ok(())
     }
 
     pub fn counters(&self) -> &WriterCounters {

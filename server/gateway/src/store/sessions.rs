@@ -8,7 +8,7 @@ use headway_model::session::Session;
 use headway_model::wire::{Error, json};
 
 use super::statement::{Argument, Statement, arguments, escape_like};
-use super::{Store, Tx, column};
+use super::{Store, Tx};
 
 const CACHED_SESSIONS: usize = 1024;
 
@@ -82,7 +82,7 @@ impl Tx {
 
     pub async fn count_turns(&mut self) -> sqlx::Result<i64> {
         let count = Statement::new("SELECT COUNT(*) FROM sessions WHERE turn_id IS NOT NULL", []);
-        Ok(column(self.rows(count).await?)?.pop().unwrap_or(0))
+        self.count(count).await
     }
 
     pub fn save_session(&mut self, session: Arc<Session>) {
@@ -109,10 +109,12 @@ impl Tx {
     /// Deletes the session with everything that belongs to it.
     pub fn delete_session(&mut self, session: &Session) {
         let address = &session.address;
-        self.change(
+        for sql in [
             "DELETE FROM sessions WHERE session_key = $1 AND agent_id = $2",
-            [address.key().into(), address.agent_id().into()],
-        );
+            "UPDATE drafts SET is_ended = 1 WHERE session_key = $1 AND agent_id = $2",
+        ] {
+            self.change(sql, arguments![address.key(), address.agent_id()]);
+        }
         for sql in [
             "DELETE FROM card_revisions WHERE session_id = $1",
             "DELETE FROM messages WHERE session_id = $1",

@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use sqlx::AnyConnection;
 use sqlx::any::AnyRow;
 
+use super::relay::Relay;
 use super::statement::{Argument, Statement};
 use super::{Database, SessionCache, records};
 use crate::clock;
@@ -28,6 +29,13 @@ pub enum TxError {
 }
 
 impl TxError {
+    pub fn map_refusal(self, change: impl FnOnce(Error) -> Error) -> Self {
+        match self {
+            Self::Refused(refusal) => Self::Refused(change(refusal)),
+            database => database,
+        }
+    }
+
     /// Goes on with `value` after a refusal that changed nothing, such as an unreadable record's.
     pub fn unless_refusal<T>(self, value: T) -> TxResult<T> {
         match self {
@@ -47,6 +55,8 @@ pub struct Tx {
     connection: AnyConnection,
     held: Vec<Statement>,
     effects: Vec<Box<dyn FnOnce() + Send>>,
+    /// JSON for the other processes that use this database.
+    relayed: Vec<String>,
     job: JobStart,
 }
 
@@ -55,6 +65,7 @@ pub struct Tx {
 struct JobStart {
     changed: usize,
     effects: usize,
+    relayed: usize,
     held: usize,
     /// Set once the database has seen a change of this job.
     has_savepoint: bool,
@@ -64,6 +75,10 @@ impl Tx {
     /// Runs `effect` once the commit is durable, and never otherwise.
     pub fn after_commit(&mut self, effect: impl FnOnce() + Send + 'static) {
         self.effects.push(Box::new(effect));
+    }
+
+    pub fn relay(&mut self, item: String) {
+        self.relayed.push(item);
     }
 
     pub(super) async fn begin(
@@ -81,6 +96,7 @@ impl Tx {
             connection,
             held,
             effects: Vec::new(),
+            relayed: Vec::new(),
             job: JobStart::default(),
         })
     }
@@ -96,6 +112,7 @@ impl Tx {
         self.job = JobStart {
             changed: self.changed.len(),
             effects: self.effects.len(),
+            relayed: self.relayed.len(),
             held: self.held.len(),
             has_savepoint: false,
         };
@@ -121,6 +138,10 @@ impl Tx {
         records(self.rows(query).await?)
     }
 
+    pub(super) async fn count(&mut self, query: Statement) -> sqlx::Result<i64> {
+        Ok(super::column(self.rows(query).await?)?.pop().unwrap_or(0))
+    }
+
     /// Runs a query that sees every change so far.
     pub(super) async fn rows(&mut self, query: Statement) -> sqlx::Result<Vec<AnyRow>> {
         if self.held.len() > self.job.held && !std::mem::replace(&mut self.job.has_savepoint, true)
@@ -134,6 +155,7 @@ impl Tx {
     pub(super) fn undo_job(&mut self) {
         self.changed.truncate(self.job.changed);
         self.effects.truncate(self.job.effects);
+        self.relayed.truncate(self.job.relayed);
         self.held.truncate(self.job.held);
         if self.job.has_savepoint {
             self.change("ROLLBACK TO job", []);
@@ -141,9 +163,18 @@ impl Tx {
     }
 
     /// Readers see the new state before anyone is told of it.
-    pub(super) async fn commit(mut self) -> sqlx::Result<AnyConnection> {
-        self.change("COMMIT", []);
-        self.send_held().await?;
+    pub(super) async fn commit(mut self, relay: Option<&mut Relay>) -> sqlx::Result<AnyConnection> {
+        let is_relayed = !self.relayed.is_empty();
+        if is_relayed {
+            self.held.push(Relay::append(&self.relayed));
+            self.held.extend(relay.as_ref().and_then(|relay| relay.pruning()));
+        }
+        self.database
+            .commit(&mut self.connection, std::mem::take(&mut self.held), is_relayed)
+            .await?;
+        if let Some(relay) = relay.filter(|_| is_relayed) {
+            relay.skip_own();
+        }
         if let Some(cache) = &self.cache {
             self.changed.into_iter().for_each(|(address, session)| cache.insert(address, session));
         }

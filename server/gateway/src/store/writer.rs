@@ -7,9 +7,10 @@ use std::time::Instant;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use headway_model::wire::Error;
-use sqlx::AnyConnection;
+use sqlx::{AnyConnection, AnyPool};
 use tokio::sync::{mpsc, oneshot};
 
+use super::relay::Relay;
 use super::tx::{Tx, TxError, TxResult};
 use super::{Database, SessionCache, unavailable};
 use crate::metrics::Counter;
@@ -30,6 +31,8 @@ pub struct WriterCounters {
 
 enum Message {
     Job(Instant, Job),
+    Listen(Relay),
+    CatchUp(oneshot::Sender<()>),
     Close(oneshot::Sender<sqlx::Result<()>>),
 }
 
@@ -42,13 +45,21 @@ impl Writer {
     pub fn start(
         database: Arc<Database>,
         connection: AnyConnection,
+        readers: AnyPool,
         cache: Option<Arc<SessionCache>>,
     ) -> Self {
         let (queue, messages) = mpsc::channel(QUEUE);
         let counters = Arc::<WriterCounters>::default();
         tokio::spawn(
-            Committer { database, connection: Some(connection), cache, counters: counters.clone() }
-                .run(messages),
+            Committer {
+                database,
+                connection: Some(connection),
+                readers,
+                relay: None,
+                cache,
+                counters: counters.clone(),
+            }
+            .run(messages),
         );
         Self { queue, counters }
     }
@@ -79,6 +90,24 @@ impl Writer {
         answer.await.unwrap_or_else(|_| Err(unavailable()))
     }
 
+    pub fn post(&self, change: impl FnOnce(&mut Tx) + Send + 'static) {
+        let job: Job = Box::new(move |tx| {
+            change(tx);
+            Box::pin(async { Ok(Box::new(|| ()) as Answer) })
+        });
+        _ = self.queue.try_send(Message::Job(Instant::now(), job));
+    }
+
+    pub async fn listen(&self, relay: Relay) {
+        _ = self.queue.send(Message::Listen(relay)).await;
+    }
+
+    pub async fn catch_up(&self) {
+        let (reply, done) = oneshot::channel();
+        _ = self.queue.send(Message::CatchUp(reply)).await;
+        _ = done.await;
+    }
+
     pub fn counters(&self) -> &WriterCounters {
         &self.counters
     }
@@ -94,6 +123,8 @@ struct Committer {
     database: Arc<Database>,
     /// Dropped after any error, which also rolls its transaction back.
     connection: Option<AnyConnection>,
+    readers: AnyPool,
+    relay: Option<Relay>,
     cache: Option<Arc<SessionCache>>,
     counters: Arc<WriterCounters>,
 }
@@ -102,19 +133,26 @@ impl Committer {
     async fn run(mut self, mut queue: mpsc::Receiver<Message>) {
         let mut messages = Vec::new();
         while queue.recv_many(&mut messages, BATCH).await > 0 {
-            let (mut jobs, mut close) = (Vec::new(), None);
+            let (mut jobs, mut catching_up, mut close) = (Vec::new(), Vec::new(), None);
             for message in messages.drain(..) {
                 match message {
                     Message::Job(queued, job) if queued.elapsed() < self.database.patience => {
                         jobs.push(job)
                     }
                     Message::Job(..) => {}
+                    Message::Listen(relay) => self.relay = Some(relay),
+                    Message::CatchUp(reply) => catching_up.push(reply),
                     Message::Close(reply) => close = Some(reply),
                 }
+            }
+            // On a shared database, a commit catches up by itself.
+            if !catching_up.is_empty() && (jobs.is_empty() || self.database.is_exclusive()) {
+                _ = self.database.clone().patiently(self.catch_up()).await;
             }
             if !jobs.is_empty() {
                 self.commit_or_fail(jobs).await;
             }
+            drop(catching_up);
             if let Some(reply) = close {
                 let closed = match self.connection.take() {
                     Some(connection) => self.database.close(connection).await,
@@ -124,6 +162,13 @@ impl Committer {
                 return;
             }
         }
+    }
+
+    async fn catch_up(&mut self) -> sqlx::Result<()> {
+        while let Some(relay) = &mut self.relay
+            && relay.pass_on(&relay.unseen().rows(&self.readers).await?)?
+        {}
+        Ok(())
     }
 
     async fn commit_or_fail(&mut self, jobs: Vec<Job>) {
@@ -152,12 +197,16 @@ impl Committer {
         if after_failure && let Some(cache) = &self.cache {
             cache.clear();
         }
+        let mut relay = self.relay.as_mut().filter(|_| !self.database.is_exclusive());
+        while let Some(relay) = &mut relay
+            && relay.pass_on(&tx.rows(relay.unseen()).await?)?
+        {}
         let mut answers = Vec::with_capacity(jobs.len());
         for job in jobs {
             tx.start_job().await?;
             answers.push(job(&mut tx).await?);
         }
-        self.connection = Some(tx.commit().await?);
+        self.connection = Some(tx.commit(relay).await?);
         Ok(answers)
     }
 }

@@ -39,11 +39,7 @@ pub async fn run(actor: &Actor, Arguments { command }: Arguments) -> Result<Outp
     }
     let (folder, config) = (files::workspace(actor)?, &actor.gateway.config.tools.exec);
     if !config.allows(&command) {
-        let approval =
-            Ask::Approval { command: command.clone(), folder: folder.display().to_string() };
-        if actor.ask(approval).await? != Resolution::Decided(Decision::Allow) {
-            return Err(Error::invalid("the user denied this command, so it was not run"));
-        }
+        get_approval(actor, command.clone()).await?;
     }
     let names = INHERITED.iter().copied().chain(config.env.iter().map(String::as_str));
     let mut shell = Command::new("sh");
@@ -63,4 +59,14 @@ pub async fn run(actor: &Actor, Arguments { command }: Arguments) -> Result<Outp
         (finished.stdout + &finished.stderr).trim_end(),
         finished.ending
     )))
+}
+
+pub async fn get_approval(actor: &Actor, command: String) -> Result<(), Error> {
+    match actor
+        .ask(Ask::Approval { command, folder: files::workspace(actor)?.display().to_string() })
+        .await?
+    {
+        Resolution::Decided(Decision::Allow) => Ok(()),
+        _ => Err(Error::invalid("the user denied this command, so it was not run")),
+    }
 }

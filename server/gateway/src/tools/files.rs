@@ -98,6 +98,11 @@ pub fn workspace(actor: &Actor) -> Result<&Path, Error> {
         .ok_or_else(|| Error::invalid("this agent has no workspace"))
 }
 
+pub fn locate(actor: &Actor, path: &str) -> Result<PathBuf, Error> {
+    resolve(workspace(actor)?, &actor.gateway.private_paths, Path::new(path))
+        .map_err(|error| Error::invalid(format!("cannot open {path:?}: {error}")))
+}
+
 async fn within_workspace(
     actor: &Actor,
     path: PathBuf,

@@ -5,6 +5,7 @@ mod dashboard;
 mod exec;
 mod files;
 pub mod invoke;
+mod lobster;
 mod people;
 mod subagents;
 
@@ -43,6 +44,7 @@ pub fn definition(tool: Tool) -> Definition {
         Tool::Read => files::read_definition(),
         Tool::List => files::list_definition(),
         Tool::Exec => exec::definition(),
+        Tool::Lobster => lobster::definition(),
     }
 }
 
@@ -64,6 +66,7 @@ pub async fn run(
         Tool::SessionsYield => Ok(subagents::yield_turn(conduct)),
         Tool::Read => files::read(actor, decode(arguments)?).await,
         Tool::List => files::list(actor, decode(arguments)?).await,
+        Tool::Lobster => lobster::run(actor, decode(arguments)?).await,
         Tool::Exec => exec::run(actor, decode(arguments)?).await,
     }
 }

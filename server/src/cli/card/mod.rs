@@ -1,6 +1,7 @@
 //! `headway card`.
 
 mod content;
+pub mod live_area;
 pub mod text;
 pub mod watch;
 pub mod write;

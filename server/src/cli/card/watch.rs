@@ -12,8 +12,8 @@ use headway_model::wire::events::{AccessChanged, CardChanged, SessionChanged, Ti
 use headway_model::wire::frame::Notice;
 use headway_model::wire::methods::{GetCard, ListSessions, Subscribe};
 use headway_model::wire::{Error, json};
-use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
+use super::live_area::LiveArea;
 use super::text;
 use crate::cli::output::{self, Format};
 use crate::cli::remote::{Remote, SessionName};
@@ -22,7 +22,7 @@ const RETRY_AFTER: Duration = Duration::from_millis(500);
 
 pub async fn watch(remote: &Remote, name: &SessionName, format: Format) -> Result<()> {
     let (client, address) = remote.connect_to(name).await?;
-    let mut screen = Screen::new(format)?;
+    let mut screen = Screen::new(format);
     let mut connected = Ok(client);
     loop {
         let Err(error) = async { follow(connected?, &address, &mut screen).await }.await;
@@ -67,26 +67,24 @@ async fn follow(mut client: Client, address: &Address, screen: &mut Screen) -> R
 
 struct Screen {
     format: Format,
-    live: Option<ProgressBar>,
+    live: Option<LiveArea>,
     shown: String,
     is_lost: bool,
 }
 
 impl Screen {
-    fn new(format: Format) -> Result<Self> {
-        let live = ProgressBar::with_draw_target(None, ProgressDrawTarget::stdout())
-            .with_style(ProgressStyle::with_template("{msg}")?);
-        Ok(Self {
+    fn new(format: Format) -> Self {
+        Self {
             format,
-            live: Some(live).filter(|live| !live.is_hidden() && !format.json),
+            live: LiveArea::on_stdout().filter(|_| !format.json),
             shown: String::new(),
             is_lost: false,
-        })
+        }
     }
 
     fn show(&mut self, text: String) -> Result<()> {
         match &self.live {
-            Some(live) => redraw(live, text.clone()),
+            Some(live) => live.show(text.clone()),
             None if text == self.shown => {}
             None if self.format.json => output::print(&text)?,
             None => output::print(&format!("{text}\n"))?,
@@ -98,16 +96,10 @@ impl Screen {
     fn show_connection_lost(&mut self) {
         const NOTICE: &str = "Reconnecting. This is the last known state.";
         match &self.live {
-            Some(live) => redraw(live, format!("{}\n{NOTICE}", self.shown)),
+            Some(live) => live.show(format!("{}\n{NOTICE}", self.shown)),
             None if self.is_lost => {}
             None => eprintln!("headway: {NOTICE}"),
         }
         self.is_lost = true;
     }
-}
-
-/// Forced, because the last of a burst of updates must not be lost to the rate limit.
-fn redraw(live: &ProgressBar, text: String) {
-    live.set_message(text);
-    live.force_draw();
 }

@@ -25,7 +25,11 @@ pub fn setup(launch: &Launch) -> Result<Setup> {
         server_file: folder("CLAUDE_CONFIG_DIR", "")?.join(".claude.json"),
         servers_path: &["mcpServers"],
         server: json!({ "type": "stdio", "command": launch.program, "args": launch.arguments }),
-        hooks: Some(Hooks { client: HookedClient::Claude, file: folder("CLAUDE_CONFIG_DIR", ".claude")?.join("settings.json"), events }),
+        hooks: Some(Hooks {
+            client: HookedClient::Claude,
+            file: folder("CLAUDE_CONFIG_DIR", ".claude")?.join("settings.json"),
+            events,
+        }),
         advice: &[
             "Hooks run only in folders that you have trusted.",
             "When it first asks to use progress_card, allow that for good.",
@@ -34,15 +38,30 @@ pub fn setup(launch: &Launch) -> Result<Setup> {
     })
 }
 
-pub fn plan_change(HookEvent { tool_name, tool_input: input, tool_response: response, .. }: &HookEvent) -> Option<PlanChange> {
+pub fn plan_change(
+    HookEvent { tool_name, tool_input: input, tool_response: response, .. }: &HookEvent,
+) -> Option<PlanChange> {
     let id = |id: &Value| id.as_str().map_or_else(|| id.to_string(), str::to_owned);
-    let task = |task: &Value| PlanTask { id: id(&task["id"]), item: PlanItem::read(task, "subject") };
+    let task =
+        |task: &Value| PlanTask { id: id(&task["id"]), item: PlanItem::read(task, "subject") };
     Some(match tool_name.as_str() {
-        "TodoWrite" if input["todos"].is_array() => PlanChange::Whole { items: PlanItem::list(&input["todos"], "content"), explanation: None },
-        "TaskList" => PlanChange::Tasks { tasks: response["tasks"].as_array()?.iter().map(task).collect() },
-        "TaskCreate" => PlanChange::Add { task: PlanTask { id: id(response["task"].get("id")?), item: PlanItem::read(input, "subject") } },
+        "TodoWrite" if input["todos"].is_array() => PlanChange::Whole {
+            items: PlanItem::list(&input["todos"], "content"),
+            explanation: None,
+        },
+        "TaskList" => {
+            PlanChange::Tasks { tasks: response["tasks"].as_array()?.iter().map(task).collect() }
+        }
+        "TaskCreate" => PlanChange::Add {
+            task: PlanTask {
+                id: id(response["task"].get("id")?),
+                item: PlanItem::read(input, "subject"),
+            },
+        },
         "TaskUpdate" if response["success"] == false => return None,
-        "TaskUpdate" if input["status"] == "deleted" => PlanChange::Remove { id: id(&input["taskId"]) },
+        "TaskUpdate" if input["status"] == "deleted" => {
+            PlanChange::Remove { id: id(&input["taskId"]) }
+        }
         "TaskUpdate" => PlanChange::Update {
             id: id(&input["taskId"]),
             text: input["subject"].as_str().map(str::to_owned),

@@ -19,7 +19,8 @@ pub fn setup(launch: &Launch) -> Result<Setup> {
         ("SessionEnd", None),
     ];
     // Its hooks inherit these, and its MCP servers only if they are named.
-    let variables = ["HEADWAY_TOKEN", "HEADWAY_URL", "HEADWAY_STATE_DIR", "HEADWAY_SESSION", "HEADWAY_AGENT"];
+    let variables =
+        ["HEADWAY_TOKEN", "HEADWAY_URL", "HEADWAY_STATE_DIR", "HEADWAY_SESSION", "HEADWAY_AGENT"];
     Ok(Setup {
         title: "Codex",
         server_file: home.join("config.toml"),
@@ -33,7 +34,11 @@ pub fn setup(launch: &Launch) -> Result<Setup> {
     })
 }
 
-pub fn plan_change(HookEvent { tool_name, tool_input: input, .. }: &HookEvent) -> Option<PlanChange> {
-    (tool_name == "update_plan" && input["plan"].is_array())
-        .then(|| PlanChange::Whole { items: PlanItem::list(&input["plan"], "step"), explanation: input["explanation"].as_str().map(str::to_owned) })
+pub fn plan_change(
+    HookEvent { tool_name, tool_input: input, .. }: &HookEvent,
+) -> Option<PlanChange> {
+    (tool_name == "update_plan" && input["plan"].is_array()).then(|| PlanChange::Whole {
+        items: PlanItem::list(&input["plan"], "step"),
+        explanation: input["explanation"].as_str().map(str::to_owned),
+    })
 }

@@ -115,23 +115,39 @@ impl HookEvent {
     /// `None` for an event that says nothing of the work.
     pub fn activity(&self, client: HookedClient, has_self_check: bool) -> Option<Activity> {
         let is_subagent = self.is_subagent();
-        let detail = self.notification_type.as_deref().or(self.source.as_deref()).or(self.reason.as_deref());
+        let detail =
+            self.notification_type.as_deref().or(self.source.as_deref()).or(self.reason.as_deref());
         Some(match (self.hook_event_name.as_str(), detail) {
-            ("PermissionRequest", _) => Activity::Waiting { reason: Some(self.request()), is_subagent },
-            ("Notification", Some("permission_prompt" | "elicitation_dialog")) => Activity::Waiting { reason: None, is_subagent },
+            ("PermissionRequest", _) => {
+                Activity::Waiting { reason: Some(self.request()), is_subagent }
+            }
+            ("Notification", Some("permission_prompt" | "elicitation_dialog")) => {
+                Activity::Waiting { reason: None, is_subagent }
+            }
             ("PostToolUse" | "PostToolUseFailure", _) if is_subagent => Activity::SubagentToolUsed,
             _ if is_subagent => return None,
-            ("PostToolUse", _) => Activity::ToolUsed { plan: client.plan_change(self), is_card_write: self.is_card_tool() },
+            ("PostToolUse", _) => Activity::ToolUsed {
+                plan: client.plan_change(self),
+                is_card_write: self.is_card_tool(),
+            },
             ("PostToolUseFailure", _) => Activity::ToolUsed { plan: None, is_card_write: false },
             ("SessionStart", Some("compact")) => Activity::Compacted,
             ("SessionStart", _) => Activity::Opened,
             ("UserPromptSubmit", _) => Activity::Prompted,
             ("Stop", _) => {
-                let has_handed_off = self.background_tasks.as_array().is_some_and(|tasks| !tasks.is_empty());
-                Activity::Answered { can_continue: !self.stop_hook_active, wants_self_check: has_self_check && !has_handed_off }
+                let has_handed_off =
+                    self.background_tasks.as_array().is_some_and(|tasks| !tasks.is_empty());
+                Activity::Answered {
+                    can_continue: !self.stop_hook_active,
+                    wants_self_check: has_self_check && !has_handed_off,
+                }
             }
-            ("Notification", Some("idle_prompt")) => Activity::Answered { can_continue: false, wants_self_check: false },
-            ("StopFailure", _) => Activity::Failed { reason: self.error.as_str().map(|error| error.replace('_', " ")) },
+            ("Notification", Some("idle_prompt")) => {
+                Activity::Answered { can_continue: false, wants_self_check: false }
+            }
+            ("StopFailure", _) => Activity::Failed {
+                reason: self.error.as_str().map(|error| error.replace('_', " ")),
+            },
             ("SessionEnd", Some("clear")) => Activity::Cleared,
             ("Interrupt" | "SessionEnd", _) => Activity::Stopped,
             _ => return None,
@@ -158,7 +174,9 @@ impl HookEvent {
 
 /// The folder that `variable` names, else `usual` in the home directory.
 fn folder(variable: &str, usual: &str) -> Result<PathBuf> {
-    std::env::var_os(variable).filter(|path| !path.is_empty()).map_or_else(|| in_home(usual), |path| Ok(path.into()))
+    std::env::var_os(variable)
+        .filter(|path| !path.is_empty())
+        .map_or_else(|| in_home(usual), |path| Ok(path.into()))
 }
 
 fn in_home(path: &str) -> Result<PathBuf> {

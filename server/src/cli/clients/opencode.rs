@@ -8,7 +8,9 @@ use crate::cli::config_file::ConfigFile;
 
 pub fn setup(launch: &Launch) -> Result<Setup> {
     let folder = folder("XDG_CONFIG_HOME", ".config")?.join("opencode");
-    let server_file = Some(folder.join("opencode.jsonc")).filter(|file| file.exists()).unwrap_or_else(|| folder.join("opencode.json"));
+    let server_file = Some(folder.join("opencode.jsonc"))
+        .filter(|file| file.exists())
+        .unwrap_or_else(|| folder.join("opencode.json"));
     // The second version of the format nests the servers once more.
     let nested = ConfigFile::read(&server_file)?.get(&["mcp", "servers"])?;
     let is_nested = nested.is_some_and(|servers| servers.get("type").is_none());

@@ -16,12 +16,18 @@ pub struct ClientProcess {
 impl ClientProcess {
     /// The nearest ancestor that is more than a shell around our command.
     pub fn find(state_dir: &StateDir) -> Result<Self> {
-        let (mut system, mut pid) = (System::new()?, Pid::from_u32(std::os::unix::process::parent_id()));
+        let (mut system, mut pid) =
+            (System::new()?, Pid::from_u32(std::os::unix::process::parent_id()));
         loop {
             let process = look_up(&mut system, pid).context("the client's process is gone")?;
             match process.parent().filter(|_| is_shell_wrapper(process)) {
                 Some(parent) => pid = parent,
-                None => return Ok(Self { notes: state_dir.conversations(), name: format!("{pid}-{}", process.start_time()) }),
+                None => {
+                    return Ok(Self {
+                        notes: state_dir.conversations(),
+                        name: format!("{pid}-{}", process.start_time()),
+                    });
+                }
             }
         }
     }
@@ -45,7 +51,8 @@ impl ClientProcess {
     fn forget_ended_processes(&self) -> Result<()> {
         let mut system = System::new()?;
         for note in std::fs::read_dir(self.notes.path())?.flatten() {
-            let pid = note.file_name().to_str().and_then(|name| name.split_once('-')?.0.parse().ok());
+            let pid =
+                note.file_name().to_str().and_then(|name| name.split_once('-')?.0.parse().ok());
             if pid.is_some_and(|pid| look_up(&mut system, pid).is_none()) {
                 _ = std::fs::remove_file(note.path());
             }
@@ -61,6 +68,7 @@ fn look_up(system: &mut System, pid: Pid) -> Option<&Process> {
 }
 
 fn is_shell_wrapper(process: &Process) -> bool {
-    let runs_command = process.cmd().iter().skip(1).take(2).any(|flag| flag == "-c" || flag == "-lc");
+    let runs_command =
+        process.cmd().iter().skip(1).take(2).any(|flag| flag == "-c" || flag == "-lc");
     runs_command && SHELLS.iter().any(|shell| process.name() == *shell)
 }

@@ -10,11 +10,18 @@ pub fn get(text: &str, keys: &[&str]) -> Result<Option<Value>> {
     Ok(keys.iter().fold(root.as_ref(), |value, key| value?.get(key)).cloned())
 }
 
-pub fn set_table(text: &str, keys: &[&str], name: &str, fields: Option<&Value>) -> Result<Option<String>> {
+pub fn set_table(
+    text: &str,
+    keys: &[&str],
+    name: &str,
+    fields: Option<&Value>,
+) -> Result<Option<String>> {
     edit(text, |root| {
         let Some(fields) = fields.and_then(Value::as_object) else {
             let table = keys.iter().try_fold(root, |table, key| table.object_value(key));
-            if let Some((table, entry)) = table.and_then(|table| Some((table.clone(), table.get(name)?))) {
+            if let Some((table, entry)) =
+                table.and_then(|table| Some((table.clone(), table.get(name)?)))
+            {
                 entry.remove();
                 remove_if_empty(table);
             }
@@ -26,7 +33,9 @@ pub fn set_table(text: &str, keys: &[&str], name: &str, fields: Option<&Value>) 
             match table.get(name) {
                 Some(field) => {
                     // The user's own variables stay beside ours.
-                    if let (Some(ours), Some(Value::Object(theirs))) = (value.as_object_mut(), field.to_serde_value()) {
+                    if let (Some(ours), Some(Value::Object(theirs))) =
+                        (value.as_object_mut(), field.to_serde_value())
+                    {
                         *ours = theirs.into_iter().chain(ours.clone()).collect();
                     }
                     if field.to_serde_value().as_ref() != Some(&value) {
@@ -40,25 +49,47 @@ pub fn set_table(text: &str, keys: &[&str], name: &str, fields: Option<&Value>) 
     })
 }
 
-pub fn set_hook(text: &str, event: &str, group: Option<&Value>, is_ours: impl Fn(&str) -> bool) -> Result<Option<String>> {
+pub fn set_hook(
+    text: &str,
+    event: &str,
+    group: Option<&Value>,
+    is_ours: impl Fn(&str) -> bool,
+) -> Result<Option<String>> {
     edit(text, |root| {
-        if group.is_none() && root.object_value("hooks").and_then(|hooks| hooks.get(event)).is_none() {
+        if group.is_none()
+            && root.object_value("hooks").and_then(|hooks| hooks.get(event)).is_none()
+        {
             return Ok(());
         }
         let events = child(&root, "hooks")?;
-        let groups = events.array_value_or_create(event).with_context(|| format!("hooks.{event} is no list"))?;
+        let groups = events
+            .array_value_or_create(event)
+            .with_context(|| format!("hooks.{event} is no list"))?;
         let (mut missing, mut has_removed) = (group, false);
         for other in groups.elements() {
             if missing.take_if(|group| other.to_serde_value().as_ref() == Some(*group)).is_some() {
                 continue;
             }
-            let hooks = other.as_object().and_then(|group| group.array_value("hooks")).map(|hooks| hooks.elements()).unwrap_or_default();
-            let (ours, theirs): (Vec<_>, Vec<_>) = hooks.into_iter().partition(|hook| hook.to_serde_value().is_some_and(|hook| hook["command"].as_str().is_some_and(&is_ours)));
+            let hooks = other
+                .as_object()
+                .and_then(|group| group.array_value("hooks"))
+                .map(|hooks| hooks.elements())
+                .unwrap_or_default();
+            let (ours, theirs): (Vec<_>, Vec<_>) = hooks.into_iter().partition(|hook| {
+                hook.to_serde_value()
+                    .is_some_and(|hook| hook["command"].as_str().is_some_and(&is_ours))
+            });
             has_removed |= !ours.is_empty();
-            if theirs.is_empty() && !ours.is_empty() { other.remove() } else { ours.into_iter().for_each(|hook| hook.remove()) }
+            if theirs.is_empty() && !ours.is_empty() {
+                other.remove()
+            } else {
+                ours.into_iter().for_each(|hook| hook.remove())
+            }
         }
         missing.map(|group| groups.append(input(group)));
-        if let Some(entry) = events.get(event).filter(|_| has_removed && groups.elements().is_empty()) {
+        if let Some(entry) =
+            events.get(event).filter(|_| has_removed && groups.elements().is_empty())
+        {
             entry.remove();
             remove_if_empty(events);
         }
@@ -96,8 +127,13 @@ fn child(table: &CstObject, key: &str) -> Result<CstObject> {
 }
 
 fn remove_if_empty(table: CstObject) {
-    let is_empty = table.children().iter().all(|child| child.is_token() || child.is_whitespace() || child.is_newline());
-    if let Some(entry) = table.parent().and_then(|parent| parent.as_object_prop()).filter(|_| is_empty) {
+    let is_empty = table
+        .children()
+        .iter()
+        .all(|child| child.is_token() || child.is_whitespace() || child.is_newline());
+    if let Some(entry) =
+        table.parent().and_then(|parent| parent.as_object_prop()).filter(|_| is_empty)
+    {
         entry.remove();
     }
 }
@@ -109,6 +145,8 @@ fn input(value: &Value) -> CstInputValue {
         Value::Number(number) => CstInputValue::Number(number.to_string()),
         Value::String(text) => text.as_str().into(),
         Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
-        Value::Object(fields) => CstInputValue::Object(fields.iter().map(|(name, value)| (name.clone(), input(value))).collect()),
+        Value::Object(fields) => CstInputValue::Object(
+            fields.iter().map(|(name, value)| (name.clone(), input(value))).collect(),
+        ),
     }
 }

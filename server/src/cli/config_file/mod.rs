@@ -32,7 +32,12 @@ impl ConfigFile {
             }
         };
         let original = read().with_context(|| refusal(path))?;
-        Ok(Self { path: path.to_owned(), text: original.trim_start_matches(BOM).replace("\r\n", "\n"), original, is_changed: false })
+        Ok(Self {
+            path: path.to_owned(),
+            text: original.trim_start_matches(BOM).replace("\r\n", "\n"),
+            original,
+            is_changed: false,
+        })
     }
 
     pub fn is_changed(&self) -> bool {
@@ -47,17 +52,28 @@ impl ConfigFile {
     /// Sets the fields of the table `name` under `keys`, and keeps its others. `None` removes the table.
     pub fn set_table(&mut self, keys: &[&str], name: &str, fields: Option<&Value>) -> Result<()> {
         let is_toml = self.path.extension().is_some_and(|extension| extension == "toml");
-        self.replace(if is_toml { toml::set_table } else { json::set_table }(&self.text, keys, name, fields))
+        self.replace(if is_toml { toml::set_table } else { json::set_table }(
+            &self.text, keys, name, fields,
+        ))
     }
 
     /// Makes `group` the only hook of `event` whose command `is_ours`. For JSON alone.
-    pub fn set_hook(&mut self, event: &str, group: Option<&Value>, is_ours: impl Fn(&str) -> bool) -> Result<()> {
+    pub fn set_hook(
+        &mut self,
+        event: &str,
+        group: Option<&Value>,
+        is_ours: impl Fn(&str) -> bool,
+    ) -> Result<()> {
         self.replace(json::set_hook(&self.text, event, group, is_ours))
     }
 
     /// Replaces the file in one step. A link stays a link, and the mode stays.
     pub fn save(&self) -> Result<()> {
-        let text = if self.original.contains("\r\n") { self.text.replace('\n', "\r\n") } else { self.text.clone() };
+        let text = if self.original.contains("\r\n") {
+            self.text.replace('\n', "\r\n")
+        } else {
+            self.text.clone()
+        };
         let save = || -> Result<()> {
             let path = fs::canonicalize(&self.path).unwrap_or_else(|_| self.path.clone());
             let folder = path.parent().context("it has no folder")?;

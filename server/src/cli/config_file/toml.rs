@@ -5,22 +5,39 @@ use serde_json::Value;
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike};
 
 /// `fields` holds strings and lists of them. Returns `None` if nothing had to change.
-pub fn set_table(text: &str, keys: &[&str], name: &str, fields: Option<&Value>) -> Result<Option<String>> {
+pub fn set_table(
+    text: &str,
+    keys: &[&str],
+    name: &str,
+    fields: Option<&Value>,
+) -> Result<Option<String>> {
     // The library's own message quotes the line, which may hold a secret.
     let mut document: DocumentMut = text.parse().map_err(|error: toml_edit::TomlError| {
         let line = error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
         anyhow!("line {line}: {}", error.message())
     })?;
     let before = document.to_string();
-    let parent = keys.iter().try_fold(document.as_table_mut() as &mut dyn TableLike, |table, key| child(table, key))?;
+    let parent = keys
+        .iter()
+        .try_fold(document.as_table_mut() as &mut dyn TableLike, |table, key| child(table, key))?;
     match fields.and_then(Value::as_object) {
         None => drop(parent.remove(name)),
         Some(fields) => {
             let table = child(parent, name)?;
             for (name, value) in fields {
                 if table.get(name).map(as_json).as_ref() != Some(value) {
-                    let words = || value.as_array().into_iter().flatten().filter_map(Value::as_str).collect::<Array>();
-                    table.insert(name, value.as_str().map_or_else(|| toml_edit::value(words()), toml_edit::value));
+                    let words = || {
+                        value
+                            .as_array()
+                            .into_iter()
+                            .flatten()
+                            .filter_map(Value::as_str)
+                            .collect::<Array>()
+                    };
+                    table.insert(
+                        name,
+                        value.as_str().map_or_else(|| toml_edit::value(words()), toml_edit::value),
+                    );
                 }
             }
         }
@@ -34,9 +51,15 @@ fn child<'a>(table: &'a mut dyn TableLike, key: &str) -> Result<&'a mut dyn Tabl
     if !table.contains_key(key) {
         table.insert(key, Item::Table(empty));
     }
-    table.get_mut(key).and_then(Item::as_table_like_mut).with_context(|| format!("{key} is no table"))
+    table
+        .get_mut(key)
+        .and_then(Item::as_table_like_mut)
+        .with_context(|| format!("{key} is no table"))
 }
 
 fn as_json(item: &Item) -> Value {
-    item.as_array().map_or_else(|| item.as_str().into(), |words| words.iter().map(|word| word.as_str()).collect())
+    item.as_array().map_or_else(
+        || item.as_str().into(),
+        |words| words.iter().map(|word| word.as_str()).collect(),
+    )
 }

@@ -18,7 +18,7 @@ impl Ledger {
     pub async fn open(remote: &Remote) -> Result<Self> {
         match remote.connect().await {
             Ok(client) => Ok(Self::Gateway(Box::new(client))),
-            Err(_) if remote.has_store_at_hand()? => {
+            Err(error) if !is_refusal(&error) && remote.has_store_at_hand()? => {
                 let state_dir = remote.state_dir()?;
                 // A config that stops the gateway from starting must not hide its records too.
                 let config = Config::find(None, &state_dir).unwrap_or_else(|_| Config::usual());
@@ -60,4 +60,9 @@ impl Ledger {
             Self::Store(offline) => offline.close().await,
         }
     }
+}
+
+/// A gateway is there, and has said no.
+fn is_refusal(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<headway_model::wire::Error>().is_some_and(|error| !error.retryable)
 }

@@ -82,6 +82,11 @@ struct Desk {
 
 impl Tasks {
     pub async fn execute(self, remote: &Remote) -> Result<()> {
+        let Filter { runtime, status, limit } = &self.filter;
+        anyhow::ensure!(
+            self.command.is_none() || (runtime.is_none() && status.is_none() && limit.is_none()),
+            "put --runtime, --status and --limit after the command"
+        );
         let mut desk = Desk { ledger: Ledger::open(remote).await?, is_json: self.json };
         let outcome =
             self.command.unwrap_or(TasksCommand::List(self.filter)).execute(&mut desk).await;

@@ -25,7 +25,9 @@ params! {
     ListFlows { ; session_key: String, status: FlowStatus, controller_id: String, limit: i64, cursor: String }
     /// Flows with their tasks. `lookup` is a flow id, else an owner key, and finds one flow.
     #[derive(Default)]
-    QueryFlows { ; session_key: String, status: FlowStatus, lookup: String, limit: i64, cursor: String }
+    QueryFlows { ; session_key: String, status: FlowStatus, lookup: String, limit: i64, cursor: String,
+        /// Leave out each flow's state and tasks.
+        brief: bool }
     SetFlowWaiting {
         session_key: String, flow_id: String, expected_revision: i64;
         current_step: Option<String>, state_json: Value, wait_json: Value, blocked_task_id: Option<String>, blocked_summary: Option<String>
@@ -52,6 +54,12 @@ params! {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct RunTask(pub NewTask);
+
+impl QueryFlows {
+    pub fn briefly() -> Self {
+        Self { brief: Some(true), ..Self::default() }
+    }
+}
 
 results! {
     CreatedFlow { flow: Flow }

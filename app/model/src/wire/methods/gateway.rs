@@ -1,9 +1,11 @@
 //! The gateway itself, and its tools.
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use std::collections::BTreeMap;
 
-use super::{params, results};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{ChannelHealth, params, results};
 use crate::Millis;
 use crate::address::home_agent;
 
@@ -23,7 +25,7 @@ pub struct Health {
     /// Absent from the handshake's snapshot, which never waits for the database.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sessions: Option<SessionCount>,
-    pub channels: Map<String, Value>,
+    pub channels: BTreeMap<String, ChannelHealth>,
     /// Tools that the configuration has switched off.
     pub disabled_tools: Vec<String>,
 }

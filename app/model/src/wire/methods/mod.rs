@@ -2,18 +2,24 @@
 
 mod boards;
 mod cards;
+mod channels;
 mod chat;
 mod flows;
 mod gateway;
+mod pipelines;
+mod schedules;
 mod sessions;
 mod tasks;
 mod tokens;
 
 pub use boards::*;
 pub use cards::*;
+pub use channels::*;
 pub use chat::*;
 pub use flows::*;
 pub use gateway::*;
+pub use pipelines::*;
+pub use schedules::*;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 pub use sessions::*;
@@ -22,6 +28,7 @@ pub use tokens::*;
 
 use crate::access::Scope;
 use crate::board::Board;
+use crate::schedule::Job;
 
 /// Implemented by a method's params.
 pub trait Method: Serialize + DeserializeOwned + Send + 'static {
@@ -97,6 +104,19 @@ methods! {
     "tasks.notify", WRITE, SetTaskNotify => TaskRecord;
     "tasks.audit", READ, AuditTasks => Audit;
     "tasks.maintenance", READ, MaintainTasks => Maintenance;
+    "pipelines.run", ADMIN, RunPipeline => Envelope;
+    "pipelines.resume", ADMIN, ResumePipeline => Envelope;
+    "pipelines.get", ADMIN, GetPipeline => Envelope;
+    "cron.add", ADMIN, AddJob => Job;
+    "cron.list", ADMIN, ListJobs => JobList;
+    "cron.get", ADMIN, GetJob => Job;
+    "cron.update", ADMIN, UpdateJob => Job;
+    "cron.remove", ADMIN, RemoveJob => RemovedJob;
+    "cron.run", ADMIN, RunJob => StartedJob;
+    "cron.runs", ADMIN, ListJobRuns => JobRuns;
+    "cron.status", ADMIN, GetCronStatus => CronStatus;
+    "channels.follow", ADMIN, Follow => Following;
+    "channels.unfollow", ADMIN, Unfollow => Following;
     "tokens.create", ADMIN, CreateToken => CreatedToken;
     "tokens.list", ADMIN, ListTokens => TokenList;
     "tokens.update", ADMIN, UpdateToken => TokenInfo;

@@ -8,7 +8,10 @@ use std::time::Duration;
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::ConnectionTo;
 use agent_client_protocol::v1::schema::*;
-use agent_client_protocol::{Agent, ByteStreams, Client, JsonRpcRequest, UntypedMessage, on_receive_notification, on_receive_request};
+use agent_client_protocol::{
+    Agent, ByteStreams, Client, JsonRpcRequest, UntypedMessage, on_receive_notification,
+    on_receive_request,
+};
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared, join, maybe_done};
 use headway_model::text::one_line;
@@ -48,21 +51,32 @@ impl Link {
     /// Starts the agent, and continues the conversation `earlier` if it can.
     pub async fn open(actor: &Actor, acp: &Acp, earlier: Option<&str>) -> Result<Self, Error> {
         let mut link = Self::spawn(actor, acp).await?;
-        let hello = InitializeRequest::new(ProtocolVersion::V1).client_info(Implementation::new("headway", env!("CARGO_PKG_VERSION")));
+        let hello = InitializeRequest::new(ProtocolVersion::V1)
+            .client_info(Implementation::new("headway", env!("CARGO_PKG_VERSION")));
         let able = link.request(hello).await?.agent_capabilities;
         let (folder, servers) = (link.folder.clone(), Vec::from_iter(card_server(actor)));
         let continued = match earlier.map(str::to_owned) {
-            Some(id) if able.session_capabilities.resume.is_some() => {
-                link.request(ResumeSessionRequest::new(id.clone(), &folder).mcp_servers(servers.clone())).await.ok().map(|_| id)
-            }
-            Some(id) if able.load_session => {
-                link.request(LoadSessionRequest::new(id.clone(), &folder).mcp_servers(servers.clone())).await.ok().map(|_| id)
-            }
+            Some(id) if able.session_capabilities.resume.is_some() => link
+                .request(
+                    ResumeSessionRequest::new(id.clone(), &folder).mcp_servers(servers.clone()),
+                )
+                .await
+                .ok()
+                .map(|_| id),
+            Some(id) if able.load_session => link
+                .request(LoadSessionRequest::new(id.clone(), &folder).mcp_servers(servers.clone()))
+                .await
+                .ok()
+                .map(|_| id),
             _ => None,
         };
         link.session_id = match continued {
             Some(id) => id,
-            None => link.request(NewSessionRequest::new(folder).mcp_servers(servers)).await?.session_id.to_string(),
+            None => link
+                .request(NewSessionRequest::new(folder).mcp_servers(servers))
+                .await?
+                .session_id
+                .to_string(),
         };
         Ok(link)
     }
@@ -77,7 +91,10 @@ impl Link {
     }
 
     /// The answer, or why there is none.
-    pub fn send<R: JsonRpcRequest>(&self, request: R) -> impl Future<Output = Result<R::Response, Error>> + use<R> {
+    pub fn send<R: JsonRpcRequest>(
+        &self,
+        request: R,
+    ) -> impl Future<Output = Result<R::Response, Error>> + use<R> {
         let (answer, gone) = (self.connection.send_request(request), self.gone.clone());
         async move {
             let refusal = tokio::select! {
@@ -105,31 +122,59 @@ impl Link {
 
     async fn spawn(actor: &Actor, Acp { command: argv, env }: &Acp) -> Result<Self, Error> {
         let config = &actor.gateway.config;
-        let cannot = |error| Error::invalid(format!("Cannot start the agent {:?}: {error}. Check acp.command and workspace.", argv[0]));
-        let folder = config.agent(actor.address.agent_id())?.workspace.clone().map_or_else(std::env::current_dir, Ok).map_err(cannot)?;
+        let cannot = |error| {
+            Error::invalid(format!(
+                "Cannot start the agent {:?}: {error}. Check acp.command and workspace.",
+                argv[0]
+            ))
+        };
+        let folder = config
+            .agent(actor.address.agent_id())?
+            .workspace
+            .clone()
+            .map_or_else(std::env::current_dir, Ok)
+            .map_err(cannot)?;
         let mut command = process::command(config, &argv[0]);
         command.args(&argv[1..]).current_dir(&folder).env(HOSTED_VARIABLE, "1");
         command.envs(env.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
-        let (group, child) = Group::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped())).map_err(cannot)?;
-        let ((events_in, events), (connected, connection)) = (mpsc::channel(WAITING_EVENTS), oneshot::channel());
+        let (group, child) = Group::spawn(
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()),
+        )
+        .map_err(cannot)?;
+        let ((events_in, events), (connected, connection)) =
+            (mpsc::channel(WAITING_EVENTS), oneshot::channel());
         let life = AbortOnDropHandle::new(tokio::spawn(live(group, child, events_in, connected)));
-        let gone = life.map(|reason| Error::invalid(format!("The agent's process ended. {}", reason.unwrap_or_default()))).boxed().shared();
+        let gone = life
+            .map(|reason| {
+                Error::invalid(format!("The agent's process ended. {}", reason.unwrap_or_default()))
+            })
+            .boxed()
+            .shared();
         match connection.await {
-            Ok(connection) => Ok(Self { connection, events, gone, session_id: String::new(), folder }),
+            Ok(connection) => {
+                Ok(Self { connection, events, gone, session_id: String::new(), folder })
+            }
             Err(_) => Err(gone.await),
         }
     }
 }
 
 /// Speaks with the process for as long as it lives, and says how it ended.
-async fn live(group: Group, mut child: Child, events: mpsc::Sender<Event>, connected: oneshot::Sender<ConnectionTo<Agent>>) -> String {
+async fn live(
+    group: Group,
+    mut child: Child,
+    events: mpsc::Sender<Event>,
+    connected: oneshot::Sender<ConnectionTo<Agent>>,
+) -> String {
     let (stdin, stdout) = child.stdin.take().zip(child.stdout.take()).expect("both are piped");
     let requests = events.clone();
     let talk = Client
         .v1()
         .on_receive_notification(
             async move |mut notice: UntypedMessage, _: ConnectionTo<Agent>| {
-                if let Some(update) = notice.params.get_mut("update").filter(|_| notice.method == "session/update") {
+                if let Some(update) =
+                    notice.params.get_mut("update").filter(|_| notice.method == "session/update")
+                {
                     _ = events.send(Event::Update(update.take())).await;
                 }
                 Ok(())
@@ -137,20 +182,28 @@ async fn live(group: Group, mut child: Child, events: mpsc::Sender<Event>, conne
             on_receive_notification!(),
         )
         .on_receive_request(
-            async move |request: RequestPermissionRequest, responder, connection: ConnectionTo<Agent>| {
+            async move |request: RequestPermissionRequest,
+                        responder,
+                        connection: ConnectionTo<Agent>| {
                 let (choose, choice) = oneshot::channel();
                 _ = requests.send(Event::Permission(Box::new(request), choose)).await;
                 connection.spawn(async move {
-                    let selected = |id| RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(id));
-                    responder.respond(RequestPermissionResponse::new(choice.await.map_or(RequestPermissionOutcome::Cancelled, selected)))
+                    let selected =
+                        |id| RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(id));
+                    responder.respond(RequestPermissionResponse::new(
+                        choice.await.map_or(RequestPermissionOutcome::Cancelled, selected),
+                    ))
                 })
             },
             on_receive_request!(),
         )
-        .connect_with(ByteStreams::new(stdin.compat_write(), stdout.compat()), async move |connection: ConnectionTo<Agent>| {
-            _ = connected.send(connection);
-            std::future::pending::<agent_client_protocol::Result<()>>().await
-        });
+        .connect_with(
+            ByteStreams::new(stdin.compat_write(), stdout.compat()),
+            async move |connection: ConnectionTo<Agent>| {
+                _ = connected.send(connection);
+                std::future::pending::<agent_client_protocol::Result<()>>().await
+            },
+        );
     let mut stderr = Excerpt::new(MAX_STDERR_BYTES);
     let status = {
         let mut streams = pin!(maybe_done(stderr.collect(child.stderr.take(), None)));
@@ -163,7 +216,10 @@ async fn live(group: Group, mut child: Child, events: mpsc::Sender<Event>, conne
         status
     };
     let stderr = one_line(&stderr.text());
-    let failure = status.and_then(|status| Finished { ending: Ending::Exited(status), stdout: String::new(), stderr: stderr.clone() }.failure());
+    let failure = status.and_then(|status| {
+        Finished { ending: Ending::Exited(status), stdout: String::new(), stderr: stderr.clone() }
+            .failure()
+    });
     failure.unwrap_or(stderr)
 }
 
@@ -171,6 +227,17 @@ async fn live(group: Group, mut child: Child, events: mpsc::Sender<Event>, conne
 fn card_server(actor: &Actor) -> Option<McpServer> {
     crate::cards::check_tool_is_offered(&actor.gateway, &actor.address).ok()?;
     let (address, state_dir) = (&actor.address, actor.gateway.state_dir.to_str()?);
-    let arguments = ["mcp", "--session", address.key(), "--agent", address.agent_id(), "--state-dir", state_dir];
-    Some(McpServer::Stdio(McpServerStdio::new("headway", std::env::current_exe().ok()?).args(arguments.map(str::to_owned).into())))
+    let arguments = [
+        "mcp",
+        "--session",
+        address.key(),
+        "--agent",
+        address.agent_id(),
+        "--state-dir",
+        state_dir,
+    ];
+    Some(McpServer::Stdio(
+        McpServerStdio::new("headway", std::env::current_exe().ok()?)
+            .args(arguments.map(str::to_owned).into()),
+    ))
 }

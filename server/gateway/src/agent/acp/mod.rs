@@ -26,7 +26,11 @@ const MAX_KEPT: usize = 32;
 #[derive(Default)]
 pub struct Pool(Mutex<HashMap<String, Arc<tokio::sync::Mutex<Option<Link>>>>>);
 
-pub async fn take_turn(actor: Arc<Actor>, pool: Arc<Pool>, turn: Arc<LiveTurn>) -> Result<Ending, Error> {
+pub async fn take_turn(
+    actor: Arc<Actor>,
+    pool: Arc<Pool>,
+    turn: Arc<LiveTurn>,
+) -> Result<Ending, Error> {
     // The agent has to be told of a stop, so the work outlives this future.
     let (stop, (ended, ending)) = (CancellationToken::new(), oneshot::channel());
     let _stops_when_dropped = stop.clone().drop_guard();
@@ -49,5 +53,7 @@ pub async fn take_turn(actor: Arc<Actor>, pool: Arc<Pool>, turn: Arc<LiveTurn>) 
         }
         drop(slot);
     });
-    ending.await.unwrap_or_else(|_| Err(Error::invalid("The run crashed; the gateway's log has the cause.")))
+    ending.await.unwrap_or_else(|_| {
+        Err(Error::invalid("The run crashed; the gateway's log has the cause."))
+    })
 }

@@ -25,7 +25,12 @@ const MAX_REQUEST_BYTES: usize = 16 << 10;
 const RECENT_MESSAGES: i64 = 64;
 
 /// The link comes back if it can take another turn.
-pub async fn take(actor: &Actor, turn: &LiveTurn, kept: Option<Link>, stop: &CancellationToken) -> (Result<Ending, Error>, Option<Link>) {
+pub async fn take(
+    actor: &Actor,
+    turn: &LiveTurn,
+    kept: Option<Link>,
+    stop: &CancellationToken,
+) -> (Result<Ending, Error>, Option<Link>) {
     let stopped = || Ok(Ending::silent(Outcome::Stopped));
     let (mut link, text) = match stop.run_until_cancelled(prepare(actor, turn, kept)).await {
         Some(Ok(prepared)) => prepared,
@@ -33,7 +38,9 @@ pub async fn take(actor: &Actor, turn: &LiveTurn, kept: Option<Link>, stop: &Can
         None => return (stopped(), None),
     };
     link.forget_events();
-    let mut answer = pin!(futures::FutureExt::fuse(link.send(PromptRequest::new(link.session_id.clone(), vec![text.into()]))));
+    let mut answer = pin!(futures::FutureExt::fuse(
+        link.send(PromptRequest::new(link.session_id.clone(), vec![text.into()]))
+    ));
     let outcome = stop.run_until_cancelled(converse(actor, turn, &mut link, &mut answer)).await;
     let mut is_usable = true;
     if !futures::future::FusedFuture::is_terminated(&answer) {
@@ -51,20 +58,35 @@ pub async fn take(actor: &Actor, turn: &LiveTurn, kept: Option<Link>, stop: &Can
     (outcome.unwrap_or_else(stopped), Some(link).filter(|link| is_usable && link.is_alive()))
 }
 
-async fn prepare(actor: &Actor, turn: &LiveTurn, kept: Option<Link>) -> Result<(Link, String), Error> {
+async fn prepare(
+    actor: &Actor,
+    turn: &LiveTurn,
+    kept: Option<Link>,
+) -> Result<(Link, String), Error> {
     let text = prompt(actor, turn).await?;
     let earlier = turn.opening.conversation().acp_session.as_deref();
     if let Some(link) = kept.filter(|link| link.is_alive() && Some(&*link.session_id) == earlier) {
         return Ok((link, text));
     }
-    let acp = actor.gateway.config.agent(actor.address.agent_id())?.acp.as_ref().expect("this driver was chosen for it");
+    let acp = actor
+        .gateway
+        .config
+        .agent(actor.address.agent_id())?
+        .acp
+        .as_ref()
+        .expect("this driver was chosen for it");
     let opened = timeout(START_TIME, Link::open(actor, acp, earlier)).await;
-    let link = opened.map_err(|_| Error::invalid("The agent did not open a session within 2 minutes."))??;
-    let (id, has_forgotten) = (link.session_id.clone(), earlier.is_some_and(|id| id != link.session_id));
+    let link = opened
+        .map_err(|_| Error::invalid("The agent did not open a session within 2 minutes."))??;
+    let (id, has_forgotten) =
+        (link.session_id.clone(), earlier.is_some_and(|id| id != link.session_id));
     let noted = actor.edit(move |session, now| {
         session.set_acp_session(id);
         if has_forgotten {
-            session.post_notice("The agent started afresh, without the messages above".to_owned(), now);
+            session.post_notice(
+                "The agent started afresh, without the messages above".to_owned(),
+                now,
+            );
         }
     });
     noted.await.map(|()| (link, text))
@@ -78,11 +100,19 @@ async fn prompt(actor: &Actor, turn: &LiveTurn) -> Result<String, Error> {
     }
     let end = session.conversation().length + 1;
     let messages = actor.gateway.store.messages(session, end - RECENT_MESSAGES..end).await?;
-    let unanswered = messages.iter().filter(|message| matches!(message.body, Body::User { .. }) && message.run_id.as_ref().is_some_and(|id| session.is_in_flight(id)));
+    let unanswered = messages.iter().filter(|message| {
+        matches!(message.body, Body::User { .. })
+            && message.run_id.as_ref().is_some_and(|id| session.is_in_flight(id))
+    });
     Ok(unanswered.map(|message| message.body.text()).collect::<Vec<_>>().join("\n\n"))
 }
 
-async fn converse(actor: &Actor, turn: &LiveTurn, link: &mut Link, answer: &mut (impl Future<Output = Result<PromptResponse, Error>> + Unpin)) -> Result<Ending, Error> {
+async fn converse(
+    actor: &Actor,
+    turn: &LiveTurn,
+    link: &mut Link,
+    answer: &mut (impl Future<Output = Result<PromptResponse, Error>> + Unpin),
+) -> Result<Ending, Error> {
     let mut scribe = Scribe::new(actor, turn);
     let response = loop {
         tokio::select! {
@@ -108,19 +138,28 @@ async fn converse(actor: &Actor, turn: &LiveTurn, link: &mut Link, answer: &mut 
         StopReason::EndTurn => Outcome::Done,
         StopReason::Cancelled => Outcome::Stopped,
         StopReason::Refusal => Outcome::Failed("The agent refused to go on.".to_owned()),
-        _ => Outcome::Failed("The agent reached one of its own limits before it finished.".to_owned()),
+        _ => Outcome::Failed(
+            "The agent reached one of its own limits before it finished.".to_owned(),
+        ),
     };
     Ok(Ending { outcome, reply: scribe.finish().await? })
 }
 
 /// Writing the card needs no approval. Nobody sees a status turn, so it may do nothing else.
-async fn is_allowed(actor: &Actor, (title, input): (String, Option<String>), folder: String) -> Result<bool, Error> {
-    let is_card_write = [format!("mcp__headway__{}", tool::NAME), format!("headway_{}", tool::NAME)].contains(&title);
+async fn is_allowed(
+    actor: &Actor,
+    (title, input): (String, Option<String>),
+    folder: String,
+) -> Result<bool, Error> {
+    let is_card_write =
+        [format!("mcp__headway__{}", tool::NAME), format!("headway_{}", tool::NAME)]
+            .contains(&title);
     if is_card_write || actor.kind() == TurnKind::Status {
         return Ok(is_card_write);
     }
     let command = [Some(title), input].into_iter().flatten().collect::<Vec<_>>().join("\n");
-    let approval = Ask::Approval { command: shorten(&strip_invisible(&command), MAX_REQUEST_BYTES), folder };
+    let approval =
+        Ask::Approval { command: shorten(&strip_invisible(&command), MAX_REQUEST_BYTES), folder };
     Ok(actor.ask(approval).await? == Resolution::Decided(Decision::Allow))
 }
 
@@ -129,5 +168,8 @@ async fn is_allowed(actor: &Actor, (title, input): (String, Option<String>), fol
 fn option(options: &[PermissionOption], is_allowed: bool) -> Option<PermissionOptionId> {
     use PermissionOptionKind::*;
     let kinds = if is_allowed { [AllowOnce, AllowAlways] } else { [RejectOnce, RejectAlways] };
-    kinds.iter().find_map(|kind| options.iter().find(|option| option.kind == *kind)).map(|option| option.option_id.clone())
+    kinds
+        .iter()
+        .find_map(|kind| options.iter().find(|option| option.kind == *kind))
+        .map(|option| option.option_id.clone())
 }

@@ -29,12 +29,21 @@ pub struct Scribe<'a> {
 
 impl<'a> Scribe<'a> {
     pub fn new(actor: &'a Actor, turn: &'a LiveTurn) -> Self {
-        Self { actor, turn, stream: None, text: String::new(), last_words: None, calls: HashMap::new() }
+        Self {
+            actor,
+            turn,
+            stream: None,
+            text: String::new(),
+            last_words: None,
+            calls: HashMap::new(),
+        }
     }
 
     pub async fn take(&mut self, update: Value) -> Result<(), Error> {
         match update["sessionUpdate"].as_str() {
-            Some("agent_message_chunk") => self.add_text(update["content"]["text"].as_str().unwrap_or_default()),
+            Some("agent_message_chunk") => {
+                self.add_text(update["content"]["text"].as_str().unwrap_or_default())
+            }
             Some("plan") => self.write_plan(&update["entries"]).await,
             Some("tool_call" | "tool_call_update") => self.update_call(update).await,
             _ => Ok(()),
@@ -46,7 +55,9 @@ impl<'a> Scribe<'a> {
         let known = call["toolCallId"].as_str().and_then(|id| self.calls.get(id));
         let field = |name| call.get(name).or_else(|| known?.get(name));
         let title = field("title").and_then(Value::as_str).unwrap_or("A tool call");
-        let input = field("rawInput").map(|input| input["command"].as_str().map_or_else(|| input.to_string(), str::to_owned));
+        let input = field("rawInput").map(|input| {
+            input["command"].as_str().map_or_else(|| input.to_string(), str::to_owned)
+        });
         (title.to_owned(), input.filter(|input| input != "{}" && !title.contains(input)))
     }
 
@@ -58,9 +69,13 @@ impl<'a> Scribe<'a> {
     fn add_text(&mut self, text: &str) -> Result<(), Error> {
         self.text += text;
         if self.text.len() > MAX_REPLY_BYTES {
-            return Err(Error::invalid(format!("The agent's reply exceeds {MAX_REPLY_BYTES} bytes.")));
+            return Err(Error::invalid(format!(
+                "The agent's reply exceeds {MAX_REPLY_BYTES} bytes."
+            )));
         }
-        self.stream.get_or_insert_with(|| ReplyStream::start(&self.actor.gateway, self.turn, false)).add(text);
+        self.stream
+            .get_or_insert_with(|| ReplyStream::start(&self.actor.gateway, self.turn, false))
+            .add(text);
         Ok(())
     }
 
@@ -70,7 +85,11 @@ impl<'a> Scribe<'a> {
         self.turn.unrecorded.lock().clear();
         if !text.trim().is_empty() {
             self.last_words = Some(Body::assistant(text.clone(), Vec::new(), StopReason::Stop));
-            self.actor.edit(move |session, now| session.record(Body::assistant(text, Vec::new(), stop_reason), now)).await?;
+            self.actor
+                .edit(move |session, now| {
+                    session.record(Body::assistant(text, Vec::new(), stop_reason), now)
+                })
+                .await?;
         }
         Ok(())
     }
@@ -79,14 +98,19 @@ impl<'a> Scribe<'a> {
         if self.actor.address.is_subagent() {
             return Ok(());
         }
-        let (content, run_id) = (Content::fitted(&PlanItem::list(entries, "content"), None), self.turn.id.clone());
+        let (content, run_id) =
+            (Content::fitted(&PlanItem::list(entries, "content"), None), self.turn.id.clone());
         self.actor.edit(move |session, now| session.write_plan(&run_id, content, now)).await
     }
 
     async fn update_call(&mut self, update: Value) -> Result<(), Error> {
         let id = update["toolCallId"].as_str().unwrap_or_default().to_owned();
         let mut call = self.calls.remove(&id).unwrap_or_default();
-        let is_todo_title = |fields: Option<&Value>| fields.and_then(Value::as_str).is_some_and(|title| title.to_lowercase().contains("todo"));
+        let is_todo_title = |fields: Option<&Value>| {
+            fields
+                .and_then(Value::as_str)
+                .is_some_and(|title| title.to_lowercase().contains("todo"))
+        };
         if let todos @ Value::Array(_) = &update["rawInput"]["todos"]
             && (is_todo_title(call.get("title")) || is_todo_title(update.get("title")))
             && update["status"] != "failed"
@@ -96,7 +120,14 @@ impl<'a> Scribe<'a> {
         if update["sessionUpdate"] == "tool_call" {
             self.record_text(StopReason::ToolUse).await?;
         }
-        call.extend(update.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()).map(|(name, value)| (name.clone(), value.clone())));
+        call.extend(
+            update
+                .as_object()
+                .into_iter()
+                .flatten()
+                .filter(|(_, value)| !value.is_null())
+                .map(|(name, value)| (name.clone(), value.clone())),
+        );
         match call.get("status").and_then(Value::as_str) {
             Some("completed" | "failed") => self.record_call(id, Value::Object(call)).await?,
             _ if self.calls.len() < MAX_OPEN_CALLS => drop(self.calls.insert(id, call)),
@@ -109,11 +140,32 @@ impl<'a> Scribe<'a> {
     async fn record_call(&mut self, id: String, call: Value) -> Result<(), Error> {
         self.record_text(StopReason::ToolUse).await?;
         let name = shorten(&one_line(call["title"].as_str().unwrap_or("tool")), MAX_TITLE_BYTES);
-        let arguments = call.get("rawInput").filter(|input| input.to_string().len() <= MAX_TOOL_TEXT_BYTES).cloned().unwrap_or(json!({}));
-        let texts: Vec<_> = call["content"].as_array().into_iter().flatten().filter_map(|part| part["content"]["text"].as_str()).collect();
+        let arguments = call
+            .get("rawInput")
+            .filter(|input| input.to_string().len() <= MAX_TOOL_TEXT_BYTES)
+            .cloned()
+            .unwrap_or(json!({}));
+        let texts: Vec<_> = call["content"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(|part| part["content"]["text"].as_str())
+            .collect();
         let content = vec![Part::Text { text: shorten(&texts.join("\n"), MAX_TOOL_TEXT_BYTES) }];
-        let result = Body::ToolResult { content, tool_call_id: id.clone(), tool_name: name.clone(), is_error: call["status"] == "failed" };
-        let request = Body::assistant(String::new(), vec![ToolCall { id, name, arguments }], StopReason::ToolUse);
-        self.actor.edit(|session, now| [request, result].map(|body| session.record(body, now))).await.map(drop)
+        let result = Body::ToolResult {
+            content,
+            tool_call_id: id.clone(),
+            tool_name: name.clone(),
+            is_error: call["status"] == "failed",
+        };
+        let request = Body::assistant(
+            String::new(),
+            vec![ToolCall { id, name, arguments }],
+            StopReason::ToolUse,
+        );
+        self.actor
+            .edit(|session, now| [request, result].map(|body| session.record(body, now)))
+            .await
+            .map(drop)
     }
 }

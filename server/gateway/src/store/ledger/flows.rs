@@ -33,7 +33,11 @@ impl Store {
             .and("controller_id = $1", filter.controller_id)
             .push(if filter.only_open { "AND closed_at IS NULL" } else { "" }, [])
             .and_matching(&["owner_key"], filter.patterns);
-        Ok(window.page(self.rows(window.apply(select, "created_at")).await?, rows::flow))
+        Ok(window.page(
+            self.rows(window.apply(select, "created_at")).await?,
+            &["state_json", "wait_json", "goal"],
+            rows::flow,
+        ))
     }
 
     pub async fn next_wake(&self) -> Result<Option<Millis>, Error> {
@@ -94,6 +98,8 @@ impl Tx {
     pub fn delete_flow(&mut self, id: &str) {
         for sql in [
             "DELETE FROM flow_runs WHERE flow_id = $1",
+            "DELETE FROM pipeline_runs WHERE flow_id = $1",
+            "DELETE FROM pipeline_results WHERE flow_id = $1",
             "DELETE FROM flow_signals WHERE flow_id = $1",
             "DELETE FROM flow_requests WHERE subject_id = $1",
         ] {

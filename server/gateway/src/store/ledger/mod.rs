@@ -23,6 +23,8 @@ pub use tasks::{TaskFilter, TaskSort};
 use super::statement::{Statement, arguments};
 use crate::clock;
 
+/// A page ends early once it holds this much.
+const MAX_PAGE_BYTES: usize = 4 << 20;
 const ACTIVE: &str = "status IN ('queued', 'running')";
 
 /// Which part of a list to read.
@@ -71,10 +73,21 @@ impl Window {
     fn page<T>(
         self,
         mut rows: Vec<AnyRow>,
+        large_columns: &[&str],
         decode: fn(&AnyRow) -> Result<T, Unreadable>,
     ) -> Page<T> {
-        let has_more = rows.len() as i64 > self.limit;
-        rows.truncate(self.limit as usize);
+        let is_small = |total: &mut usize, row: &AnyRow| {
+            let has_room = *total < MAX_PAGE_BYTES;
+            *total += large_columns
+                .iter()
+                .filter_map(|name| row.try_get::<Option<String>, _>(*name).ok()?)
+                .map(|text| text.len())
+                .sum::<usize>();
+            has_room.then_some(())
+        };
+        let length = rows.iter().scan(0, is_small).take(self.limit as usize).count();
+        let has_more = rows.len() > length;
+        rows.truncate(length);
         let cursor = |row: &AnyRow| {
             Some(format!(
                 "{}:{}",

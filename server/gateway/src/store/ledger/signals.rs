@@ -5,7 +5,7 @@ use serde_json::Value;
 use sqlx::Row;
 
 use crate::store::statement::{Statement, arguments};
-use crate::store::{Tx, column, decode};
+use crate::store::{Tx, decode};
 
 impl Tx {
     pub async fn count_signals(&mut self, flow_id: &str) -> sqlx::Result<i64> {
@@ -13,7 +13,7 @@ impl Tx {
             "SELECT COUNT(*) FROM flow_signals WHERE flow_id = $1",
             arguments![flow_id],
         );
-        Ok(column(self.rows(count).await?)?.pop().unwrap_or(0))
+        self.count(count).await
     }
 
     pub fn add_signal(&mut self, flow_id: &str, name: &str, payload: Option<&Value>) {

@@ -11,7 +11,7 @@ use sqlx::any::AnyRow;
 use super::rows::{self, TASK_COLUMNS};
 use super::{ACTIVE, Page, Window, next_serial};
 use crate::store::statement::{Statement, arguments};
-use crate::store::{Store, Tx, TxResult, column};
+use crate::store::{Store, Tx, TxResult};
 
 #[derive(Default, Clone, Copy)]
 pub struct TaskFilter<'a> {
@@ -74,7 +74,11 @@ impl Store {
             );
             select = select.push(&sql, []);
         }
-        Ok(window.page(self.rows(window.apply(select, time)).await?, rows::task))
+        Ok(window.page(
+            self.rows(window.apply(select, time)).await?,
+            &["task", "terminal_summary"],
+            rows::task,
+        ))
     }
 
     /// The children of these flows, newest first.
@@ -139,7 +143,7 @@ impl Tx {
             "SELECT COUNT(*) FROM task_runs WHERE parent_flow_id = $1",
             arguments![flow_id],
         );
-        Ok(column(self.rows(count).await?)?.pop().unwrap_or(0))
+        self.count(count).await
     }
 
     pub fn add_task(&mut self, task: &Task) {

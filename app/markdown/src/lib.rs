@@ -30,6 +30,12 @@ pub fn to_plain_text(markdown: &str) -> String {
     words_of(parse(&arena, markdown, &options, as_text))
 }
 
+/// The same, without the labels of bars.
+pub fn to_prose(markdown: &str) -> String {
+    let (arena, options) = (Arena::new(), options());
+    words_of(parse(&arena, markdown, &options, as_prose))
+}
+
 fn words_of(root: Node<'_>) -> String {
     let mut text = String::new();
     for node in root.descendants() {
@@ -91,6 +97,13 @@ fn as_html(pieces: &[Piece]) -> NodeValue {
 
 fn as_text(pieces: &[Piece]) -> NodeValue {
     NodeValue::Text(pieces.iter().map(piece_text).collect::<String>().into())
+}
+
+fn as_prose(pieces: &[Piece]) -> NodeValue {
+    let words = |piece: &Piece| {
+        if matches!(piece, Piece::Bar(_)) { " ".to_owned() } else { piece_text(piece) }
+    };
+    NodeValue::Text(pieces.iter().map(words).collect::<String>().into())
 }
 
 fn piece_html(piece: &Piece) -> String {

@@ -1,0 +1,29 @@
+//! A copy of the SQLite store, made while a gateway goes on writing to it.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::state_dir::StateDir;
+use crate::store::{Database, Store};
+
+/// `file` appears only once the copy is whole and on the disk, and is never replaced.
+pub async fn write(state_dir: &StateDir, database_url: Option<&str>, file: &Path) -> Result<()> {
+    ensure!(database_url.is_none(), "this backs up SQLite; back up PostgreSQL with pg_dump");
+    ensure!(
+        state_dir.database_file().exists(),
+        "there is no database at {}",
+        state_dir.database_file().display()
+    );
+    ensure!(!file.exists(), "{} exists already", file.display());
+    let copy = async {
+        let partial = tempfile::NamedTempFile::new_in(
+            std::path::absolute(file)?.parent().context("it has no folder")?,
+        )?;
+        let store = Store::open(Database::locate(state_dir, None)?.unhurried()).await?;
+        store.copy_to(partial.path().to_str().context("its path is not UTF-8")?).await?;
+        partial.as_file().sync_all()?;
+        anyhow::Ok(partial.persist_noclobber(file).map(drop)?)
+    };
+    copy.await.with_context(|| format!("cannot write {}", file.display()))
+}

@@ -1,0 +1,57 @@
+//! `channels.follow` and `channels.unfollow`.
+
+use headway_model::channel::Chat;
+use headway_model::wire::Error;
+use headway_model::wire::methods::{Follow, Following, Unfollow};
+
+use crate::Gateway;
+use crate::access::Caller;
+use crate::events::Announcement;
+use crate::store::{Draft, Purpose};
+
+/// The session need not exist yet, so that a job can be followed from its first card.
+pub async fn follow(
+    gateway: &Gateway,
+    caller: &Caller,
+    params: Follow,
+) -> Result<Following, Error> {
+    let address = caller.address(gateway, &params.session_key, params.agent_id.as_deref()).await?;
+    gateway.config.agent(address.agent_id())?;
+    gateway.config.channel(params.channel)?;
+    set(
+        gateway,
+        Draft::new(address, Chat::parse(params.channel, &params.to)?, Purpose::Follow),
+        true,
+    )
+    .await
+}
+
+pub async fn unfollow(
+    gateway: &Gateway,
+    caller: &Caller,
+    params: Unfollow,
+) -> Result<Following, Error> {
+    let address = caller.address(gateway, &params.session_key, params.agent_id.as_deref()).await?;
+    set(
+        gateway,
+        Draft::new(address, Chat::parse(params.channel, &params.to)?, Purpose::Follow),
+        false,
+    )
+    .await
+}
+
+async fn set(gateway: &Gateway, draft: Draft, following: bool) -> Result<Following, Error> {
+    gateway
+        .write(move |gateway, tx| {
+            Box::pin(async move {
+                let changed = if following {
+                    tx.add_draft(&draft).await?
+                } else {
+                    tx.delete_draft(&draft, false).await?
+                };
+                gateway.announce_after(tx, Announcement::MailChanged);
+                Ok(Following { ok: true, following, changed })
+            })
+        })
+        .await
+}

@@ -1,0 +1,81 @@
+//! Slack's Web API.
+
+use headway_model::channel::Chat;
+use reqwest::{Client, RequestBuilder};
+use serde_json::json;
+
+use super::{Answer, Call, Fault, Line, Service, plain};
+use crate::config::ChannelConfig;
+
+/// Its docs say characters, but an edit is refused by bytes.
+const MAX_BYTES: usize = 4000;
+
+pub struct Slack;
+
+impl Service for Slack {
+    fn fits(&self, lines: &[Line]) -> bool {
+        text(lines).len() <= MAX_BYTES
+    }
+
+    fn request(
+        &self,
+        client: &Client,
+        config: &ChannelConfig,
+        chat: &Chat,
+        call: &Call,
+    ) -> RequestBuilder {
+        let content = |lines| json!({ "text": text(lines), "mrkdwn": false, "parse": "none", "link_names": false, "unfurl_links": false, "unfurl_media": false });
+        let (method, mut body, message) = match call {
+            Call::Send(lines) => ("chat.postMessage", content(lines), None),
+            Call::Edit(id, lines) => ("chat.update", content(lines), Some(id)),
+            Call::Delete(id) => ("chat.delete", json!({}), Some(id)),
+        };
+        match (message.and_then(|id| id.split_once(' ')), &chat.thread) {
+            (Some((channel, ts)), _) => (body["channel"], body["ts"]) = (channel.into(), ts.into()),
+            (None, Some(thread)) => {
+                (body["channel"], body["thread_ts"]) =
+                    (chat.id.as_str().into(), thread.as_str().into())
+            }
+            (None, None) => body["channel"] = chat.id.as_str().into(),
+        }
+        post(client, config, method).json(&body)
+    }
+
+    fn outcome(&self, answer: Answer) -> Result<Option<String>, Fault> {
+        let field = |name: &str| answer.body[name].as_str();
+        match field("error") {
+            // A message to a user lands in a channel with an id of its own, which an edit must name.
+            _ if answer.body["ok"] == true => {
+                Ok(field("channel").zip(field("ts")).map(|(channel, ts)| format!("{channel} {ts}")))
+            }
+            Some(
+                "message_not_found"
+                | "cant_update_message"
+                | "edit_window_closed"
+                | "cant_delete_message",
+            ) => Err(Fault::Gone),
+            Some(
+                error @ ("ratelimited"
+                | "internal_error"
+                | "fatal_error"
+                | "service_unavailable"
+                | "request_timeout"),
+            ) => Err(Fault::Passing(format!("it answers {error}"))),
+            _ => Err(answer.refusal("error")),
+        }
+    }
+
+    fn identify(&self, client: &Client, config: &ChannelConfig) -> RequestBuilder {
+        post(client, config, "auth.test")
+    }
+}
+
+fn post(client: &Client, config: &ChannelConfig, method: &str) -> RequestBuilder {
+    client
+        .post(format!("{}{method}", config.api_base("https://slack.com/api/")))
+        .bearer_auth(config.token())
+}
+
+fn text(lines: &[Line]) -> String {
+    html_escape::encode_text(&plain(lines)).into_owned()
+}

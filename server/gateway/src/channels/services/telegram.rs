@@ -1,0 +1,165 @@
+//! Telegram's Bot API.
+
+use std::time::Duration;
+
+use headway_model::channel::Chat;
+use html_escape::encode_text;
+use reqwest::{Client, RequestBuilder, StatusCode};
+use serde_json::{Value, json};
+
+use super::{Answer, Call, Fault, Line, Service, client, exchange};
+use crate::channels::layout::Mark;
+use crate::config::ChannelConfig;
+
+const MAX_UNITS: usize = 4096;
+const POLL_SECONDS: u64 = 25;
+
+pub struct Telegram;
+
+impl Service for Telegram {
+    fn fits(&self, lines: &[Line]) -> bool {
+        html(lines).encode_utf16().count() <= MAX_UNITS
+    }
+
+    fn request(
+        &self,
+        client: &Client,
+        config: &ChannelConfig,
+        chat: &Chat,
+        call: &Call,
+    ) -> RequestBuilder {
+        let content = |lines| match config.rich_messages {
+            true => {
+                json!({ "rich_message": { "blocks": blocks(lines), "skip_entity_detection": true } })
+            }
+            false => {
+                json!({ "text": html(lines), "parse_mode": "HTML", "link_preview_options": { "is_disabled": true } })
+            }
+        };
+        let (method, mut body) = match call {
+            Call::Send(lines) => (
+                if config.rich_messages { "sendRichMessage" } else { "sendMessage" },
+                content(lines),
+            ),
+            Call::Edit(_, lines) => ("editMessageText", content(lines)),
+            Call::Delete(_) => ("deleteMessage", json!({})),
+        };
+        body["chat_id"] = number_or_name(&chat.id);
+        match (call, &chat.thread) {
+            (Call::Edit(id, _) | Call::Delete(id), _) => body["message_id"] = number_or_name(id),
+            (Call::Send(_), Some(thread)) => body["message_thread_id"] = number_or_name(thread),
+            (Call::Send(_), None) => {}
+        }
+        post(client, config, method).json(&body)
+    }
+
+    fn outcome(&self, answer: Answer) -> Result<Option<String>, Fault> {
+        let says = |words| {
+            answer.body["description"]
+                .as_str()
+                .is_some_and(|description| description.contains(words))
+        };
+        match () {
+            () if answer.body["ok"] == true || says("message is not modified") => {
+                Ok(answer.body["result"]["message_id"].as_i64().map(|id| id.to_string()))
+            }
+            () if [
+                "message to edit not found",
+                "message can't be",
+                "message to delete not found",
+            ]
+            .into_iter()
+            .any(says) =>
+            {
+                Err(Fault::Gone)
+            }
+            () => Err(answer.refusal("description")),
+        }
+    }
+
+    fn identify(&self, client: &Client, config: &ChannelConfig) -> RequestBuilder {
+        post(client, config, "getMe")
+    }
+}
+
+/// Waits for the updates from `offset` on, which also confirms all before it.
+pub async fn updates(config: &ChannelConfig, offset: i64) -> Result<Vec<Value>, Fault> {
+    let poll = async {
+        let body =
+            json!({ "offset": offset, "timeout": POLL_SECONDS, "allowed_updates": ["message"] });
+        let mut answer = exchange(
+            post(client()?, config, "getUpdates")
+                .json(&body)
+                .timeout(Duration::from_secs(POLL_SECONDS + 15)),
+        )
+        .await?;
+        match answer.body.get_mut("result").map(Value::take) {
+            Some(Value::Array(updates)) => Ok(updates),
+            _ if answer.status == StatusCode::CONFLICT => Err(Fault::Passing(
+                "a webhook is set for this bot, or another program polls it".to_owned(),
+            )),
+            _ => Err(answer.refusal("description")),
+        }
+    };
+    poll.await.map_err(|fault| fault.without(config.token()))
+}
+
+fn post(client: &Client, config: &ChannelConfig, method: &str) -> RequestBuilder {
+    client.post(format!(
+        "{}bot{}/{method}",
+        config.api_base("https://api.telegram.org/"),
+        config.token()
+    ))
+}
+
+fn number_or_name(id: &str) -> Value {
+    id.parse::<i64>().map_or_else(|_| id.into(), Value::from)
+}
+
+fn html(lines: &[Line]) -> String {
+    let line = |line: &Line| match line {
+        Line::Heading(text) => format!("<b>{}</b>", escaped(text)),
+        Line::Text(text) => escaped(text),
+        Line::Step(Mark::Done, text) => format!("[x] {}", escaped(text)),
+        Line::Step(Mark::Open, text) => format!("[ ] {}", escaped(text)),
+        Line::Step(mark, text) => format!("[ ] <b>{}</b>{}", escaped(text), mark.remark()),
+    };
+    lines.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+/// Telegram makes a mention of any `@name`, except in code.
+fn escaped(text: &str) -> String {
+    let text = encode_text(text);
+    let mut parts = text.split('@');
+    let opening = parts.next().unwrap_or_default().to_owned();
+    parts.fold(opening, |done, part| {
+        let (name, rest) = part.split_at(
+            part.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(part.len()),
+        );
+        if name.is_empty() {
+            format!("{done}@{rest}")
+        } else {
+            format!("{done}<code>@{name}</code>{rest}")
+        }
+    })
+}
+
+fn blocks(lines: &[Line]) -> Vec<Value> {
+    let paragraph = |text: String| json!({ "type": "paragraph", "text": text });
+    let item = |line: &Line| {
+        let Line::Step(mark, text) = line else { return None };
+        let mut item = json!({ "blocks": [paragraph(format!("{text}{}", mark.remark()))], "has_checkbox": true });
+        if *mark == Mark::Done {
+            item["is_checked"] = true.into();
+        }
+        Some(item)
+    };
+    let block = |group: &[Line]| match group.iter().map(item).collect::<Option<Vec<_>>>() {
+        Some(items) => json!({ "type": "list", "items": items }),
+        None => paragraph(group[0].plain()),
+    };
+    lines
+        .chunk_by(|one, next| matches!((one, next), (Line::Step(..), Line::Step(..))))
+        .map(block)
+        .collect()
+}

@@ -1,0 +1,78 @@
+//! Several gateways on one database: who is alive, who leads, and what each hears of the others.
+//! On SQLite there is one gateway, which leads, and hears only of commands that open the store.
+
+mod liveness;
+mod orphans;
+mod peers;
+
+use std::time::Duration;
+
+use headway_model::wire::Error;
+use tokio::time::{Instant, sleep, timeout_at};
+use tokio_util::task::AbortOnDropHandle;
+
+use self::liveness::Liveness;
+use crate::Gateway;
+use crate::store::Member;
+
+const BEAT: Duration = Duration::from_secs(2);
+/// A leader that cannot beat steps down well before the others give it up.
+const TERM: Duration = Duration::from_secs(8);
+
+/// Also ends what the gateways that are gone have left behind, this one's predecessor included.
+pub async fn join(gateway: &Gateway) -> Result<(), Error> {
+    peers::listen(gateway).await?;
+    if gateway.store.is_shared() {
+        gateway.write_plainly(|tx| tx.expel_the_absent()).await?;
+        beat(gateway, Vec::new()).await?;
+    }
+    orphans::end(gateway).await
+}
+
+pub async fn leave(gateway: &Gateway) -> Result<(), Error> {
+    let id = gateway.id;
+    gateway.write_plainly(move |tx| tx.leave(id)).await?;
+    orphans::end(gateway).await
+}
+
+/// Runs `duties` for as long as this gateway leads, and anew whenever it comes to lead.
+pub async fn lead<Duties: Future<Output = ()> + Send + 'static>(
+    gateway: Gateway,
+    duties: impl Fn(Gateway) -> Duties,
+) {
+    if !gateway.store.is_shared() {
+        return duties(gateway).await;
+    }
+    let (mut liveness, mut leading, mut term_end) =
+        (Liveness::default(), None, Instant::now() + TERM);
+    loop {
+        let started = Instant::now();
+        let round = async {
+            let members = beat(&gateway, liveness.dead()).await?;
+            liveness.observe(&members);
+            Ok::<_, Error>(members.first().is_some_and(|first| first.id == gateway.id))
+        };
+        match timeout_at(term_end.min(started + TERM), round).await {
+            Ok(Ok(true)) => {
+                leading.get_or_insert_with(|| {
+                    AbortOnDropHandle::new(tokio::spawn(duties(gateway.clone())))
+                });
+                term_end = started + TERM;
+                _ = timeout_at(term_end, orphans::end(&gateway)).await;
+            }
+            Ok(Err(_)) if leading.is_some() => {}
+            _ => (leading, term_end) = (None, Instant::now() + BEAT + TERM),
+        }
+        sleep(BEAT).await;
+    }
+}
+
+async fn beat(gateway: &Gateway, dead: Vec<Member>) -> Result<Vec<Member>, Error> {
+    let beaten = gateway.write(|gateway, tx| {
+        Box::pin(async move {
+            dead.into_iter().for_each(|member| tx.expel(member));
+            Ok(tx.beat(gateway.id).await?)
+        })
+    });
+    beaten.await
+}

@@ -1,0 +1,183 @@
+//! Carrying out one attempt of one step.
+
+use std::path::{Path, PathBuf};
+
+use headway_model::Millis;
+use headway_model::flow::TaskStatus;
+use headway_model::wire::json;
+use serde_json::{Value, json};
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+
+use super::language::provenance::OnStale;
+use super::language::references::{self, Values};
+use super::language::stages::{Order, Stage};
+use super::language::{Action, Step, Workflow};
+use super::model_step;
+use crate::config::Config;
+use crate::flows::commands;
+use crate::process::{self, Ending, Terms};
+use crate::store::Checkpoint;
+use crate::{Gateway, clock};
+
+pub struct Attempt {
+    action: Action,
+    values: Values,
+    stdin: Option<Value>,
+    /// The workflow's, then the step's, with references still to be filled.
+    env: Vec<(String, String)>,
+    cwd: Option<String>,
+    folder: PathBuf,
+    own_env: [(&'static str, String); 3],
+    timeout: Option<Millis>,
+}
+
+#[derive(Clone)]
+pub enum Failure {
+    Ended(TaskStatus, String),
+    /// Nothing usable is left, and only a person can decide what to do.
+    Blocked(String),
+}
+
+impl Attempt {
+    pub fn new(
+        workflow: &Workflow,
+        step: &Step,
+        action: &Action,
+        checkpoint: &Checkpoint,
+        values: Values,
+    ) -> Self {
+        Self {
+            action: action.clone(),
+            values,
+            stdin: step.stdin.clone(),
+            env: workflow.env.iter().chain(&step.env).cloned().collect(),
+            cwd: step.cwd.clone().or(workflow.cwd.clone()),
+            folder: checkpoint.folder.clone(),
+            own_env: [
+                ("HEADWAY_STEP_KEY", format!("{}:{}", checkpoint.flow_id, step.id)),
+                ("HEADWAY_FLOW_ID", checkpoint.flow_id.clone()),
+                (
+                    "HEADWAY_PIPELINE_DIR",
+                    checkpoint.file.parent().unwrap_or(Path::new("/")).display().to_string(),
+                ),
+            ],
+            timeout: step.timeout,
+        }
+    }
+
+    /// The step's output.
+    pub async fn run(&self, gateway: &Gateway, stop: CancellationToken) -> Result<String, Failure> {
+        let (config, input) = (&gateway.config, self.values.input(self.stdin.as_ref())?);
+        let limit = self.timeout.unwrap_or_default();
+        let output = match &self.action {
+            Action::Shell(script) => return self.run_shell(config, script, input, stop).await,
+            Action::Stages(stages) => tokio::select! {
+                output = self.run_stages(config, stages, input) => output?,
+                () = stop.cancelled() => return Err(Failure::Ended(TaskStatus::Cancelled, Ending::Stopped.to_string())),
+                () = sleep(clock::duration(limit)), if self.timeout.is_some() => return Err(Failure::Ended(TaskStatus::TimedOut, Ending::TimedOut(limit).to_string())),
+            },
+        };
+        let most = config.pipelines.max_stdout_bytes;
+        if output.len() > most {
+            Err(Ending::Overflowed(most).to_string().into())
+        } else {
+            Ok(output)
+        }
+    }
+
+    async fn run_shell(
+        &self,
+        config: &Config,
+        script: &str,
+        input: Option<String>,
+        stop: CancellationToken,
+    ) -> Result<String, Failure> {
+        let values = &self.values;
+        let mut env = vec![("LOBSTER_ARGS_JSON".to_owned(), json::encode(&values.args))];
+        env.extend(
+            values
+                .args
+                .iter()
+                .map(|(name, value)| (references::variable_of(name), references::as_text(value))),
+        );
+        for (name, value) in &self.env {
+            env.push((name.clone(), values.fill(value)?));
+        }
+        let program = env
+            .iter()
+            .rfind(|(name, _)| name == "LOBSTER_SHELL")
+            .map(|(_, shell)| shell.clone())
+            .or(std::env::var("LOBSTER_SHELL").ok());
+        let folder = self.folder.join(values.fill(self.cwd.as_deref().unwrap_or_default())?);
+        let mut shell = process::shell(
+            config,
+            program.as_deref().filter(|program| !program.is_empty()),
+            &values.fill(script)?,
+        );
+        shell.envs(env).envs(self.own_env.clone()).current_dir(&folder);
+        let terms = Terms {
+            input,
+            timeout: self.timeout,
+            max_stdout_bytes: config.pipelines.max_stdout_bytes,
+            needs_whole_output: true,
+            stop,
+        };
+        let finished = process::run(&mut shell, terms)
+            .await
+            .map_err(|error| format!("Cannot run it in {}: {error}", folder.display()))?;
+        match finished.failure() {
+            Some(failure) => Err(Failure::Ended(commands::status(finished.ending), failure)),
+            None => Ok(finished.stdout),
+        }
+    }
+
+    async fn run_stages(
+        &self,
+        config: &Config,
+        stages: &[Stage],
+        input: Option<String>,
+    ) -> Result<String, Failure> {
+        let (mut items, mut is_list) = (references::items_of(input.as_deref()), true);
+        for stage in stages {
+            let order = stage
+                .order(&self.values)
+                .map_err(|(option, fault)| format!("--{option}: {fault}"))?;
+            is_list = matches!(order, Order::Provenance(_));
+            let given = (!items.is_empty()).then(|| Value::Array(items.clone()));
+            items = match order {
+                Order::Provenance(rule) => match rule.apply(items, clock::now())? {
+                    fresh if fresh.is_empty() && rule.on_stale == OnStale::Drop => {
+                        return Err(Failure::Blocked(
+                            "No item is left: each was stale or had no source.".to_owned(),
+                        ));
+                    }
+                    checked => checked,
+                },
+                Order::Invoke { mut ask, retries, keeps_provenance } => {
+                    ask.input = given;
+                    let (value, model) =
+                        model_step::ask(config, &ask, retries, keeps_provenance).await?;
+                    vec![
+                        json!({ "kind": "llm.invoke", "model": model.to_string(), "output": { "format": "json", "text": value.to_string(), "data": value } }),
+                    ]
+                }
+                Order::Task(mut ask) => {
+                    ask.input = ask.input.or(given);
+                    let (value, model) = model_step::ask(config, &ask, 0, false).await?;
+                    vec![
+                        json!({ "content": [{ "type": "text", "text": value.to_string() }], "details": { "json": value, "provider": model.provider, "model": model.model } }),
+                    ]
+                }
+            };
+        }
+        // A model's one item stands alone, so that `$step.json.output.data` reaches it.
+        Ok(if is_list { json::encode(&items) } else { json::encode(&items.pop()) })
+    }
+}
+
+impl From<String> for Failure {
+    fn from(message: String) -> Self {
+        Self::Ended(TaskStatus::Failed, message)
+    }
+}

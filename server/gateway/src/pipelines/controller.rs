@@ -1,0 +1,320 @@
+//! The controller of a pipeline's flow. It keeps nothing in memory: each event loads the run, takes
+//! it as far as it can go, and commits results, flow, task and card together.
+
+use headway_model::flow::{
+    Blocker, Flow, NotifyPolicy, Patch, Runtime, Task, TaskReport, TaskStatus, TerminalOutcome,
+    Transition,
+};
+use headway_model::text::shorten;
+use headway_model::wire::Error;
+use serde_json::json;
+
+use super::attempt::{Attempt, Failure};
+use super::language::references::{Values, items_of};
+use super::language::{OnError, Step, Workflow};
+use super::{display, gate};
+use crate::Gateway;
+use crate::flows::{cancel, children, ledger};
+use crate::store::{Checkpoint, Halt, StepResult, Tx, TxResult};
+
+const MAX_SUMMARY_BYTES: usize = 500;
+
+pub struct Controller<'t> {
+    gateway: Gateway,
+    tx: &'t mut Tx,
+    pub checkpoint: Checkpoint,
+    flow: Flow,
+    workflow: std::sync::Arc<Workflow>,
+    /// One for each step that is behind it.
+    results: Vec<StepResult>,
+}
+
+impl<'t> Controller<'t> {
+    pub async fn start(
+        gateway: Gateway,
+        tx: &'t mut Tx,
+        checkpoint: Checkpoint,
+        flow: Flow,
+    ) -> TxResult<()> {
+        ledger::add_flow(&gateway, tx, &flow);
+        let workflow = Workflow::read(&checkpoint.definition).0.into();
+        let mut controller = Self { gateway, tx, checkpoint, flow, workflow, results: Vec::new() };
+        controller.advance();
+        controller.save().await
+    }
+
+    /// `None` if there is no such run, or it has ended.
+    pub async fn load(gateway: Gateway, tx: &'t mut Tx, flow_id: &str) -> TxResult<Option<Self>> {
+        let Some((checkpoint, flow)) = tx
+            .checkpoint_of(flow_id)
+            .await?
+            .filter(Checkpoint::is_open)
+            .zip(tx.flow(flow_id).await?)
+        else {
+            return Ok(None);
+        };
+        let (results, workflow) =
+            (tx.step_results(flow_id).await?, Workflow::read(&checkpoint.definition).0.into());
+        Ok(Some(Self { gateway, tx, checkpoint, flow, workflow, results }))
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.flow.cancel_requested_at.is_some() || self.flow.is_terminal()
+    }
+
+    /// Catches up with what happened to the flow meanwhile: a timer, a cancel, a restart.
+    pub async fn recover(mut self) -> TxResult<()> {
+        let task = match self.checkpoint.task_id.clone() {
+            Some(id) => self.tx.task(&id).await?,
+            None => None,
+        };
+        match task {
+            Some(task) if task.status.is_active() => return Ok(()),
+            _ if self.is_cancelled() => self.checkpoint.task_id = None,
+            Some(_)
+                if self.step().is_idempotent
+                    || self.checkpoint.attempts < self.step().retry.max =>
+            {
+                self.advance()
+            }
+            Some(_) => self.block(
+                "It was cut off by a restart, and may or may not have taken effect.".to_owned(),
+            ),
+            None if self.flow.wake.is_some() => self.advance(),
+            None => {}
+        }
+        self.save().await
+    }
+
+    pub async fn answer(mut self, approver: &str, is_approved: bool) -> TxResult<()> {
+        self.step().approval.iter().try_for_each(|approval| {
+            gate::check_approver(approval, &self.checkpoint.initiator, approver)
+        })?;
+        let Some(Halt::Gate(_, result)) = self.checkpoint.halt.take() else {
+            Err(Error::invalid("the run waits at no gate"))?
+        };
+        if is_approved {
+            self.record(StepResult { approved: true, ..result });
+            self.advance();
+        } else {
+            self.cancel().await?;
+        }
+        self.save().await
+    }
+
+    pub async fn retry(mut self) -> TxResult<()> {
+        if !matches!(self.checkpoint.halt.take(), Some(Halt::Blocked(_))) {
+            Err(Error::invalid(format!(
+                "the flow is {}, and only a blocked one can be retried",
+                self.flow.status_word()
+            )))?;
+        }
+        self.advance();
+        self.save().await
+    }
+
+    async fn finish_attempt(mut self, outcome: Result<String, Failure>) -> TxResult<()> {
+        match outcome {
+            Ok(output) if self.is_cancelled() && self.step().approval.is_none() => {
+                self.record(StepResult { stdout: Some(output), ..StepResult::default() })
+            }
+            _ if self.is_cancelled() => {}
+            Ok(output) => {
+                self.pass(Some(output));
+                self.advance();
+            }
+            Err(Failure::Blocked(why)) => self.block(why),
+            Err(Failure::Ended(TaskStatus::Cancelled, _)) => self.cancel().await?,
+            Err(Failure::Ended(_, why)) => self.fail(why),
+        }
+        self.save().await
+    }
+
+    /// Goes on until a step runs, a gate holds, or the steps are used up.
+    fn advance(&mut self) {
+        let workflow = self.workflow.clone();
+        while self.checkpoint.halt.is_none() {
+            let Some(step) = workflow.steps.get(self.results.len()) else {
+                let last = self.results.iter().rfind(|result| !result.skipped);
+                self.checkpoint.halt = Some(Halt::Finished(items_of(
+                    last.and_then(|result| result.stdout.as_deref()),
+                )));
+                return self.transition(Transition::Finish);
+            };
+            let values = self.values();
+            if step.condition.as_ref().is_some_and(|condition| !condition.holds(&values)) {
+                self.record(StepResult { skipped: true, ..StepResult::default() });
+            } else if let Some(action) = &step.action {
+                return self.begin(Attempt::new(&workflow, step, action, &self.checkpoint, values));
+            } else {
+                self.pass(values.input(step.stdin.as_ref()).unwrap_or_default());
+            }
+        }
+    }
+
+    fn begin(&mut self, attempt: Attempt) {
+        self.transition(Transition::Resume { is_running: true });
+        self.checkpoint.attempts += 1;
+        let label = match self.checkpoint.attempts {
+            1 => self.step().id.clone(),
+            attempt => format!("{} (attempt {attempt})", self.step().id),
+        };
+        let task = children::requested_by(
+            &self.checkpoint.session,
+            Runtime::Cli,
+            self.step().id.clone(),
+            Some(&self.flow),
+            Some(NotifyPolicy::Silent),
+            self.tx.now,
+        );
+        let flow_id = self.flow.flow_id.clone();
+        let task = ledger::host_task(
+            &self.gateway,
+            self.tx,
+            Task { label: Some(label), ..task },
+            async move |gateway, task_id, stop| {
+                let outcome = attempt.run(&gateway, stop).await;
+                _ = gateway
+                    .write_until_stored(move |gateway, tx| {
+                        Box::pin(settle(gateway, tx, flow_id, task_id, outcome))
+                    })
+                    .await;
+            },
+        );
+        self.checkpoint.task_id = Some(task.task_id);
+    }
+
+    /// The step's own work is done; its gate, if it has one, comes now.
+    fn pass(&mut self, stdout: Option<String>) {
+        let result = StepResult { stdout, ..StepResult::default() };
+        let Some(approval) = &self.step().approval else { return self.record(result) };
+        let request =
+            gate::request(&self.step().id, approval, result.stdout.as_deref(), &self.values());
+        self.park(json!({ "kind": "approval", "prompt": request.prompt, "approvalId": request.approval_id }), Blocker::NONE);
+        self.checkpoint.halt = Some(Halt::Gate(request, result));
+    }
+
+    fn fail(&mut self, why: String) {
+        let (attempts, on_error) = (self.checkpoint.attempts, self.step().on_error);
+        if attempts < self.step().retry.max {
+            let at = self.tx.now + self.step().retry.delay(attempts, fastrand::f64());
+            return self.park(json!({ "kind": "timer", "at": at }), Blocker::NONE);
+        }
+        if on_error == OnError::Stop {
+            let message = format!("Step {} failed. {why}", self.step().id);
+            self.transition(Transition::Fail(self.blocker(&message)));
+            self.checkpoint.halt = Some(Halt::Failed(message));
+            return;
+        }
+        self.record(StepResult { error_message: Some(why), ..StepResult::default() });
+        while on_error == OnError::SkipRest && self.results.len() < self.workflow.steps.len() {
+            self.record(StepResult { skipped: true, ..StepResult::default() });
+        }
+        self.advance();
+    }
+
+    fn block(&mut self, why: String) {
+        let message = format!("Step {} is blocked. {why}", self.step().id);
+        self.park(serde_json::Value::Null, self.blocker(&message));
+        self.checkpoint.halt = Some(Halt::Blocked(message));
+    }
+
+    async fn cancel(&mut self) -> TxResult<()> {
+        cancel::cancel_within(&self.gateway, self.tx, self.flow.clone()).await?;
+        self.flow = self.tx.flow(&self.flow.flow_id).await?.unwrap_or(self.flow.clone());
+        Ok(())
+    }
+
+    fn park(&mut self, wait: serde_json::Value, blocker: Blocker) {
+        self.transition(Transition::SetWaiting { wait_json: Some(wait), blocker });
+        self.checkpoint.task_id = None;
+    }
+
+    fn transition(&mut self, transition: Transition) {
+        let patch = Patch {
+            current_step: self
+                .workflow
+                .steps
+                .get(self.results.len())
+                .map(|step| Some(step.id.clone())),
+            state_json: None,
+        };
+        if self.flow.apply(self.flow.revision, transition, patch, self.tx.now).is_ok() {
+            ledger::save_flow(&self.gateway, self.tx, &self.flow);
+        }
+    }
+
+    fn record(&mut self, result: StepResult) {
+        self.tx.add_step_result(&self.flow.flow_id, self.results.len(), &result);
+        self.results.push(result);
+        (self.checkpoint.attempts, self.checkpoint.task_id) = (0, None);
+    }
+
+    fn blocker(&self, message: &str) -> Blocker {
+        Blocker {
+            task_id: Some(self.checkpoint.task_id.clone()),
+            summary: Some(Some(message.to_owned())),
+        }
+    }
+
+    fn step(&self) -> &Step {
+        &self.workflow.steps[self.results.len()]
+    }
+
+    fn values(&self) -> Values {
+        let ids = self.workflow.steps.iter().map(|step| step.id.clone());
+        Values {
+            args: self.checkpoint.args.clone(),
+            results: ids.zip(self.results.iter().cloned()).collect(),
+        }
+    }
+
+    async fn save(mut self) -> TxResult<()> {
+        if self.checkpoint.is_open() && self.flow.is_terminal() {
+            self.checkpoint.halt = Some(Halt::Cancelled);
+        }
+        self.tx.save_checkpoint(&self.checkpoint);
+        if !self.checkpoint.is_open() {
+            let gateway = self.gateway.clone();
+            self.tx.after_commit(move || gateway.schedule_alarm.ring_by(0));
+        }
+        display::show(
+            &self.gateway,
+            self.tx,
+            &self.checkpoint,
+            &self.flow.goal,
+            &self.workflow,
+            &self.results,
+        )
+        .await
+    }
+}
+
+async fn settle(
+    gateway: Gateway,
+    tx: &mut Tx,
+    flow_id: String,
+    task_id: String,
+    outcome: Result<String, Failure>,
+) -> TxResult<()> {
+    let report = match outcome.clone() {
+        Ok(output) => TaskReport {
+            terminal_summary: Some(shorten(output.trim(), MAX_SUMMARY_BYTES))
+                .filter(|said| !said.is_empty()),
+            ..TaskReport::of(TaskStatus::Succeeded)
+        },
+        Err(Failure::Ended(status, why)) => TaskReport::failure(status, why),
+        Err(Failure::Blocked(why)) => TaskReport {
+            terminal_summary: Some(why),
+            terminal_outcome: Some(TerminalOutcome::Blocked),
+            ..TaskReport::of(TaskStatus::Succeeded)
+        },
+    };
+    // A task that was given up for lost no longer speaks for its step.
+    let (now, mut is_current) = (tx.now, false);
+    ledger::edit_task(&gateway, tx, &task_id, |task| is_current = task.report(report, now)).await?;
+    match Controller::load(gateway, tx, &flow_id).await? {
+        Some(controller) if is_current => controller.finish_attempt(outcome).await,
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,75 @@
+//! A pipeline as its session shows it: a run, and a card with one step for each of the workflow's.
+
+use headway_model::card::{Content, ItemStatus, PlanItem};
+use headway_model::session::{MAX_LABEL_BYTES, RunKind, RunState, Source};
+use headway_model::text::{one_line, shorten};
+use headway_model::wire::methods::Origin;
+
+use super::language::Workflow;
+use crate::Gateway;
+use crate::sessions::Edit;
+use crate::store::{Checkpoint, Halt, StepResult, Tx, TxResult};
+
+const MAX_REASON_BYTES: usize = 500;
+
+pub async fn show(
+    gateway: &Gateway,
+    tx: &mut Tx,
+    checkpoint: &Checkpoint,
+    name: &str,
+    workflow: &Workflow,
+    results: &[StepResult],
+) -> TxResult<()> {
+    let (state, reason) = match &checkpoint.halt {
+        None => (RunState::Running, None),
+        Some(Halt::Gate(request, _)) => (RunState::Waiting, Some(&request.prompt)),
+        Some(Halt::Blocked(why)) => (RunState::Waiting, Some(why)),
+        Some(Halt::Failed(why)) => (RunState::Failed, Some(why)),
+        Some(Halt::Finished(_)) => (RunState::Done, None),
+        Some(Halt::Cancelled) => (RunState::Stopped, None),
+    };
+    let item = |(position, step): (usize, &super::language::Step)| {
+        let status = match results.get(position) {
+            Some(result) if result.skipped => ItemStatus::Skipped,
+            Some(result) if result.error_message.is_some() => ItemStatus::Failed,
+            Some(_) => ItemStatus::Completed,
+            None if position == results.len() => ItemStatus::InProgress,
+            None => ItemStatus::Pending,
+        };
+        PlanItem { text: step.id.clone(), status }
+    };
+    let address = &checkpoint.session;
+    let mut session = match Edit::find(gateway, tx, address).await? {
+        Some(session) => session,
+        // Its agent has left the config since the run began.
+        None if gateway.config.agent(address.agent_id()).is_err() => return Ok(()),
+        None => {
+            let label =
+                address.name().starts_with("pipeline:").then(|| shorten(name, MAX_LABEL_BYTES));
+            Edit::ensure(
+                gateway,
+                tx,
+                address,
+                Origin {
+                    source: Source::Pipeline,
+                    label,
+                    folder: checkpoint.folder.to_str().map(str::to_owned),
+                },
+            )
+            .await?
+        }
+    };
+    // The card is written while the run is active, or it would hide how the run ended.
+    let (id, reason) =
+        (&checkpoint.flow_id, reason.map(|reason| shorten(&one_line(reason), MAX_REASON_BYTES)));
+    session.mark_run(id, RunKind::Pipeline, RunState::Running, None, tx.now);
+    if checkpoint.keeps_card {
+        session.write_plan(
+            id,
+            Content::fitted(&workflow.steps.iter().enumerate().map(item).collect::<Vec<_>>(), None),
+            tx.now,
+        );
+    }
+    session.mark_run(id, RunKind::Pipeline, state, reason, tx.now);
+    session.save(tx).await.map(drop)
+}

@@ -1,0 +1,215 @@
+//! The expressions of `when`.
+
+use std::cmp::Ordering;
+
+use serde_json::Value;
+
+use super::references::{Reference, Values};
+
+/// Also bounds how deeply an expression nests.
+const MAX_OPERATORS: usize = 128;
+/// The longer ones first, so that `<=` is not read as `<`.
+const COMPARISONS: [&str; 6] = ["==", "!=", "<=", ">=", "<", ">"];
+
+#[derive(Debug, PartialEq)]
+pub enum Condition {
+    Literal(Value),
+    Reference(Reference),
+    Not(Box<Condition>),
+    Binary(&'static str, Box<Condition>, Box<Condition>),
+}
+
+struct Parser<'a> {
+    rest: &'a str,
+    operators: usize,
+}
+
+impl Condition {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        if text.contains("${") {
+            return Err(
+                "${…} cannot be used here; let a step print the argument, and refer to that step"
+                    .to_owned(),
+            );
+        }
+        let mut parser = Parser { rest: text, operators: 0 };
+        let condition = parser.any()?;
+        if parser.rest.trim().is_empty() { Ok(condition) } else { Err(parser.unexpected()) }
+    }
+
+    pub fn holds(&self, values: &Values) -> bool {
+        match self.value(values) {
+            None | Some(Value::Null) => false,
+            Some(Value::Bool(flag)) => flag,
+            Some(Value::Number(number)) => number.as_f64() != Some(0.0),
+            Some(value) => value != "",
+        }
+    }
+
+    /// The steps that it refers to.
+    pub fn steps(&self) -> Vec<&str> {
+        match self {
+            Self::Literal(_) => Vec::new(),
+            Self::Reference(reference) => vec![&reference.step],
+            Self::Not(inner) => inner.steps(),
+            Self::Binary(_, left, right) => [left.steps(), right.steps()].concat(),
+        }
+    }
+
+    fn value(&self, values: &Values) -> Option<Value> {
+        let truth = match self {
+            Self::Literal(value) => return Some(value.clone()),
+            Self::Reference(reference) => return values.get(reference),
+            Self::Not(inner) => !inner.holds(values),
+            Self::Binary("&&", left, right) => left.holds(values) && right.holds(values),
+            Self::Binary("||", left, right) => left.holds(values) || right.holds(values),
+            Self::Binary(operator, left, right) => {
+                compare(operator, left.value(values), right.value(values))
+            }
+        };
+        Some(truth.into())
+    }
+}
+
+fn compare(operator: &str, left: Option<Value>, right: Option<Value>) -> bool {
+    // A command's output is text, so text that is a number can be ordered.
+    let number = |value: &Option<Value>| {
+        value
+            .as_ref()
+            .and_then(|value| value.as_f64().or_else(|| value.as_str()?.trim().parse().ok()))
+            .filter(|number| number.is_finite())
+    };
+    let order =
+        number(&left).zip(number(&right)).and_then(|(left, right)| left.partial_cmp(&right));
+    let is_same = left
+        .as_ref()
+        .zip(right.as_ref())
+        .map_or(left == right, |(left, right)| is_equal(left, right));
+    match operator {
+        "==" => is_same,
+        "!=" => !is_same,
+        "<" => order.is_some_and(Ordering::is_lt),
+        "<=" => order.is_some_and(Ordering::is_le),
+        ">" => order.is_some_and(Ordering::is_gt),
+        _ => order.is_some_and(Ordering::is_ge),
+    }
+}
+
+/// `1` and `1.0` are one number.
+fn is_equal(left: &Value, right: &Value) -> bool {
+    match (left, right) {
+        (Value::Number(left), Value::Number(right)) if left.is_f64() || right.is_f64() => {
+            left.as_f64() == right.as_f64()
+        }
+        (Value::Array(left), Value::Array(right)) => {
+            left.len() == right.len()
+                && left.iter().zip(right).all(|(left, right)| is_equal(left, right))
+        }
+        (Value::Object(left), Value::Object(right)) => {
+            left.len() == right.len()
+                && left
+                    .iter()
+                    .all(|(name, left)| right.get(name).is_some_and(|right| is_equal(left, right)))
+        }
+        _ => left == right,
+    }
+}
+
+impl Parser<'_> {
+    fn any(&mut self) -> Result<Condition, String> {
+        self.chain("||", |parser| parser.chain("&&", Self::comparison))
+    }
+
+    fn chain(
+        &mut self,
+        operator: &'static str,
+        operand: fn(&mut Self) -> Result<Condition, String>,
+    ) -> Result<Condition, String> {
+        let mut left = operand(self)?;
+        while self.take(&[operator])?.is_some() {
+            left = Condition::Binary(operator, left.into(), operand(self)?.into());
+        }
+        Ok(left)
+    }
+
+    fn comparison(&mut self) -> Result<Condition, String> {
+        let left = self.operand(false)?;
+        Ok(match self.take(&COMPARISONS)? {
+            Some(operator) => Condition::Binary(operator, left.into(), self.operand(true)?.into()),
+            None => left,
+        })
+    }
+
+    fn operand(&mut self, allows_word: bool) -> Result<Condition, String> {
+        match self.take(&["!", "("])? {
+            Some("!") => return Ok(Condition::Not(self.operand(allows_word)?.into())),
+            Some(_) => {
+                let inner = self.any()?;
+                return self.take(&[")"])?.map(|_| inner).ok_or_else(|| self.unexpected());
+            }
+            None => {}
+        }
+        if let Some((reference, length)) = Reference::at_start(self.rest) {
+            self.rest = &self.rest[length..];
+            return Ok(Condition::Reference(reference));
+        }
+        if self.rest.starts_with(['"', '\'']) {
+            return self.quoted();
+        }
+        let word = self
+            .rest
+            .split(|c: char| !c.is_alphanumeric() && !"_-+.".contains(c))
+            .next()
+            .unwrap_or_default();
+        let value = serde_json::from_str(word)
+            .ok()
+            .or_else(|| (allows_word && !word.is_empty()).then(|| word.into()))
+            .ok_or_else(|| self.unexpected())?;
+        self.rest = &self.rest[word.len()..];
+        Ok(Condition::Literal(value))
+    }
+
+    fn quoted(&mut self) -> Result<Condition, String> {
+        let (mut chars, mut text) = (self.rest.chars(), String::new());
+        let quote = chars.next();
+        loop {
+            match chars.next() {
+                None => return Err("a quote is never closed".to_owned()),
+                end if end == quote => break,
+                Some('\\') => text.extend(chars.next().map(|c| {
+                    if c == 'n' {
+                        '\n'
+                    } else if c == 't' {
+                        '\t'
+                    } else {
+                        c
+                    }
+                })),
+                Some(c) => text.push(c),
+            }
+        }
+        self.rest = chars.as_str();
+        Ok(Condition::Literal(text.into()))
+    }
+
+    fn take(&mut self, operators: &[&'static str]) -> Result<Option<&'static str>, String> {
+        self.rest = self.rest.trim_start();
+        let Some(operator) = operators.iter().find(|operator| self.rest.starts_with(**operator))
+        else {
+            return Ok(None);
+        };
+        (self.rest, self.operators) = (&self.rest[operator.len()..], self.operators + 1);
+        if self.operators > MAX_OPERATORS {
+            Err(format!("it has more than {MAX_OPERATORS} operators"))
+        } else {
+            Ok(Some(operator))
+        }
+    }
+
+    fn unexpected(&self) -> String {
+        match self.rest.trim() {
+            "" => "it ends too early".to_owned(),
+            rest => format!("unexpected {:?}", headway_model::text::shorten(rest, 40)),
+        }
+    }
+}

@@ -1,0 +1,15 @@
+//! What a pipeline file means. Apart from reading the file, nothing here does IO.
+
+pub mod condition;
+pub mod provenance;
+pub mod references;
+mod source;
+pub mod stages;
+mod step;
+#[cfg(test)]
+mod tests;
+mod workflow;
+
+pub use source::{Checked, Diagnostic, Severity, check_file};
+pub use step::{Action, Approval, OnError, Step};
+pub use workflow::Workflow;

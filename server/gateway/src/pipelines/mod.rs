@@ -1,0 +1,248 @@
+//! Pipelines: `.lobster` files, run as flows.
+
+mod attempt;
+mod controller;
+mod display;
+mod gate;
+mod language;
+mod model_step;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use headway_model::SECOND;
+use headway_model::address::Address;
+use headway_model::flow::{Flow, NotifyPolicy, PIPELINE_CONTROLLER, check_value};
+use headway_model::text::{one_line, shorten};
+use headway_model::wire::Error;
+use headway_model::wire::methods::{
+    Envelope, GetPipeline, PipelineErrorType, PipelineStatus, ResumePipeline, RunPipeline,
+};
+pub use language::{Checked, Diagnostic, Severity, check_file};
+use serde_json::{Map, Value};
+use tokio::time::sleep;
+
+use self::controller::Controller;
+use crate::Gateway;
+use crate::access::Caller;
+use crate::flows::{commands, ledger};
+use crate::store::{Checkpoint, GateKey, Halt};
+
+const MAX_NAME_BYTES: usize = 200;
+/// The run may go on in another gateway, so a caller that waits asks the store, ever less often.
+const FIRST_LOOK: Duration = Duration::from_millis(5);
+const RAREST_LOOK: Duration = Duration::from_millis(250);
+
+pub(crate) struct Launch {
+    pub args: Map<String, Value>,
+    /// Without it, the pipeline has a session of its own.
+    pub session: Option<Address>,
+    pub keeps_card: bool,
+    /// Without it, steps run beside the file.
+    pub folder: Option<PathBuf>,
+    pub initiator: String,
+}
+
+pub(crate) async fn run(
+    gateway: &Gateway,
+    caller: &Caller,
+    params: RunPipeline,
+) -> Result<Envelope, Error> {
+    let session = match &params.session_key {
+        Some(key) => Some(caller.address(gateway, key, params.agent_id.as_deref()).await?),
+        None => None,
+    };
+    let launch = Launch {
+        args: params.args.unwrap_or_default(),
+        session,
+        keeps_card: true,
+        folder: params.cwd.map(PathBuf::from),
+        initiator: caller.token_name().to_owned(),
+    };
+    let checked = load(params.file.into()).await?;
+    if let Err(faults) = checked.sound() {
+        return Ok(Envelope::failure(PipelineErrorType::Parse, faults));
+    }
+    envelope(gateway, &start(gateway, &checked, launch).await?, params.wait.unwrap_or(true)).await
+}
+
+pub(crate) async fn resume(
+    gateway: &Gateway,
+    caller: &Caller,
+    params: ResumePipeline,
+) -> Result<Envelope, Error> {
+    let answer =
+        match (params.token, params.approval_id, params.approve, &params.flow_id, params.retry) {
+            (Some(token), None, Some(approve), None, None) => {
+                Some((GateKey::Token(token), approve))
+            }
+            (None, Some(id), Some(approve), None, None) => Some((GateKey::ApprovalId(id), approve)),
+            (None, None, None, Some(_), Some(true)) => None,
+            _ => {
+                return Err(Error::invalid(
+                    "give token or approvalId with approve, or flowId with retry",
+                ));
+            }
+        };
+    let approver = caller.token_name().to_owned();
+    let resumed = gateway.write(move |gateway, tx| {
+        Box::pin(async move {
+            let (flow_id, unknown) = match &answer {
+                Some((key, _)) => (tx.flow_at_gate(key).await?, "no gate is open under that token or id: it is unknown, was answered, or its run was cancelled"),
+                None => (params.flow_id, "there is no open pipeline with that flow id"),
+            };
+            let flow_id = flow_id.ok_or_else(|| Error::invalid(unknown))?;
+            let controller = Controller::load(gateway, tx, &flow_id).await?.filter(|controller| !controller.is_cancelled());
+            let controller = controller.ok_or_else(|| Error::invalid(unknown))?;
+            let outcome = match answer {
+                Some((_, is_approved)) => controller.answer(&approver, is_approved).await,
+                None => controller.retry().await,
+            };
+            outcome.map(|()| flow_id.clone()).map_err(|error| error.map_refusal(|refusal| refusal.with("flowId", flow_id)))
+        })
+    });
+    match resumed.await {
+        Ok(flow_id) => envelope(gateway, &flow_id, params.wait.unwrap_or(true)).await,
+        Err(error) if error.retryable => Err(error),
+        Err(Error { message, details, .. }) => Ok(Envelope {
+            flow_id: details.get("flowId").and_then(Value::as_str).map(str::to_owned),
+            ..Envelope::failure(PipelineErrorType::Runtime, message)
+        }),
+    }
+}
+
+pub(crate) async fn get(
+    gateway: &Gateway,
+    _: &Caller,
+    params: GetPipeline,
+) -> Result<Envelope, Error> {
+    envelope(gateway, &params.flow_id, false).await
+}
+
+pub(crate) async fn load(file: PathBuf) -> Result<Checked, Error> {
+    if !file.is_absolute() {
+        return Err(Error::invalid("file must be an absolute path on the gateway's machine"));
+    }
+    tokio::task::spawn_blocking(move || check_file(&file))
+        .await
+        .map_err(|error| Error::invalid(error.to_string()))
+}
+
+/// Returns the id of the run's flow.
+pub(crate) async fn start(
+    gateway: &Gateway,
+    checked: &Checked,
+    launch: Launch,
+) -> Result<String, Error> {
+    let workflow = checked.sound().map_err(Error::invalid)?;
+    check_value("args", Some(&launch.args.clone().into()))?;
+    commands::check_room(gateway)?;
+    let name = workflow.name.as_deref().map(one_line).filter(|name| !name.is_empty());
+    let name = shorten(
+        &name.unwrap_or_else(|| {
+            one_line(&checked.file.file_stem().unwrap_or_default().to_string_lossy())
+        }),
+        MAX_NAME_BYTES,
+    );
+    let own_session =
+        || Address::parse(&format!("pipeline:{name}"), None, Some(gateway.config.home_agent()));
+    let session = launch.session.map_or_else(own_session, Ok)?;
+    gateway.config.agent(session.agent_id())?;
+    let checkpoint = Checkpoint {
+        flow_id: ledger::new_id(),
+        definition: checked.definition.clone(),
+        file: checked.file.clone(),
+        folder: launch
+            .folder
+            .unwrap_or_else(|| checked.file.parent().unwrap_or(Path::new("/")).to_owned()),
+        args: workflow
+            .args
+            .clone()
+            .into_iter()
+            .filter(|(_, default)| !default.is_null())
+            .chain(launch.args)
+            .collect(),
+        session,
+        keeps_card: launch.keeps_card,
+        initiator: launch.initiator,
+        attempts: 0,
+        task_id: None,
+        halt: None,
+    };
+    let flow_id = checkpoint.flow_id.clone();
+    let started = gateway.write(move |gateway, tx| {
+        let flow = Flow::new(
+            checkpoint.flow_id.clone(),
+            checkpoint.session.display_key(),
+            Some(PIPELINE_CONTROLLER.to_owned()),
+            name,
+            tx.now,
+        );
+        Box::pin(Controller::start(
+            gateway,
+            tx,
+            checkpoint,
+            Flow { notify_policy: NotifyPolicy::Silent, ..flow },
+        ))
+    });
+    started.await.map(|()| flow_id)
+}
+
+/// How the run stands; if it `waits`, once the run has ended or needs a person.
+pub(crate) async fn envelope(
+    gateway: &Gateway,
+    flow_id: &str,
+    waits: bool,
+) -> Result<Envelope, Error> {
+    let mut pause = FIRST_LOOK;
+    loop {
+        match gateway.store.checkpoint_of(flow_id).await {
+            Ok(None) => {
+                return Err(Error::invalid(format!(
+                    "there is no pipeline with the flow id {flow_id:?}"
+                )));
+            }
+            Ok(Some(checkpoint)) if !waits || checkpoint.halt.is_some() => {
+                return Ok(envelope_of(checkpoint));
+            }
+            Err(error) if !waits => return Err(error),
+            _ => sleep(pause).await,
+        }
+        pause = RAREST_LOOK.min(2 * pause);
+    }
+}
+
+pub(crate) fn envelope_of(checkpoint: Checkpoint) -> Envelope {
+    let envelope = match checkpoint.halt {
+        None => Envelope::of(PipelineStatus::Running, Vec::new(), None),
+        Some(Halt::Gate(request, _)) => {
+            Envelope::of(PipelineStatus::NeedsApproval, Vec::new(), Some(request))
+        }
+        Some(Halt::Finished(output)) => Envelope::of(PipelineStatus::Ok, output, None),
+        Some(Halt::Cancelled) => Envelope::of(PipelineStatus::Cancelled, Vec::new(), None),
+        Some(Halt::Failed(why) | Halt::Blocked(why)) => {
+            Envelope::failure(PipelineErrorType::Runtime, why)
+        }
+    };
+    Envelope { flow_id: Some(checkpoint.flow_id), ..envelope }
+}
+
+/// Takes up the runs whose flow a timer, a cancel or a restart has changed.
+pub(crate) async fn tend(gateway: Gateway) {
+    loop {
+        gateway.pipeline_alarm.rung(SECOND).await;
+        for flow_id in gateway.store.stalled_pipelines().await.unwrap_or_default() {
+            let recovered = gateway.write(move |gateway, tx| {
+                Box::pin(async move {
+                    match Controller::load(gateway, tx, &flow_id).await? {
+                        Some(controller) => controller.recover().await,
+                        None => Ok(()),
+                    }
+                })
+            });
+            _ = recovered
+                .await
+                .inspect_err(|error| tracing::warn!("a pipeline cannot go on: {error}"));
+        }
+    }
+}

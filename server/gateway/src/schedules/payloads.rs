@@ -1,0 +1,203 @@
+//! Doing a job's work: a message to an agent, a command, or a pipeline.
+
+use std::path::PathBuf;
+use std::pin::pin;
+
+use headway_model::address::{Address, MAIN};
+use headway_model::flow::TaskStatus;
+use headway_model::schedule::{Job, Work};
+use headway_model::wire::Error;
+use headway_model::wire::methods::{CancelFlow, Envelope, PipelineStatus};
+use headway_model::{HOUR, SECOND};
+use serde_json::{Map, Value};
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+
+use crate::access::Caller;
+use crate::chat::Input;
+use crate::config::Config;
+use crate::flows::{cancel, commands, run_tasks};
+use crate::pipelines::{self, Launch};
+use crate::process::{self, Ending, Terms};
+use crate::sessions::{Edit, from_gateway};
+use crate::{Gateway, clock};
+
+pub const ISOLATED: &str = "isolated";
+/// A command that hangs would otherwise keep its job from ever running again.
+const USUAL_COMMAND_TIMEOUT: i64 = HOUR;
+const MAX_OUTPUT_BYTES: usize = 32 << 10;
+
+#[derive(Clone)]
+pub enum Outcome {
+    /// The final text.
+    Done(String),
+    /// A pipeline stopped at a gate, with this prompt.
+    Waiting(String),
+    Failed(TaskStatus, String),
+}
+
+/// `None` for an isolated job, which has a session of its own.
+pub fn session(config: &Config, job: &Job) -> Result<Option<Address>, Error> {
+    let address = |key| Address::parse(key, job.agent_id.as_deref(), Some(config.home_agent()));
+    let named = match job.session_target.as_str() {
+        ISOLATED => None,
+        MAIN => Some(address(MAIN)?),
+        target => Some(address(target.strip_prefix("session:").ok_or_else(|| {
+            Error::invalid(format!(
+                "the session must be isolated, main or session:NAME, not {target:?}"
+            ))
+        })?)?),
+    };
+    config.agent(named.as_ref().unwrap_or(&address(MAIN)?).agent_id())?;
+    Ok(named)
+}
+
+/// Also returns the flow, if the work is a pipeline.
+pub async fn perform(
+    gateway: &Gateway,
+    job: &Job,
+    task_id: &str,
+    stop: CancellationToken,
+) -> (Outcome, Option<String>) {
+    let is_command = matches!(job.payload.work, Work::Command { .. });
+    let limit = job
+        .payload
+        .timeout_seconds
+        .map(|seconds| i64::from(seconds) * SECOND)
+        .or(is_command.then_some(USUAL_COMMAND_TIMEOUT));
+    let (stop, mut flow_id) = (stop.child_token(), None);
+    let outcome = {
+        let mut work = pin!(async {
+            match &job.payload.work {
+                Work::AgentTurn { message } => {
+                    ask_agent(gateway, job, message.clone(), task_id, stop.clone()).await
+                }
+                Work::Command { command } => {
+                    run_command(&gateway.config, job, command, stop.clone()).await
+                }
+                Work::Pipeline { file, args } => {
+                    run_pipeline(gateway, job, file, args.clone(), &mut flow_id, stop.clone()).await
+                }
+            }
+        });
+        tokio::select! {
+            outcome = &mut work => outcome,
+            () = sleep(clock::duration(limit.unwrap_or_default())), if limit.is_some() => {
+                stop.cancel();
+                work.await.map(|_| Outcome::Failed(TaskStatus::TimedOut, Ending::TimedOut(limit.unwrap_or_default()).to_string()))
+            }
+        }
+    };
+    (outcome.unwrap_or_else(|error| Outcome::Failed(TaskStatus::Failed, error.message)), flow_id)
+}
+
+async fn ask_agent(
+    gateway: &Gateway,
+    job: &Job,
+    message: String,
+    task_id: &str,
+    stop: CancellationToken,
+) -> Result<Outcome, Error> {
+    let named = session(&gateway.config, job)?;
+    let (is_isolated, label, run_id) =
+        (named.is_none(), job.name.clone(), format!("cron:{task_id}"));
+    let address = named.map_or_else(
+        || {
+            Address::parse(
+                &format!("cron:{}", job.id),
+                job.agent_id.as_deref(),
+                Some(gateway.config.home_agent()),
+            )
+        },
+        Ok,
+    )?;
+    let (target, message_id) = (address.clone(), run_id.clone());
+    let sent = gateway.write(move |gateway, tx| {
+        Box::pin(async move {
+            let mut session =
+                Edit::ensure(&gateway, tx, &target, from_gateway(is_isolated.then_some(label)))
+                    .await?;
+            if is_isolated && session.conversation().length > 0 {
+                session.reset(tx.now);
+            }
+            Input::Message(message).apply(&gateway, tx, session, &message_id).await
+        })
+    });
+    sent.await?;
+    let report = run_tasks::see_through(gateway, task_id, &address, &run_id, stop).await;
+    Ok(match report.status {
+        Some(TaskStatus::Succeeded) => Outcome::Done(report.terminal_summary.unwrap_or_default()),
+        status => Outcome::Failed(
+            status.unwrap_or(TaskStatus::Failed),
+            report.error.unwrap_or_else(|| Ending::Stopped.to_string()),
+        ),
+    })
+}
+
+async fn run_command(
+    config: &Config,
+    job: &Job,
+    command: &str,
+    stop: CancellationToken,
+) -> Result<Outcome, Error> {
+    let mut shell = process::shell(config, None, command);
+    shell.current_dir(job.payload.cwd.as_deref().unwrap_or("."));
+    let finished = process::run(
+        &mut shell,
+        Terms { max_stdout_bytes: MAX_OUTPUT_BYTES, stop, ..Terms::default() },
+    )
+    .await;
+    let finished =
+        finished.map_err(|error| Error::invalid(format!("Cannot run the command: {error}")))?;
+    Ok(finished.failure().map_or(Outcome::Done(finished.stdout), |failure| {
+        Outcome::Failed(commands::status(finished.ending), failure)
+    }))
+}
+
+async fn run_pipeline(
+    gateway: &Gateway,
+    job: &Job,
+    file: &str,
+    args: Map<String, Value>,
+    started: &mut Option<String>,
+    stop: CancellationToken,
+) -> Result<Outcome, Error> {
+    let launch = Launch {
+        args,
+        session: session(&gateway.config, job)?,
+        keeps_card: true,
+        folder: job.payload.cwd.as_ref().map(PathBuf::from),
+        initiator: format!("cron:{}", job.id),
+    };
+    let flow_id = started
+        .insert(pipelines::start(gateway, &pipelines::load(file.into()).await?, launch).await?);
+    if let Some(envelope) =
+        stop.run_until_cancelled(pipelines::envelope(gateway, flow_id, true)).await
+    {
+        return envelope.map(Outcome::from);
+    }
+    cancel::cancel_flow(
+        gateway,
+        &Caller::owner(),
+        CancelFlow { flow_id: flow_id.clone(), session_key: None },
+    )
+    .await?;
+    pipelines::envelope(gateway, flow_id, true).await.map(Outcome::from)
+}
+
+impl From<Envelope> for Outcome {
+    fn from(envelope: Envelope) -> Self {
+        let as_text = |item: &Value| item.as_str().map_or_else(|| item.to_string(), str::to_owned);
+        match (envelope.request(), &envelope.error) {
+            (Some(request), _) => Self::Waiting(request.prompt.clone()),
+            (_, Some(error)) => Self::Failed(TaskStatus::Failed, error.message.clone()),
+            _ if envelope.status == Some(PipelineStatus::Cancelled) => Self::Failed(
+                TaskStatus::Cancelled,
+                "The pipeline was cancelled or refused.".to_owned(),
+            ),
+            _ => Self::Done(
+                envelope.output.iter().flatten().map(as_text).collect::<Vec<_>>().join("\n"),
+            ),
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! Drafts: the chat messages that are kept in step with a session.
+
+use headway_model::address::Address;
+use headway_model::channel::Chat;
+use headway_model::wire::{Error, json};
+use serde::{Deserialize, Serialize};
+
+use super::statement::{Statement, arguments};
+use super::{Store, Tx};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Draft {
+    pub address: Address,
+    pub chat: Chat,
+    pub purpose: Purpose,
+    pub message: Option<Posted>,
+    /// The wait or failure that was last told of.
+    pub told: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Purpose {
+    Follow,
+    /// The chat talks to the session, and has had its answers up to this message.
+    Reply {
+        answered_through: i64,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Posted {
+    pub id: String,
+    /// A hash of what it shows.
+    pub digest: String,
+}
+
+impl Draft {
+    pub fn new(address: Address, chat: Chat, purpose: Purpose) -> Self {
+        Self { address, chat, purpose, message: None, told: None }
+    }
+
+    pub fn id(&self) -> String {
+        json::encode(&(
+            self.purpose == Purpose::Follow,
+            self.address.agent_id(),
+            self.address.key(),
+            self.chat.lane(),
+            &self.chat.thread,
+        ))
+    }
+}
+
+impl Store {
+    pub async fn drafts(&self) -> Result<Vec<Draft>, Error> {
+        self.records(Statement::new("SELECT record FROM drafts", [])).await
+    }
+
+    pub async fn drafts_in(&self, lane: &str, is_ended: bool) -> Result<Vec<Draft>, Error> {
+        self.records(Statement::new(
+            "SELECT record FROM drafts WHERE lane = $1 AND is_ended = $2 ORDER BY draft_id",
+            arguments![lane, is_ended],
+        ))
+        .await
+    }
+}
+
+impl Tx {
+    /// Whether it is new. One that had ended takes its old message up again.
+    pub async fn add_draft(&mut self, draft: &Draft) -> sqlx::Result<bool> {
+        let find = Statement::new(
+            "SELECT record FROM drafts WHERE draft_id = $1 AND is_ended = $2",
+            arguments![draft.id(), false],
+        );
+        if !self.rows(find).await?.is_empty() {
+            return Ok(false);
+        }
+        let find =
+            Statement::new("SELECT record FROM drafts WHERE draft_id = $1", arguments![draft.id()]);
+        let message = self.records::<Draft>(find).await?.pop().and_then(|ended| ended.message);
+        self.change(
+            "INSERT INTO drafts (draft_id, lane, session_key, agent_id, record) VALUES ($1, $2, $3, $4, $5)
+             ON CONFLICT (draft_id) DO UPDATE SET is_ended = 0, record = $5",
+            arguments![draft.id(), draft.chat.lane(), draft.address.key(), draft.address.agent_id(), json::encode(&Draft { message, ..draft.clone() })],
+        );
+        Ok(true)
+    }
+
+    pub fn update_draft(&mut self, draft: &Draft) {
+        self.change(
+            "UPDATE drafts SET record = $2 WHERE draft_id = $1",
+            arguments![draft.id(), json::encode(draft)],
+        );
+    }
+
+    /// Whether there was one in that state.
+    pub async fn delete_draft(&mut self, draft: &Draft, is_ended: bool) -> sqlx::Result<bool> {
+        let find = Statement::new(
+            "SELECT draft_id FROM drafts WHERE draft_id = $1 AND is_ended = $2",
+            arguments![draft.id(), is_ended],
+        );
+        let was_there = !self.rows(find).await?.is_empty();
+        self.change(
+            "DELETE FROM drafts WHERE draft_id = $1 AND is_ended = $2",
+            arguments![draft.id(), is_ended],
+        );
+        Ok(was_there)
+    }
+}

@@ -1,0 +1,74 @@
+//! The gateways that share a PostgreSQL database.
+
+use headway_model::wire::Error;
+use sqlx::Row;
+use sqlx::postgres::PgListener;
+
+use super::statement::{Statement, arguments};
+use super::{Store, Tx};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Member {
+    pub id: i64,
+    pub beats: i64,
+}
+
+/// A connection that hears of each commit, and holds a lock that shows this gateway to be alive.
+pub struct Presence(PgListener);
+
+impl Store {
+    pub async fn member_ids(&self) -> Result<Vec<i64>, Error> {
+        self.column(Statement::new("SELECT gateway_id FROM gateways", [])).await
+    }
+
+    pub async fn presence(&self, id: i64) -> Result<Presence, Error> {
+        let connect = async {
+            let mut listener = PgListener::connect(self.database.url()).await?;
+            listener.listen("headway").await?;
+            sqlx::query("SELECT pg_advisory_lock(18791, $1::int)")
+                .bind(id)
+                .execute(&mut listener)
+                .await?;
+            Ok(Presence(listener))
+        };
+        self.read(connect).await
+    }
+}
+
+impl Presence {
+    /// False once the connection is lost.
+    pub async fn next_commit(&mut self) -> bool {
+        matches!(self.0.try_recv().await, Ok(Some(_)))
+    }
+}
+
+impl Tx {
+    /// Joins if need be, and returns all members, the most senior first.
+    pub async fn beat(&mut self, id: i64) -> sqlx::Result<Vec<Member>> {
+        self.change(
+            "INSERT INTO gateways (gateway_id, seniority, beats) SELECT $1, COALESCE(MAX(seniority), 0) + 1, 0 FROM gateways
+             ON CONFLICT (gateway_id) DO UPDATE SET beats = gateways.beats + 1",
+            arguments![id],
+        );
+        let rows = self
+            .rows(Statement::new("SELECT gateway_id, beats FROM gateways ORDER BY seniority", []))
+            .await?;
+        rows.iter().map(|row| Ok(Member { id: row.try_get(0)?, beats: row.try_get(1)? })).collect()
+    }
+
+    /// Does nothing if it has beaten since.
+    pub fn expel(&mut self, member: Member) {
+        self.change(
+            "DELETE FROM gateways WHERE gateway_id = $1 AND beats = $2",
+            arguments![member.id, member.beats],
+        );
+    }
+
+    pub fn leave(&mut self, id: i64) {
+        self.change("DELETE FROM gateways WHERE gateway_id = $1", arguments![id]);
+    }
+
+    pub fn expel_the_absent(&mut self) {
+        self.change("DELETE FROM gateways WHERE gateway_id NOT IN (SELECT objid::bigint FROM pg_locks WHERE locktype = 'advisory' AND classid = 18791)", []);
+    }
+}

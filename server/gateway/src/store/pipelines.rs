@@ -1,0 +1,119 @@
+//! The checkpoints of pipeline runs.
+
+use std::path::PathBuf;
+
+use headway_model::address::Address;
+use headway_model::wire::methods::ApprovalRequest;
+use headway_model::wire::{Error, json};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::statement::{Statement, arguments};
+use super::{Store, Tx};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Checkpoint {
+    pub flow_id: String,
+    /// The file as it was when the run began.
+    pub definition: Value,
+    pub file: PathBuf,
+    pub folder: PathBuf,
+    pub args: Map<String, Value>,
+    pub session: Address,
+    /// False for a run that an agent started, whose card stays its own.
+    pub keeps_card: bool,
+    pub initiator: String,
+    /// The attempts of the current step so far, and the task of the one that runs.
+    pub attempts: u32,
+    pub task_id: Option<String>,
+    /// Why it is not running, if it is not.
+    pub halt: Option<Halt>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Halt {
+    /// The step's result waits here until it is approved.
+    Gate(ApprovalRequest, StepResult),
+    Blocked(String),
+    Finished(Vec<Value>),
+    Failed(String),
+    Cancelled,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct StepResult {
+    pub stdout: Option<String>,
+    pub approved: bool,
+    pub skipped: bool,
+    pub error_message: Option<String>,
+}
+
+pub enum GateKey {
+    Token(String),
+    ApprovalId(String),
+}
+
+impl Checkpoint {
+    pub fn is_open(&self) -> bool {
+        matches!(self.halt, None | Some(Halt::Gate(..) | Halt::Blocked(_)))
+    }
+}
+
+impl Store {
+    pub async fn checkpoint_of(&self, flow_id: &str) -> Result<Option<Checkpoint>, Error> {
+        Ok(self.records(by("flow_id = $1", flow_id)).await?.pop())
+    }
+
+    /// The open runs whose flow was woken or ended, or whose step was cut off, by something else than themselves.
+    pub async fn stalled_pipelines(&self) -> Result<Vec<String>, Error> {
+        let sql = "SELECT p.flow_id FROM pipeline_runs p JOIN flow_runs f ON f.flow_id = p.flow_id LEFT JOIN task_runs t ON t.task_id = p.task_id
+             WHERE p.is_open = 1 AND (f.status = 'queued' OR f.closed_at IS NOT NULL OR t.status NOT IN ('queued', 'running'))";
+        self.column(Statement::new(sql, [])).await
+    }
+}
+
+impl Tx {
+    pub async fn checkpoint_of(&mut self, flow_id: &str) -> sqlx::Result<Option<Checkpoint>> {
+        Ok(self.records(by("flow_id = $1", flow_id)).await?.pop())
+    }
+
+    pub async fn flow_at_gate(&mut self, key: &GateKey) -> sqlx::Result<Option<String>> {
+        let query = match key {
+            GateKey::Token(token) => by("resume_token = $1", token),
+            GateKey::ApprovalId(id) => by("approval_id = $1", id),
+        };
+        Ok(self.records::<Checkpoint>(query).await?.pop().map(|checkpoint| checkpoint.flow_id))
+    }
+
+    pub async fn step_results(&mut self, flow_id: &str) -> sqlx::Result<Vec<StepResult>> {
+        self.records(Statement::new(
+            "SELECT record FROM pipeline_results WHERE flow_id = $1 ORDER BY position",
+            arguments![flow_id],
+        ))
+        .await
+    }
+
+    pub fn add_step_result(&mut self, flow_id: &str, position: usize, result: &StepResult) {
+        let sql = "INSERT INTO pipeline_results (flow_id, position, record) VALUES ($1, $2, $3)";
+        self.change(sql, arguments![flow_id, position as i64, json::encode(result)]);
+    }
+
+    pub fn save_checkpoint(&mut self, checkpoint: &Checkpoint) {
+        let (token, approval_id) = match &checkpoint.halt {
+            Some(Halt::Gate(request, _)) => (&request.resume_token, &request.approval_id),
+            _ => (&None, &None),
+        };
+        self.change(
+            "INSERT INTO pipeline_runs (flow_id, is_open, task_id, resume_token, approval_id, record) VALUES ($1, $2, $3, $4, $5, $6)
+             ON CONFLICT (flow_id) DO UPDATE SET is_open = $2, task_id = $3, resume_token = $4, approval_id = $5, record = $6",
+            arguments![&checkpoint.flow_id, checkpoint.is_open(), &checkpoint.task_id, token, approval_id, json::encode(checkpoint)],
+        );
+    }
+}
+
+fn by(test: &str, value: &str) -> Statement {
+    Statement::new(format!("SELECT record FROM pipeline_runs WHERE {test}"), arguments![value])
+}

@@ -1,0 +1,66 @@
+//! How processes that share a database learn of each other's commits. Each commit adds one row, and
+//! a writer reads the rows before its own while it holds the lock, so all see the same order.
+
+use sqlx::Row;
+use sqlx::any::AnyRow;
+
+use super::statement::{Statement, arguments};
+
+const KEPT_COMMITS: i64 = 20_000;
+const PRUNE_EVERY: i64 = 256;
+const READ_AT_ONCE: i64 = 1024;
+
+/// Gets each commit's items as a JSON array, or `None` if some were missed.
+pub type Listener = Box<dyn Fn(Option<&str>) + Send + Sync>;
+
+pub struct Relay {
+    seen: i64,
+    listener: Listener,
+}
+
+impl Relay {
+    pub fn new(seen: i64, listener: Listener) -> Self {
+        Self { seen, listener }
+    }
+
+    pub fn latest() -> Statement {
+        Statement::new("SELECT COALESCE(MAX(seq), 0) FROM relay", [])
+    }
+
+    pub fn append(items: &[String]) -> Statement {
+        Statement::new(
+            "INSERT INTO relay (seq, record) SELECT COALESCE(MAX(seq), 0) + 1, $1 FROM relay",
+            arguments![format!("[{}]", items.join(","))],
+        )
+    }
+
+    pub fn unseen(&self) -> Statement {
+        Statement::new(
+            "SELECT seq, record FROM relay WHERE seq > $1 ORDER BY seq LIMIT $2",
+            arguments![self.seen, READ_AT_ONCE],
+        )
+    }
+
+    /// Whether there may be more.
+    pub fn pass_on(&mut self, rows: &[AnyRow]) -> sqlx::Result<bool> {
+        for row in rows {
+            let seq = row.try_get(0)?;
+            if std::mem::replace(&mut self.seen, seq) + 1 != seq {
+                (self.listener)(None);
+            }
+            (self.listener)(Some(&row.try_get::<String, _>(1)?));
+        }
+        Ok(rows.len() as i64 == READ_AT_ONCE)
+    }
+
+    pub fn pruning(&self) -> Option<Statement> {
+        (self.seen % PRUNE_EVERY == 0).then(|| {
+            Statement::new("DELETE FROM relay WHERE seq < $1", arguments![self.seen - KEPT_COMMITS])
+        })
+    }
+
+    /// Our own commit needs no passing on.
+    pub fn skip_own(&mut self) {
+        self.seen += 1;
+    }
+}

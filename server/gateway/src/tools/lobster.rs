@@ -1,0 +1,69 @@
+//! `lobster`: a pipeline in the workspace. Its card stays the agent's, and its gates are a person's.
+
+use headway_model::text::{shorten, strip_invisible};
+use headway_model::wire::methods::{Envelope, PipelineErrorType};
+use headway_model::wire::{Error, json};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::{Definition, MAX_OUTPUT_BYTES, Output, exec, files};
+use crate::pipelines::{self, Launch};
+use crate::sessions::Actor;
+
+const MAX_ARGS_BYTES: usize = 16 << 10;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Arguments {
+    file: String,
+    #[serde(default)]
+    args: Map<String, Value>,
+}
+
+pub fn definition() -> Definition {
+    Definition::new(
+        "Run a pipeline file (.lobster) in the workspace, until it ends or stops at an approval gate. Only the user can answer a gate, on the flow's page.",
+        &["file"],
+        json!({ "file": { "type": "string" }, "args": { "type": "object", "description": "Values for the pipeline's arguments." } }),
+    )
+}
+
+pub async fn run(actor: &Actor, Arguments { file, args }: Arguments) -> Result<Output, Error> {
+    let (gateway, folder, written) =
+        (&actor.gateway, files::workspace(actor)?, json::encode(&args));
+    if written.len() > MAX_ARGS_BYTES || strip_invisible(&written) != written {
+        return Err(Error::invalid(format!(
+            "args must hold at most {MAX_ARGS_BYTES} bytes, and no invisible characters"
+        )));
+    }
+    // What is approved is what was read now, whatever becomes of the file.
+    let checked = pipelines::load(files::locate(actor, &file)?).await?;
+    let mut envelope = match checked.sound() {
+        Err(faults) => Envelope::failure(PipelineErrorType::Parse, faults),
+        Ok(workflow) => {
+            let is_listed = gateway.config.tools.lobster.allow.iter().any(|allowed| {
+                folder.join(allowed).canonicalize().is_ok_and(|allowed| allowed == checked.file)
+            });
+            if !is_listed || workflow.pastes_any(&args) {
+                exec::get_approval(actor, strip_invisible(&format!("lobster {file} {written}")))
+                    .await?;
+            }
+            let launch = Launch {
+                args,
+                session: Some(actor.address.clone()),
+                keeps_card: false,
+                folder: Some(folder.to_owned()),
+                initiator: format!("agent:{}", actor.address.agent_id()),
+            };
+            pipelines::envelope(gateway, &pipelines::start(gateway, &checked, launch).await?, true)
+                .await?
+        }
+    };
+    if let Some(Some(request)) = &mut envelope.requires_approval {
+        (request.resume_token, request.approval_id) = (None, None);
+    }
+    Ok(Output {
+        texts: vec![shorten(&json::encode(&envelope), MAX_OUTPUT_BYTES)],
+        details: Some(json!(envelope)),
+    })
+}
