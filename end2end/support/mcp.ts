@@ -13,14 +13,19 @@ interface ConnectOptions {
   session?: string;
   /** Where a stdio server starts. */
   cwd?: string;
+  /** What its client adds to a stdio server's environment. */
+  env?: Record<string, string>;
+  /** Replaces a stdio server's arguments. */
+  args?: string[];
   /** What an HTTP client presents; the owner's token by default. */
   token?: string;
 }
 
-function openTransport(gateway: Gateway, name: TransportName, { session, cwd, token = gateway.token }: ConnectOptions) {
+function openTransport(gateway: Gateway, name: TransportName, options: ConnectOptions) {
+  const { session, cwd, env, token = gateway.token } = options;
   if (name === "stdio") {
-    const args = session ? ["mcp", "--session", session] : ["mcp"];
-    return new StdioClientTransport({ command: headwayBinary, args, cwd, env: gateway.env });
+    const args = options.args ?? (session ? ["mcp", "--session", session] : ["mcp"]);
+    return new StdioClientTransport({ command: headwayBinary, args, cwd, env: { ...gateway.env, ...env } });
   }
   const url = new URL("/mcp", gateway.url);
   if (session) url.searchParams.set("session", session);

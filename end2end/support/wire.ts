@@ -22,6 +22,7 @@ export interface SessionRow {
   label?: string;
   progressState: string;
   card?: { revision: number } | null;
+  run?: { state: string; reason?: string; toolCalls: number };
 }
 
 export const done = (step: string): Step => ({ step, status: "completed" });

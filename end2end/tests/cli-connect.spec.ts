@@ -1,0 +1,190 @@
+import { chmod, lstat, mkdir, readdir, readFile, realpath, stat, symlink, writeFile } from "node:fs/promises";
+import { dirname, join, relative } from "node:path";
+import { HookedConversation } from "../support/hooks.ts";
+import { headwayBinary } from "../support/paths.ts";
+import { Process } from "../support/process.ts";
+import { expect, expectOneLineError, test as base } from "../support/test.ts";
+
+/** A user's home directory, with no gateway in it. */
+class Home {
+  constructor(readonly path: string) {}
+
+  connect(args: string[], env: NodeJS.ProcessEnv = {}) {
+    return new Process(headwayBinary, ["connect", ...args], { cwd: this.path, env: { HOME: this.path, ...env } });
+  }
+
+  async write(files: Record<string, string>) {
+    for (const [name, text] of Object.entries(files)) {
+      await mkdir(dirname(join(this.path, name)), { recursive: true });
+      await writeFile(join(this.path, name), text);
+    }
+  }
+
+  async files() {
+    const files: Record<string, string> = {};
+    for (const entry of await readdir(this.path, { recursive: true, withFileTypes: true })) {
+      const path = join(entry.parentPath, entry.name);
+      if (entry.isFile()) files[relative(this.path, path)] = await readFile(path, "utf8");
+    }
+    return files;
+  }
+
+  async json<Content>(name: string) {
+    return JSON.parse(await readFile(join(this.path, name), "utf8")) as Content;
+  }
+}
+
+const test = base.extend<{ home: Home }>({
+  // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
+  home: async ({}, use, testInfo) => {
+    await mkdir(testInfo.outputPath("home"));
+    await use(new Home(testInfo.outputPath("home")));
+  },
+});
+
+interface HookFile {
+  hooks: Record<string, { hooks: { command: string }[] }[]>;
+}
+
+const servers = (key: string) => `{
+  // Kept by hand
+  "theme": "dark",
+  "${key}": {
+    "other": { "command": "other-server" } /* the team's */
+  }
+}
+`;
+
+const HOOKS = `{
+  "hooks": {
+    "Stop": [
+      { "hooks": [{ "type": "command", "command": "say done" }] }
+    ]
+  }
+}
+`;
+
+const TOML = `# Kept by hand
+model = "large"  # the usual
+
+[mcp_servers.other]
+command = "other-server"
+`;
+
+/** Each client's files, as a user may have them before connecting. */
+const CLIENTS = {
+  claude: { ".claude.json": servers("mcpServers"), ".claude/settings.json": HOOKS },
+  codex: { ".codex/config.toml": TOML, ".codex/hooks.json": HOOKS },
+  gemini: { ".gemini/settings.json": servers("mcpServers") },
+  opencode: { ".config/opencode/opencode.json": servers("mcp") },
+  cursor: { ".cursor/mcp.json": servers("mcpServers") },
+};
+
+const program = await realpath(headwayBinary);
+
+const fromWindows = (text: string) => `\ufeff${text.replaceAll("\n", "\r\n")}`;
+/** A new entry may put a comma after the one before it. */
+const linesOf = (text = "") => text.replaceAll(",", "").split("\n");
+
+for (const [client, files] of Object.entries(CLIENTS)) {
+  test.describe(client, () => {
+    test("an empty home gets the client's files, with no token in them", async ({ home }) => {
+      const output = await home.connect([client], { HEADWAY_TOKEN: "the-secret-token" }).succeeded();
+
+      const written = await home.files();
+      expect(Object.keys(written).sort()).toEqual(Object.keys(files).sort());
+      for (const [name, text] of Object.entries(written)) {
+        expect(output).toContain(name);
+        expect(text).toContain(program);
+        expect(text).not.toContain("the-secret-token");
+      }
+    });
+
+    for (const [style, save] of Object.entries({ plain: String, "BOM and CRLF": fromWindows })) {
+      test(`${style} files keep every line, through a repeat and a removal`, async ({ home }) => {
+        const before = Object.fromEntries(Object.entries(files).map(([name, text]) => [name, save(text)]));
+        await home.write(before);
+
+        expect(await home.connect([client, "--dry-run"]).succeeded()).toContain("Would add");
+        expect(await home.files()).toEqual(before);
+
+        await home.connect([client]).succeeded();
+        const connected = await home.files();
+        for (const [name, text] of Object.entries(before)) {
+          expect(connected[name]).toContain(program);
+          expect(linesOf(connected[name])).toEqual(expect.arrayContaining(linesOf(text)));
+          expect(/[^\r]\n/.test(connected[name]!)).toBe(style === "plain");
+        }
+
+        expect(await home.connect([client]).succeeded()).toContain("Nothing to change");
+        expect(await home.connect([client, "--remove", "--dry-run"]).succeeded()).toContain("Would remove");
+        expect(await home.files()).toEqual(connected);
+
+        await home.connect([client, "--remove"]).succeeded();
+        expect(await home.files()).toEqual(before);
+      });
+    }
+
+    test("one file that does not parse leaves all untouched", async ({ home }) => {
+      for (const name of Object.keys(files)) {
+        const broken = { ...files, [name]: '{ "key": "the-secret-token" oops' };
+        await home.write(broken);
+
+        const outcome = await home.connect([client]).exited;
+
+        expectOneLineError(outcome, name);
+        expect(outcome.stderr).not.toContain("the-secret-token");
+        expect(await home.files()).toEqual(broken);
+      }
+    });
+
+    test("a removal from an empty home writes nothing", async ({ home }) => {
+      await home.connect([client, "--remove"]).succeeded();
+
+      expect(await home.files()).toEqual({});
+    });
+  });
+}
+
+for (const [client, file] of [["claude", ".claude/settings.json"], ["codex", ".codex/hooks.json"]] as const) {
+  test(`the hooks written for ${client} reach the gateway that was named`, async ({ gateway, home }) => {
+    const stateDir = join(gateway.folder, "it's a link");
+    await symlink(gateway.stateDir, stateDir);
+    await home.connect([client]).succeeded();
+
+    const output = await home.connect([client, "--self-check", "--state-dir", stateDir]).succeeded();
+
+    expect(output).toMatch(/trust.*off by default/s);
+    const { hooks } = await home.json<HookFile>(file);
+    expect(hooks.Stop).toEqual([{ hooks: [expect.objectContaining({ command: expect.stringContaining("--self-check") })] }]);
+    const conversation = new HookedConversation(gateway, client);
+    for (const [event, state] of [["UserPromptSubmit", "working"], ["PermissionRequest", "needs_you"], ["Stop", "idle"]] as const) {
+      const command = hooks[event]![0]!.hooks[0]!.command;
+      await new Process("/bin/sh", ["-c", command], { env: { HOME: home.path }, input: conversation.input(event) }).succeeded();
+      expect(await conversation.state()).toBe(state);
+    }
+  });
+}
+
+test("a linked file stays a link, and keeps its mode", async ({ home }) => {
+  const [target, link] = [join(home.path, "dotfiles/claude.json"), join(home.path, ".claude.json")];
+  await home.write({ "dotfiles/claude.json": "{}" });
+  await chmod(target, 0o640);
+  await symlink(target, link);
+
+  await home.connect(["claude"]).succeeded();
+
+  expect((await lstat(link)).isSymbolicLink()).toBe(true);
+  expect((await stat(target)).mode & 0o777).toBe(0o640);
+  expect(await home.json("dotfiles/claude.json")).toMatchObject({ mcpServers: { headway: { command: program, args: ["mcp"] } } });
+});
+
+test("opencode's nested format and its .jsonc file are followed", async ({ home }) => {
+  await home.write({ "settings/opencode/opencode.jsonc": '{ "mcp": { "servers": {} } }' });
+
+  await home.connect(["opencode"], { XDG_CONFIG_HOME: join(home.path, "settings") }).succeeded();
+
+  expect(await home.json("settings/opencode/opencode.jsonc")).toEqual({
+    mcp: { servers: { headway: { type: "local", command: [program, "mcp"] } } },
+  });
+});

@@ -1,0 +1,269 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { HookedConversation } from "../support/hooks.ts";
+import { test } from "../support/mcp.ts";
+import { headwayBinary } from "../support/paths.ts";
+import { DATABASES, expect } from "../support/test.ts";
+import { doing, done, keyOf, todo } from "../support/wire.ts";
+
+const plan = [done("Read"), doing("Rewrite"), todo("Test")];
+const SUBAGENT = { agent_id: "a1b2", agent_type: "Explore" };
+
+/** Each event, and the state in which it leaves a session that was at work on `plan`. */
+const EVENTS = {
+  claude: [
+    ["PermissionRequest", { tool_name: "Bash" }, "needs_you"],
+    ["Notification", { notification_type: "permission_prompt" }, "needs_you"],
+    ["Notification", { notification_type: "elicitation_dialog" }, "needs_you"],
+    ["Notification", { notification_type: "auth_success" }, "working"],
+    ["Notification", { notification_type: "idle_prompt" }, "paused"],
+    ["Stop", {}, "paused"],
+    ["StopFailure", { error: "rate_limit" }, "failed"],
+    ["SessionEnd", { reason: "prompt_input_exit" }, "stopped"],
+  ],
+  codex: [
+    ["PermissionRequest", { tool_name: "Bash" }, "needs_you"],
+    ["Stop", {}, "paused"],
+    ["Interrupt", {}, "stopped"],
+    ["SessionEnd", { reason: "other" }, "stopped"],
+  ],
+} as const;
+
+for (const database of DATABASES) {
+  test.describe(database, () => {
+    test.use({ database });
+
+    for (const client of ["claude", "codex"] as const) {
+      test(`each event of ${client} gives its state, and ticks nothing`, async ({ gateway }) => {
+        const conversation = new HookedConversation(gateway, client);
+        await conversation.fires("SessionStart", { source: "startup" });
+        expect(await gateway.session(conversation.session)).toMatchObject({ label: "billing", progressState: "idle" });
+        await conversation.plans(plan);
+
+        for (const [event, fields, state] of EVENTS[client]) {
+          await conversation.prompts();
+          expect(await conversation.state()).toBe("working");
+          expect(await conversation.fires(event, fields)).toBeUndefined();
+          expect(await conversation.state(), `${event} ${JSON.stringify(fields)}`).toBe(state);
+        }
+        expect(await conversation.card()).toMatchObject({ revision: 1, steps: plan });
+      });
+    }
+
+    test("a wait names the tool but not its input, and ends with the next tool call", async ({ gateway }) => {
+      const claude = new HookedConversation(gateway, "claude");
+      const run = async () => (await gateway.session(claude.session))?.run;
+      await claude.prompts();
+
+      await claude.fires("PermissionRequest", { tool_name: "Bash", tool_input: { command: "login --password hunter2" } });
+      await claude.fires("Notification", { notification_type: "permission_prompt" });
+      expect(await run()).toMatchObject({ state: "waiting", reason: "Asks to use Bash" });
+
+      await claude.uses("Bash");
+      await claude.fires("PostToolUseFailure", { tool_name: "Read", error: "No such file" });
+      expect(await run()).toMatchObject({ state: "running", toolCalls: 2 });
+    });
+
+    test("finished work stays Done when the client quits", async ({ gateway }) => {
+      const codex = new HookedConversation(gateway, "codex");
+      await codex.prompts();
+      await codex.uses("update_plan", { explanation: "All green", plan: [done("Test")] });
+      await codex.fires("Stop");
+      await codex.fires("SessionEnd");
+
+      expect(await codex.state()).toBe("done");
+      expect(await codex.card()).toMatchObject({ markdown: "All green" });
+    });
+
+    test("the Task tools build the card piece by piece, across a restart", async ({ gateway }) => {
+      const claude = new HookedConversation(gateway, "claude");
+      const steps = async () => (await claude.card())?.steps;
+      const update = (input: object, success = true) => claude.uses("TaskUpdate", input, { success });
+      await claude.prompts();
+      for (const [id, subject] of Object.entries({ 1: "Read", 2: "Write", 3: "Test" })) {
+        await claude.uses("TaskCreate", { subject, description: "In full" }, { task: { id, subject } });
+      }
+      expect(await steps()).toEqual([todo("Read"), todo("Write"), todo("Test")]);
+
+      await gateway.stop();
+      await gateway.start();
+      await update({ taskId: "1", status: "completed" });
+      await update({ taskId: "2", status: "in_progress", subject: "Rewrite" });
+      await update({ taskId: "3", status: "completed" }, false);
+      await update({ taskId: "9", status: "completed" });
+      expect(await steps()).toEqual(plan);
+
+      await update({ taskId: "3", status: "deleted" });
+      expect(await steps()).toEqual([done("Read"), doing("Rewrite")]);
+
+      await claude.uses("TaskList", {}, { tasks: [{ id: "7", subject: "Ship", status: "pending", blockedBy: [] }] });
+      expect(await steps()).toEqual([todo("Ship")]);
+    });
+
+    test("progress_card silences the client's own plan until the next prompt", async ({ connectAgent, gateway }) => {
+      const claude = new HookedConversation(gateway, "claude");
+      const server = await connectAgent("stdio", { env: { CLAUDE_CODE_SESSION_ID: claude.id } });
+      await claude.prompts();
+
+      await server.write({ markdown: "In my own words" });
+      await claude.plans(plan);
+      expect(await claude.card()).toMatchObject({ revision: 1, markdown: "In my own words" });
+
+      await claude.fires("Stop");
+      await claude.prompts();
+      await claude.plans(plan);
+      expect(await claude.card()).toMatchObject({ revision: 2, steps: plan });
+      expect(await gateway.sessions()).toHaveLength(1);
+    });
+
+    test("the card is handed back after compaction, and only then", async ({ gateway }) => {
+      const claude = new HookedConversation(gateway, "claude");
+      expect(await claude.fires("SessionStart", { source: "compact" })).toBeUndefined();
+      await claude.plans(plan);
+
+      expect(await claude.fires("SessionStart", { source: "resume" })).toBeUndefined();
+      expect(await claude.fires("SessionStart", { source: "compact" })).toEqual({
+        hookSpecificOutput: { hookEventName: "SessionStart", additionalContext: expect.stringContaining(JSON.stringify(plan)) },
+      });
+      expect(await claude.state()).toBe("working");
+    });
+
+    test("a clear empties the old card, and the MCP server follows", async ({ connectAgent, gateway }) => {
+      const [before, after] = [new HookedConversation(gateway, "claude"), new HookedConversation(gateway, "claude")];
+      const server = await connectAgent("stdio", { env: { CLAUDE_CODE_SESSION_ID: before.id } });
+      await before.fires("SessionStart", { source: "startup" });
+      await server.write({ plan });
+
+      // Clients start their hooks through a shell. Write access is enough.
+      const env = { HEADWAY_TOKEN: await gateway.createToken("write") };
+      const input = after.input("SessionStart", { source: "clear" });
+      await gateway.spawn("sh", ["-c", '"$0" hook claude; true', headwayBinary], { env, input }).succeeded();
+      await server.write({ markdown: "A new task" });
+
+      expect(await before.card()).toBeNull();
+      expect(await before.state()).not.toBe("working");
+      expect(await after.card()).toMatchObject({ markdown: "A new task" });
+    });
+
+    test("a subagent keeps the session alive, and never writes its card", async ({ gateway }) => {
+      const claude = new HookedConversation(gateway, "claude");
+      await claude.prompts();
+      await claude.plans(plan);
+
+      await claude.fires("PermissionRequest", { tool_name: "Bash", ...SUBAGENT });
+      expect(await claude.state()).toBe("needs_you");
+      await claude.plans([done("The subagent's own")], SUBAGENT);
+      await claude.fires("Stop", SUBAGENT);
+      expect(await claude.state()).toBe("working");
+      expect(await claude.card()).toMatchObject({ revision: 1 });
+
+      await claude.fires("PermissionRequest", { tool_name: "Edit" });
+      await claude.uses("Read", {}, {}, SUBAGENT);
+      expect(await claude.state()).toBe("needs_you");
+
+      const call = { tool_name: "mcp__headway__progress_card" };
+      expect(await claude.fires("PreToolUse", { ...call, ...SUBAGENT })).toMatchObject({
+        hookSpecificOutput: { permissionDecision: "deny" },
+      });
+      expect(await claude.fires("PreToolUse", { ...call, agent_type: "reviewer" })).toBeUndefined();
+    });
+
+    test("the self-check comes once, and only for a checklist that this run left open", async ({ gateway }) => {
+      const claude = new HookedConversation(gateway, "claude", ["--self-check"]);
+      await claude.prompts();
+      await claude.plans(plan);
+
+      const check = await claude.fires("Stop");
+      expect(check).toEqual({ decision: "block", reason: expect.stringContaining("open steps") });
+      expect(check?.reason).not.toContain("NO_REPLY");
+      expect(await claude.state()).toBe("working");
+      expect(await claude.fires("Stop", { stop_hook_active: true })).toBeUndefined();
+      expect(await claude.state()).toBe("paused");
+
+      await claude.prompts();
+      expect(await claude.fires("Stop"), "an earlier run's card").toBeUndefined();
+
+      await claude.prompts();
+      await claude.plans(plan);
+      expect(await claude.fires("Stop", { background_tasks: [{ id: "1" }] }), "a hand-off").toBeUndefined();
+
+      await claude.prompts();
+      await claude.plans(plan);
+      expect(await claude.fires("Stop"), "saved again").toMatchObject({ decision: "block" });
+
+      await claude.prompts();
+      await claude.plans([done("Read")]);
+      expect(await claude.fires("Stop"), "nothing open").toBeUndefined();
+    });
+  });
+}
+
+test("Codex's MCP calls go to the conversation that they name", async ({ connectAgent, gateway }) => {
+  const server = await connectAgent("stdio");
+
+  for (const markdown of ["First", "Second"]) {
+    const codex = new HookedConversation(gateway, "codex");
+    await codex.prompts();
+    await server.write({ markdown }, { "x-codex-turn-metadata": { session_id: codex.id, thread_id: codex.id } });
+    expect(await codex.card()).toMatchObject({ markdown });
+  }
+  expect(await gateway.sessions()).toHaveLength(2);
+});
+
+test("a clear in another terminal leaves this conversation alone", async ({ connectAgent, gateway }) => {
+  const [ours, theirs] = [new HookedConversation(gateway, "claude"), new HookedConversation(gateway, "claude")];
+  const server = await connectAgent("stdio", { env: { CLAUDE_CODE_SESSION_ID: ours.id } });
+  await ours.prompts();
+  await ours.plans(plan);
+
+  const otherClient = 'child_process.spawnSync(process.argv[1], ["hook", "claude"], { stdio: "inherit" })';
+  const input = theirs.input("SessionStart", { source: "clear" });
+  await gateway.spawn(process.execPath, ["-e", otherClient, headwayBinary], { input }).succeeded();
+  expect(await theirs.state()).toBe("idle");
+
+  await server.write({ markdown: "Still here" });
+  expect(await ours.card()).toMatchObject({ revision: 2, markdown: "Still here" });
+});
+
+test("a renamed conversation keeps its name", async ({ gateway }) => {
+  const claude = new HookedConversation(gateway, "claude");
+  await claude.prompts();
+  await gateway.rpc("sessions.patch", { key: keyOf(claude.session), label: "Invoices" });
+
+  await claude.prompts();
+
+  expect(await gateway.session(claude.session)).toMatchObject({ label: "Invoices" });
+});
+
+test.describe("a hook never stands in its agent's way", () => {
+  const harmless = { code: 0, stdout: "", stderr: expect.stringMatching(/^headway: .+\n$/) };
+
+  test("with the gateway hanging, or down", async ({ gateway }) => {
+    const input = new HookedConversation(gateway, "claude").input("UserPromptSubmit");
+    const hook = () => gateway.cli(["hook", "claude"], { input }).exited;
+
+    process.kill(gateway.server.pid!, "SIGSTOP");
+    const whileHanging = await hook();
+    await gateway.stop("SIGKILL");
+
+    expect(whileHanging).toEqual(harmless);
+    expect(await hook()).toEqual(harmless);
+  });
+
+  test("with input that is no event", async ({ gateway }) => {
+    for (const input of ["", "not JSON", "[]", '{"hook_event_name": "UserPromptSubmit"}', '{"session_id": 7}']) {
+      expect(await gateway.cli(["hook", "claude"], { input }).exited, input).toEqual(harmless);
+    }
+    expect(await gateway.sessions()).toEqual([]);
+  });
+
+  test("with input that never ends", async ({ gateway }) => {
+    const hook = spawn(headwayBinary, ["hook", "claude"], { env: gateway.env });
+
+    expect(await once(hook, "exit")).toEqual([0, null]);
+  });
+
+  test("with a flag that it does not know", async ({ gateway }) => {
+    expect(await gateway.cli(["hook", "claude", "--from-a-later-version"]).exited).toMatchObject({ code: 0, stdout: "" });
+  });
+});
