@@ -1,32 +1,62 @@
-// Measures a fresh gateway several times over and prints the medians. Run it through scripts/bench.
+// Measures each part on fresh gateways and prints the medians. Run it through scripts/bench.
 import { parseArgs } from "node:util";
-import { Gateway } from "../../end2end/support/gateway.ts";
 import { measureFlows } from "./flows.ts";
+import { withGateway } from "./gateways.ts";
+import { measureManySessions, measureManyTasks } from "./growth.ts";
+import { measureHooks } from "./hooks.ts";
 import { measurePages } from "./pages.ts";
-import { report, type Figures } from "./report.ts";
+import { measurePostgres } from "./postgres.ts";
+import { measureReaders } from "./readers.ts";
+import { againstTargets, report, type Measurement } from "./report.ts";
 import { measureLoad, measureStart } from "./server.ts";
+import { isTiny } from "./size.ts";
+import { measureUi } from "./ui.ts";
 
-const ROUNDS = 3;
+interface Part {
+  rounds: number;
+  measure: () => Promise<Measurement[]>;
+}
 
-async function measureRound(databaseUrl?: string): Promise<Figures> {
-  const gateway = await Gateway.create({ databaseUrl });
-  try {
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { "database-url": { type: "string" }, rounds: { type: "string" }, tiny: { type: "boolean" } },
+});
+const databaseUrl = values["database-url"];
+
+const ON_ANY_DATABASE: Record<string, Part> = {
+  core: {
+    rounds: 3,
     // In this order, memory is read before any work and the browser is gone before the load begins.
-    return {
+    measure: () => withGateway(databaseUrl, async (gateway) => againstTargets({
       ...(await measureStart(gateway)),
       ...(await measurePages(gateway)),
+      ...(await measureHooks(gateway)),
       ...(await measureLoad(gateway)),
-      ...(await measureFlows(gateway)),
-    };
-  } finally {
-    await gateway.dispose();
+    })),
+  },
+  flows: { rounds: 1, measure: () => withGateway(databaseUrl, (gateway) => gateway.start().then(() => measureFlows(gateway))).then(againstTargets) },
+  readers: { rounds: 1, measure: () => withGateway(databaseUrl, measureReaders).then(againstTargets) },
+};
+
+const ON_THEIR_OWN_DATABASE: Record<string, Part> = {
+  ui: { rounds: 1, measure: () => withGateway(undefined, measureUi).then(againstTargets) },
+  sessions: { rounds: 1, measure: () => withGateway(undefined, measureManySessions) },
+  tasks: { rounds: 1, measure: () => withGateway(undefined, measureManyTasks) },
+  postgres: { rounds: 1, measure: measurePostgres },
+};
+
+const parts = { ...ON_ANY_DATABASE, ...(!databaseUrl && ON_THEIR_OWN_DATABASE) };
+const unknown = positionals.find((name) => !(name in parts));
+if (unknown) throw new Error(`${unknown} is none of these parts: ${Object.keys(parts).join(", ")}`);
+
+const measurements: Measurement[] = [];
+for (const [name, part] of Object.entries(parts)) {
+  if (positionals.length > 0 && !positionals.includes(name)) continue;
+  const rounds = Number(values.rounds ?? part.rounds);
+  for (let round = 1; round <= rounds; round += 1) {
+    console.error(`==> ${name}, round ${round} of ${rounds}`);
+    measurements.push(...(await part.measure()));
   }
 }
-
-const databaseUrl = parseArgs({ options: { "database-url": { type: "string" } } }).values["database-url"];
-const rounds: Figures[] = [];
-while (rounds.length < ROUNDS) {
-  console.error(`==> Round ${rounds.length + 1} of ${ROUNDS}`);
-  rounds.push(await measureRound(databaseUrl));
-}
-console.log(report(rounds, databaseUrl ? "PostgreSQL" : "SQLite"));
+console.log(report(measurements, databaseUrl ? "PostgreSQL" : "SQLite"));
+if (isTiny) console.log("\nWith --tiny the sizes are not those named, and the figures mean nothing.");

@@ -1,7 +1,15 @@
 // Headway's targets, and the table that holds the measurements against them.
 import { availableParallelism, cpus, type } from "node:os";
 
-type Target = { name: string; unit: string } & ({ atLeast: number } | { atMost: number });
+interface Target {
+  name: string;
+  unit: string;
+  atLeast?: number;
+  atMost?: number;
+}
+
+/** `detail` is shown for its round in place of the value. */
+export type Measurement = Target & { value: number; detail?: string };
 
 const TARGETS = {
   putSequential: { name: "`putSequential`", unit: "/s", atLeast: 2000 },
@@ -14,36 +22,56 @@ const TARGETS = {
   firstLoadMb: { name: "first page load, size", unit: " MB", atMost: 1 },
   firstLoadRequests: { name: "first page load, requests", unit: "", atMost: 8 },
   cardVisibleSeconds: { name: "card visible at 1.6 Mbit/s and 150 ms", unit: " s", atMost: 0.6 },
+  hookMs: { name: "a hook, from its start to its exit, median", unit: " ms", atMost: 20 },
   flowWrites32: { name: "flow revisions, 32 controllers", unit: "/s", atLeast: 5000 },
   threeStepFlows: { name: "three-step flows with outside workers", unit: "/s", atLeast: 500 },
   flowListMs: { name: "`tasks flow list`, 100 flows of three tasks", unit: " ms", atMost: 50 },
   waitingCpuPercent: { name: "100,000 waiting flows: idle CPU", unit: "%", atMost: 0.5 },
   waitingLookupMs: { name: "100,000 waiting flows: `flows.get`, median", unit: " ms", atMost: 1 },
   waitingLookupRatio: { name: "100,000 waiting flows: `flows.get` against none waiting", unit: "×", atMost: 1.25 },
+  layoutShift: { name: "layout shift on load, worst page", unit: "", atMost: 0.01 },
+  overviewReadyMs: { name: "overview of 1,000 sessions: until interactive", unit: " ms" },
+  overviewFrames: { name: "overview of 1,000 sessions, 50 updates a second: frames", unit: "/s", atLeast: 55 },
+  overviewSlowFrameMs: { name: "overview of 1,000 sessions, 50 updates a second: frame, 99th percentile", unit: " ms", atMost: 50 },
+  transcriptVisibleMs: { name: "transcript of 5,000 messages: until the last is visible", unit: " ms", atMost: 200 },
+  transcriptReadyMs: { name: "transcript of 5,000 messages: until interactive", unit: " ms" },
+  readersHeardMs: { name: "5,000 readers: until all have heard of a write, median", unit: " ms", atMost: 100 },
+  readersReadMs: { name: "5,000 readers: until all have also read it back, median", unit: " ms" },
+  readersMib: { name: "5,000 readers: memory", unit: " MiB", atMost: 300 },
 } satisfies Record<string, Target>;
 
-export type Figures = Record<keyof typeof TARGETS, number>;
+type Figures = Partial<Record<keyof typeof TARGETS, number>>;
 
-const format = (value: number) => value.toLocaleString("en-US", { maximumSignificantDigits: 3 });
+export const againstTargets = (figures: Figures): Measurement[] =>
+  Object.entries(TARGETS).flatMap(([key, target]) => {
+    const value = figures[key as keyof Figures];
+    return value === undefined ? [] : { ...target, value };
+  });
+
+export const format = (value: number) => value.toLocaleString("en-US", { maximumSignificantDigits: 3 });
 
 export const median = (values: number[]) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)] ?? NaN;
 
-function row(target: Target, values: number[]) {
-  const middle = median(values);
-  const [goal, met] = "atLeast" in target
-    ? [`≥ ${format(target.atLeast)}`, middle >= target.atLeast]
-    : [`≤ ${format(target.atMost)}`, middle <= target.atMost];
-  const cells = [target.name, format(middle) + target.unit, goal + target.unit, met ? "yes" : "**no**"];
-  return `| ${cells.join(" | ")} | ${values.map(format).join("; ")} |`;
+function verdict({ unit, atLeast, atMost }: Target, value: number) {
+  const word = (isMet: boolean) => (isMet ? "yes" : "**no**");
+  if (atLeast !== undefined) return [`≥ ${format(atLeast)}${unit}`, word(value >= atLeast)];
+  if (atMost !== undefined) return [`≤ ${format(atMost)}${unit}`, word(value <= atMost)];
+  return ["", ""];
 }
 
-export function report(rounds: Figures[], database: string) {
-  const measures = Object.keys(TARGETS) as (keyof Figures)[];
+function row(target: Target, rounds: Measurement[]) {
+  const middle = median(rounds.map(({ value }) => value));
+  const each = rounds.map(({ value, detail }) => detail ?? format(value));
+  return `| ${[target.name, format(middle) + target.unit, ...verdict(target, middle), each.join("; ")].join(" | ")} |`;
+}
+
+export function report(measurements: Measurement[], database: string) {
+  const targets = new Map(measurements.map((measurement) => [measurement.name, measurement]));
   return [
     `${database} on ${type()}, ${availableParallelism()} cores (${cpus()[0]?.model}), Node.js ${process.version}.`,
     "",
     "| Measure | Median | Target | Met | Each round |",
     "|---|--:|--:|---|---|",
-    ...measures.map((measure) => row(TARGETS[measure], rounds.map((round) => round[measure]))),
+    ...[...targets.values()].map((target) => row(target, measurements.filter(({ name }) => name === target.name))),
   ].join("\n");
 }
