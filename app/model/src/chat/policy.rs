@@ -139,7 +139,7 @@ mod tests {
                 "job",
                 TurnKind::Reply,
                 true,
-                "progress_card dashboard ask_user sessions_spawn sessions_yield read list exec",
+                "progress_card dashboard ask_user sessions_spawn sessions_yield read list exec lobster",
             ),
             (
                 "job",
@@ -149,7 +149,7 @@ mod tests {
             ),
             ("job", TurnKind::Status, true, "progress_card read list"),
             ("job", TurnKind::Status, false, "progress_card"),
-            ("subagent:1", TurnKind::Reply, true, "ask_user read list exec"),
+            ("subagent:1", TurnKind::Reply, true, "ask_user read list exec lobster"),
         ] {
             let names: Vec<_> = tools(&Address::named("main", session), kind, has_workspace)
                 .map(Tool::name)

@@ -46,7 +46,8 @@ fn after(acts: &[Act]) -> (Session, Millis) {
     let mut now = 0;
     for act in acts {
         now += 1;
-        let outside = |is_final| Writer::Outside { takes_requests: false,
+        let outside = |is_final| Writer::Outside {
+            takes_requests: false,
             run_id: format!("implicit-{now}"),
             is_final,
         };

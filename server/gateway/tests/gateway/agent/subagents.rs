@@ -19,7 +19,7 @@ on_both_apis!(
     async fn a_subagent_starts_from_its_task_alone_and_its_result_wakes_the_parent(api: Api) {
         let mut scene = Scene::new(api).await;
         let (parent, child) = spawn(&mut scene).await;
-        assert_eq!(child.tools(), ["ask_user", "read", "list", "exec"]);
+        assert_eq!(child.tools(), ["ask_user", "read", "list", "exec", "lobster"]);
         assert!(
             !child.body.to_string().contains("progress_card")
                 && !child.messages().contains("secret")

@@ -77,9 +77,11 @@ async fn a_detached_task_is_mirrored_and_its_end_is_final() {
 
 #[tokio::test]
 async fn notices_follow_the_policy() {
-    for (policy, count, delivery) in
-        [("done_only", 1, "delivered"), ("state_changes", 3, "delivered"), ("silent", 0, "pending")]
-    {
+    for (policy, count, delivery) in [
+        ("done_only", 1, "delivered"),
+        ("state_changes", 3, "delivered"),
+        ("silent", 0, "not_applicable"),
+    ] {
         let (_gateway, mut owner) = start().await;
         let task = detached(&mut owner, json!({ "notifyPolicy": policy })).await;
         for report in [
