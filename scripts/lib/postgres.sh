@@ -4,6 +4,7 @@
 source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
 # Sets postgres_url; needs Node.js. The server and its files go when the script exits.
+# postgres_fsync is off by default, since no test cuts the power.
 start_postgres() {
   # Not under TMPDIR or the cache: when root runs this, the server's user may not reach those.
   postgres_dir=$(mktemp -d /tmp/headway-postgres.XXXXXX)
@@ -17,20 +18,25 @@ start_postgres() {
   say "Starting a throwaway PostgreSQL on port $port"
   as_postgres_user initdb --pgdata data --username headway --auth trust \
     --encoding UTF8 --no-locale --no-sync >/dev/null
-  # The tests kill gateways, never this server, so it need not wait for the disk.
-  if ! as_postgres_user pg_ctl start --pgdata data --log server.log --wait --silent \
-    --options "-h 127.0.0.1 -p $port -k '' -c fsync=off -c max_connections=300"; then
-    cat "$postgres_dir/server.log" >&2
-    die "PostgreSQL did not start."
-  fi
+  postgres_options="-h 127.0.0.1 -p $port -k '' -c fsync=${postgres_fsync:-off} -c max_connections=300"
+  resume_postgres
   # shellcheck disable=SC2034 # Read by the caller.
   postgres_url=postgres://headway@127.0.0.1:$port/postgres
 }
 
+resume_postgres() {
+  as_postgres_user pg_ctl start --pgdata data --log server.log --wait --silent --options "$postgres_options" && return
+  cat "$postgres_dir/server.log" >&2
+  die "PostgreSQL did not start."
+}
+
+# With no checkpoint, so that the next start has to recover.
+crash_postgres() {
+  as_postgres_user pg_ctl stop --pgdata data --mode immediate --silent
+}
+
 stop_postgres() {
-  if [[ -f $postgres_dir/data/postmaster.pid ]]; then
-    as_postgres_user pg_ctl stop --pgdata data --mode immediate --silent || true
-  fi
+  if [[ -f $postgres_dir/data/postmaster.pid ]]; then crash_postgres || true; fi
   rm -rf "$postgres_dir"
 }
 
