@@ -5,14 +5,15 @@ import { Flows, type Flow } from "../../end2end/support/flows.ts";
 import type { Gateway } from "../../end2end/support/gateway.ts";
 import { keyOf } from "../../end2end/support/wire.ts";
 import { GatewayClient } from "../../tools/gateway-client.mjs";
-import { median } from "./report.ts";
+import { PHASE_MS, scaled } from "./size.ts";
+import { medianMs, perSecond } from "./timing.ts";
 
 const CONTROLLERS = 32;
 const STEPS = ["gather", "generate", "deliver"];
 const LISTED_FLOWS = 100;
 const DAY_MS = 86_400_000;
 // The idle time spans one of the gateway's sweeps.
-const FULL_SIZE = { phaseMs: 3000, waitingFlows: 100_000, idleMs: 60_000 };
+const FULL_SIZE = { phaseMs: PHASE_MS, waitingFlows: scaled(100_000), idleMs: scaled(60_000) };
 
 export async function measureFlows(gateway: Gateway, { phaseMs, waitingFlows, idleMs } = FULL_SIZE) {
   const clients: GatewayClient[] = [];
@@ -81,26 +82,6 @@ async function share(controllers: Flows[], count: number, work: (flows: Flows) =
   await Promise.all(controllers.map(async (flows) => {
     while (count-- > 0) await work(flows);
   }));
-}
-
-/** Repeats each operation in a closed loop of its own. */
-async function perSecond(operations: (() => Promise<void>)[], ms: number) {
-  const start = performance.now();
-  let count = 0;
-  await Promise.all(operations.map(async (operation) => {
-    for (; performance.now() - start < ms; count += 1) await operation();
-  }));
-  return count / ((performance.now() - start) / 1000);
-}
-
-async function medianMs(operation: () => Promise<unknown>, times: number) {
-  const durations: number[] = [];
-  while (durations.length < times) {
-    const start = performance.now();
-    await operation();
-    durations.push(performance.now() - start);
-  }
-  return median(durations);
 }
 
 /** Of one core. `ps` counts only whole seconds, so this needs Linux's /proc and is NaN elsewhere. */

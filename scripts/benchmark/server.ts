@@ -16,8 +16,11 @@ export async function measureStart(gateway: Gateway) {
   const readySeconds = (performance.now() - started) / 1000;
 
   await sleep(SETTLE_MS);
-  const residentKib = await gateway.spawn("ps", ["-o", "rss=", "-p", String(gateway.server.pid)]).succeeded();
-  return { readySeconds, idleMib: Number(residentKib) / 1024 };
+  return { readySeconds, idleMib: await residentMib(gateway) };
+}
+
+export async function residentMib(gateway: Gateway) {
+  return Number(await gateway.spawn("ps", ["-o", "rss=", "-p", String(gateway.server.pid)]).succeeded()) / 1024;
 }
 
 export async function measureLoad(gateway: Gateway) {
