@@ -62,7 +62,7 @@ test("oversized and deeply nested params are refused on every transport", async 
 test("notes that nest as deeply as their size allows are shown, by the server and in the browser", async ({ gateway, ui }) => {
   test.slow();
   await ui.openDetails("job");
-  const nests = [[">", ""], ["- ", ""], ["1. ", ""], ["*a ", " a*"], ["[", "](x)"], ["![", "](x)"], ["<div>", ""], ["<b>", ""], ["<table><td>", ""]] as const;
+  const nests = [[">", ""], ["- ", ""], ["1. ", ""], ["*a ", " a*"], ["[", "](x)"], ["<div>", ""], ["<b>", ""], ["<table><td>", ""], ["![", "](x)"]] as const;
 
   for (const [index, [open, close]] of nests.entries()) {
     const depth = Math.floor((NOTE_BYTES - 32) / (open.length + close.length));

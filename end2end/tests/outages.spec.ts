@@ -77,9 +77,9 @@ test.describe("two gateways", () => {
 
       for (const load of loads) await load.advances();
       await expectAnnounced(first, reader, "after");
+      await Promise.all([loads[0]!.expectNothingLost(second), loads[1]!.expectNothingLost(first)]);
       await expect.poll(async () => JSON.stringify(await first.rpc("chat.history", { sessionKey: keyOf("job") })))
         .toContain("Written during the outage.");
-      await Promise.all([loads[0]!.expectNothingLost(second), loads[1]!.expectNothingLost(first)]);
     }));
 
   test("a leader whose link goes silent is replaced, and catches up once it is back", async (

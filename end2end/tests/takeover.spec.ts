@@ -1,4 +1,4 @@
-import { readFile } from "node:fs/promises";
+import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { mergeTests } from "@playwright/test";
 import { test as withChannels } from "../support/channels/test.ts";
@@ -15,13 +15,22 @@ const test = mergeTests(withGateways, withChannels);
 test.use({ database: "PostgreSQL", telegramConfig: `allowFrom = [${ADA}]` });
 test.slow();
 
-test("the work of a gateway that is killed in mid-run ends, and the other's goes on", async (
+const linesOf = async (file: string) => (await readFile(file, "utf8").catch(() => "")).split("\n").slice(0, -1);
+
+test("the work of a gateway that is killed in mid-run ends or is taken over, and the other's goes on", async (
   { flows, gateway, model, other, startLoad },
 ) => {
   const survivors = new Flows(other);
   const flow = await flows.create("Long");
   await flows.runTask(flow, "On the one that dies", { command: ["sleep", "600"] });
   await survivors.runTask(flow, "On the one that lives", { command: ["sleep", "600"] });
+  // The step hangs on the gateway that dies, which it knows by its home folder.
+  const file = join(other.folder, "job.lobster");
+  const run = `echo "$HOME" >> attempts.txt; [ "$HOME" = '${other.folder}' ] || sleep 600`;
+  await writeFile(file, JSON.stringify({ steps: [{ id: "work", idempotent: true, run }] }));
+  const { flowId } = await gateway.rpc<{ flowId: string }>("pipelines.run", { file, wait: false });
+  const attempts = () => linesOf(join(other.folder, "attempts.txt"));
+  await expect.poll(attempts).toEqual([gateway.folder]);
   await gateway.send("doomed", "Work");
   (await model.next()).streams("Half a ");
   await other.send("spared", "Work");
@@ -36,6 +45,8 @@ test("the work of a gateway that is killed in mid-run ends, and the other's goes
   await expect.poll(() => other.session("doomed"), TAKEOVER).toMatchObject({ hasActiveRun: false });
   const statuses = Object.fromEntries((await survivors.get(flow)).tasks.map(({ task, status }) => [task, status]));
   expect(statuses).toEqual({ "On the one that dies": "lost", "On the one that lives": "running" });
+  await expect.poll(() => other.rpc("flows.get", { flowId }), TAKEOVER).toMatchObject({ flow: { status: "succeeded" } });
+  expect(await attempts()).toEqual([gateway.folder, other.folder]);
   spared.says("Finished.");
   await expect.poll(() => other.session("spared")).toMatchObject({ status: "done" });
   await other.send("doomed", "Once more");
@@ -63,7 +74,7 @@ for (const signal of ["SIGKILL", "SIGTERM"] as const) {
   test(`one gateway runs a schedule's slots, and the other after a ${signal}`, async ({ gateway, other }) => {
     // Each gateway has a home folder of its own.
     const log = join(other.folder, "slots.txt");
-    const runners = async () => (await readFile(log, "utf8").catch(() => "")).split("\n").slice(0, -1);
+    const runners = () => linesOf(log);
     const added = Date.now();
     await other.rpc("cron.add", {
       name: "Tick",
