@@ -6,8 +6,6 @@ const refusal = (status: number, code: number, message: string) => new Refusal(m
 export class Discord extends ChatService {
   readonly name = "discord";
   token = "discord.bot.secret";
-  /** The ids of the messages that are over an hour old and have had all their edits. */
-  readonly wornOut = new Set<string>();
 
   protected route(request: Request) {
     const { method, path, headers, body } = request;
@@ -21,7 +19,6 @@ export class Discord extends ChatService {
     }
     if (method === "PATCH" && id) {
       return this.attend("edit", chat, request, () => {
-        if (this.wornOut.has(id)) throw refusal(429, 30046, "Maximum number of edits to messages older than 1 hour reached.");
         this.change(find(), read(body));
         return { status: 200, body: { id } };
       });

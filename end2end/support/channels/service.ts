@@ -67,6 +67,7 @@ export abstract class ChatService {
   readonly #limitedUntil = new Map<string, number>();
   readonly #nextLimit = new Map<string, number>();
   readonly #failures = new Map<string, number>();
+  readonly #losing = new Set<string>();
   #hang?: { over: Promise<void>; end: () => void };
   readonly #server = createServer((request, response) => void this.#serve(request, response));
 
@@ -103,6 +104,10 @@ export abstract class ChatService {
     return this.history(chat).filter(({ isDeleted }) => !isDeleted);
   }
 
+  outcomes(chat: string) {
+    return this.calls(chat).map(({ action, outcome }) => `${action} ${outcome}`);
+  }
+
   texts(chat: string) {
     return this.messages(chat).map(({ text }) => text);
   }
@@ -125,6 +130,11 @@ export abstract class ChatService {
   /** The chat's next calls get a 502. */
   fail(chat: string, times = Infinity) {
     this.#failures.set(chat, times);
+  }
+
+  /** The chat's next call takes effect, and yet gets a 502. */
+  loseAnswer(chat: string) {
+    this.#losing.add(chat);
   }
 
   /** No call for any chat is answered until `recover`, which answers them with a 502. */
@@ -153,7 +163,8 @@ export abstract class ChatService {
       if (wait > 0) throw new Refusal("rate-limited", this.tooManyRequests(wait / 1000));
       if (this.unknownChats.has(chat)) throw this.chatNotFound();
       call.outcome = "ok";
-      return act();
+      const reply = act();
+      return this.#losing.delete(chat) ? { status: 502 } : reply;
     } catch (error) {
       call.outcome = (error as Error).message;
       throw error;
