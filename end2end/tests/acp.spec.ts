@@ -179,7 +179,7 @@ for (const database of DATABASES) {
       turn.plans(asTodos(plan)).says("There are 42.").ends();
 
       expect((await model.next()).lastMessage).toContain("There are 42.");
-      expect(await flows.list()).toMatchObject([{ status: "succeeded", tasks: [{ status: "succeeded" }] }]);
+      await expect.poll(() => flows.list()).toMatchObject([{ status: "succeeded", tasks: [{ status: "succeeded" }] }]);
       expect((await gateway.sessions()).filter(({ card }) => card)).toEqual([]);
     });
   });
@@ -191,6 +191,16 @@ test("a command that is titled like the card's tool still needs approval", async
   void (await acp.next()).asks({ ...COMMAND, title: "headway_progress_card" });
 
   await reaches(gateway, "needs_you");
+});
+
+test("the transcript shows only a receipt of a hosted agent's card", async ({ acp, gateway, ui }) => {
+  await gateway.send(session, "Port the parser");
+  (await acp.next()).calls("headway_progress_card", { plan }, "Progress card updated (rev 1, 1/2 done)").ends();
+
+  await ui.signIn(sessionPath(session));
+
+  await expect(ui.transcript).toContainText(/Progress card updated.*1\/2/);
+  await expect(ui.transcript).not.toContainText("Rewrite");
 });
 
 test("an agent that cannot continue a conversation starts afresh, and the chat says so", async ({ acp, gateway }) => {

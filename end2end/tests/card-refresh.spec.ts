@@ -56,7 +56,7 @@ test("Retry repeats a request that may still be open, and replaces one that has 
 test("where there is no agent to ask, the control says so", async ({ gateway, ui }) => {
   await gateway.headway("card", "set", "--session", "backup", "--doing", "Copy");
   await ui.openDetails("backup");
-  await expect(ui.button(REFRESH)).toHaveAccessibleDescription(/no agent here to ask/);
+  await expect(ui.button(REFRESH)).toHaveAccessibleDescription(/no agent that could be asked/);
 
   await ui.button(REFRESH).click();
 

@@ -166,6 +166,20 @@ for (const [client, file] of [["claude", ".claude/settings.json"], ["codex", ".c
   });
 }
 
+test("an entry for HTTP is never mixed with ours, which Codex would refuse", async ({ home }) => {
+  await home.write({ ".codex/config.toml": '[mcp_servers.headway]\nurl = "http://127.0.0.1:18790/mcp?session=docs"\n' });
+
+  await home.connect(["codex"]).exited;
+
+  expect((await home.files())[".codex/config.toml"]?.match(/^(url|command) =/gm)).toHaveLength(1);
+});
+
+test("a sign-in link given as the URL leaves no token behind", async ({ home }) => {
+  await home.connect(["claude", "--url", "http://127.0.0.1:18790/#token=the-secret-token"]).exited;
+
+  expect(JSON.stringify(await home.files())).not.toContain("the-secret-token");
+});
+
 test("a linked file stays a link, and keeps its mode", async ({ home }) => {
   const [target, link] = [join(home.path, "dotfiles/claude.json"), join(home.path, ".claude.json")];
   await home.write({ "dotfiles/claude.json": "{}" });

@@ -225,6 +225,42 @@ test("a clear in another terminal leaves this conversation alone", async ({ conn
   expect(await ours.card()).toMatchObject({ revision: 2, markdown: "Still here" });
 });
 
+test("a clear spares the other terminals of Codex's shared server", async ({ gateway }) => {
+  const [busy, cleared] = [new HookedConversation(gateway, "codex"), new HookedConversation(gateway, "codex")];
+  const events = [
+    busy.input("UserPromptSubmit"),
+    busy.input("PostToolUse", { tool_name: "update_plan", tool_input: { plan } }),
+    cleared.input("SessionStart", { source: "clear" }),
+  ];
+  const server = `for (const input of process.argv.slice(3)) child_process.spawnSync(process.argv[2], ["hook", "codex"], { input })`;
+
+  await gateway.spawn(process.execPath, ["-e", server, "app-server", headwayBinary, ...events]).succeeded();
+
+  expect(await busy.card()).toMatchObject({ steps: plan });
+  expect(await busy.state()).toBe("working");
+});
+
+test("a subagent that outlives its parent's turn ends its own run", async ({ gateway }) => {
+  const codex = new HookedConversation(gateway, "codex");
+  await codex.prompts();
+  await codex.fires("SubagentStop", SUBAGENT);
+  expect(await codex.state()).toBe("working");
+  await codex.fires("Stop");
+
+  await codex.uses("Bash", {}, {}, SUBAGENT);
+  await codex.fires("SubagentStop", SUBAGENT);
+
+  expect(await codex.state()).toBe("idle");
+});
+
+test("a failure gives the client's own words", async ({ gateway }) => {
+  const claude = new HookedConversation(gateway, "claude");
+
+  await claude.fires("StopFailure", { error: "unknown", last_assistant_message: "API Error: 400 No credit" });
+
+  expect((await gateway.session(claude.session))?.run?.reason).toContain("No credit");
+});
+
 test("a renamed conversation keeps its name", async ({ gateway }) => {
   const claude = new HookedConversation(gateway, "claude");
   await claude.prompts();

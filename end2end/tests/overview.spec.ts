@@ -6,7 +6,7 @@ import { doing, done, keyOf, todo } from "../support/wire.ts";
 
 test("a session appears, moves on and goes, with no reload", async ({ gateway, page, ui }) => {
   await ui.signIn();
-  await expect(page.getByRole("main")).toContainText(/No sessions yet.*headway (mcp|connect)/);
+  await expect(page.getByRole("main")).toContainText(/No sessions yet.*headway connect/);
   const loadedAt = await ui.loadedAt();
   const row = ui.overviewRow("Ship the release");
   const set = (...args: string[]) => gateway.headway("card", "set", "--session", "release", ...args);
