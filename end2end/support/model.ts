@@ -24,6 +24,11 @@ export class ModelRequest {
     return JSON.stringify(this.body.messages.at(-1));
   }
 
+  /** Every message that the model was given, as JSON. */
+  get context() {
+    return JSON.stringify(this.body.messages);
+  }
+
   says(text: string) {
     this.streams(text).finish();
   }

@@ -1,6 +1,8 @@
 import { AxeBuilder } from "@axe-core/playwright";
 import type { Page } from "@playwright/test";
+import { Jobs } from "../support/jobs.ts";
 import { test } from "../support/model.ts";
+import { Pipelines } from "../support/pipelines.ts";
 import { expect } from "../support/test.ts";
 import { bar, dashboardPath, sessionPath } from "../support/ui.ts";
 import { doing, done, keyOf, todo } from "../support/wire.ts";
@@ -171,6 +173,24 @@ for (const [colorScheme, viewport] of SCREENS) {
       await expectAccessible(page, "a flow");
       await ui.button("Cancel").click();
       await expectAccessible(page, "the question before a cancel");
+    });
+
+    test("schedules, a gate and a blocked step", async ({ gateway, page, ui }) => {
+      const [jobs, pipelines] = [new Jobs(gateway), new Pipelines(gateway)];
+      await jobs.run(await jobs.add(LONG_LABEL, "--cron", "0 7 * * 1-5", "--tz", "America/New_York", "--command", "no-such-command"));
+      await ui.signIn("/flows");
+      await expect(page.getByRole("region", { name: "Schedules" })).toBeVisible();
+      await expectAccessible(page, "the schedules");
+
+      const gate = await pipelines.run([{ id: "draft", run: "cat", stdin: RICH_NOTE, approval: LONG_LABEL }]);
+      await ui.visit(`/flows/${gate.flowId}`);
+      await expect(page.getByRole("region", { name: "Approval" })).toContainText("Read the schema");
+      await expectAccessible(page, "a gate");
+
+      const blocked = await pipelines.run([{ id: "fresh", pipeline: "provenance.check --max-age 1h --on-stale drop", stdin: [{}] }]);
+      await ui.visit(`/flows/${blocked.flowId}`);
+      await expect(ui.button("Retry")).toBeVisible();
+      await expectAccessible(page, "a blocked step");
     });
   });
 }

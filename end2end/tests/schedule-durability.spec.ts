@@ -1,0 +1,83 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { test } from "../support/automation.ts";
+import { RARELY, toSlack, type Job } from "../support/jobs.ts";
+import { HOLD, traced } from "../support/pipelines.ts";
+import { DATABASES, expect } from "../support/test.ts";
+
+/** Two slots in a row, a few seconds from now and then not for a year. */
+function twoSlotsSoon() {
+  const first = new Date(Math.ceil(Date.now() / 1000) * 1000 + 2000);
+  if (first.getUTCSeconds() === 59) first.setUTCSeconds(60);
+  const fields = [first.getUTCMinutes(), first.getUTCHours(), first.getUTCDate(), first.getUTCMonth() + 1, "*"];
+  const expr = `${first.getUTCSeconds()},${first.getUTCSeconds() + 1} ${fields.join(" ")}`;
+  return { schedule: { kind: "cron", expr, tz: "UTC" }, at: first.toISOString(), passed: () => sleep(first.getTime() + 1100 - Date.now()) };
+}
+
+const payload = { kind: "command", command: "true" };
+
+for (const database of DATABASES) {
+  test.describe(database, () => {
+    test.use({ database });
+
+    test("a recurring job never overlaps itself", async ({ jobs, pipelines }) => {
+      const job = await jobs.add("Slow", "--every", "1s", "--command", "echo start >> trail; sleep 1.2; echo end >> trail");
+
+      await expect.poll(async () => (await jobs.runs(job)).length).toBeGreaterThanOrEqual(2);
+      expect((await pipelines.trail()).slice(0, 4)).toEqual(["start", "end", "start", "end"]);
+    });
+
+    test("a one-shot job is deleted after success, unless it is to be kept", async ({ jobs }) => {
+      const all = [
+        await jobs.add("Gone", "--at", "1s", "--command", "true"),
+        await jobs.add("Kept", "--at", "1s", "--command", "true", "--keep-after-run"),
+        await jobs.add("Failed", "--at", "1s", "--command", "false"),
+      ];
+
+      for (const job of all) await expect.poll(() => jobs.runs(job)).toHaveLength(1);
+      expect(await jobs.names()).toEqual(["Kept", "Failed"]);
+      expect(await jobs.cron("status")).toMatchObject({ nextWakeAtMs: null });
+    });
+
+    test("a run that a kill cuts off is logged as an error, and its slot does not start again", async ({ gateway, jobs, pipelines }) => {
+      const job = await jobs.add("Cut", "--at", "1s", "--command", `echo started >> trail; ${HOLD}`);
+      await expect.poll(() => pipelines.trail()).toEqual(["started"]);
+      await gateway.stop("SIGKILL");
+      await gateway.start("0");
+
+      await expect.poll(() => jobs.runs(job)).toMatchObject([{ status: "error", completionStatus: "failed" }]);
+      expect(await jobs.get(job)).toMatchObject({ status: "disabled" });
+      expect(await pipelines.trail()).toEqual(["started"]);
+    });
+
+    test("a scheduled pipeline that a kill cuts off goes on, and its result is announced", async ({ gateway, jobs, pipelines, slack }) => {
+      const file = await pipelines.write([traced("cut", { idempotent: true }, `${HOLD}; echo Finished`)]);
+      await jobs.cron("run", (await jobs.add("Cut", ...RARELY, "--pipeline", file, ...toSlack("C1"))).id);
+      await expect.poll(() => pipelines.trail()).toEqual(["cut"]);
+      await gateway.stop("SIGKILL");
+      await gateway.start("0");
+      await pipelines.release();
+
+      await expect.poll(() => slack.texts("C1")).toEqual(["Finished"]);
+    });
+
+    for (const skips of [false, true]) {
+      test.describe(() => {
+        test.use({ moreConfig: `cron.skipMissedJobs = ${skips}` });
+
+        test(`missed slots make one ${skips ? "skipped" : "catch-up"} run, and a one-shot job catches up`, async ({ gateway, jobs }) => {
+          const { schedule, at, passed } = twoSlotsSoon();
+          const [recurring, once] = await Promise.all(
+            [schedule, { kind: "at", at }].map((schedule) => gateway.rpc<Job>("cron.add", { name: "Missed", schedule, payload })),
+          );
+          await gateway.stop("SIGKILL");
+          await passed();
+          await gateway.start("0");
+
+          await expect.poll(() => jobs.runs(once!)).toMatchObject([{ status: "ok" }]);
+          await expect.poll(() => jobs.runs(recurring!)).toMatchObject([{ status: skips ? "skipped" : "ok" }]);
+          expect((await jobs.get(recurring!)).state.nextRunAtMs).toBeGreaterThan(Date.now());
+        });
+      });
+    }
+  });
+}
