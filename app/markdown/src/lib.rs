@@ -15,6 +15,8 @@ use headway_model::text::one_line;
 use raw_html::{Piece, RawHtml};
 pub use task_list::split_task_list;
 
+const MAX_DEPTH: usize = 32;
+
 /// Safe HTML for a note or a chat message.
 pub fn to_html(markdown: &str) -> String {
     let (arena, options) = (Arena::new(), options());
@@ -71,6 +73,7 @@ fn parse<'a>(
 ) -> Node<'a> {
     let root = comrak::parse_document(arena, markdown, options);
     RawHtml::of(markdown).replace_all(arena, root, options, replace);
+    flatten_depths(arena, root);
     for node in root.descendants().collect::<Vec<_>>() {
         let is_blank = |child: Node<'_>| match &child.data().value {
             NodeValue::Raw(html) => html.trim().is_empty(),
@@ -86,9 +89,43 @@ fn parse<'a>(
         // Links do not nest, so a linked image leaves only its words.
         let is_linked =
             node.ancestors().any(|ancestor| matches!(ancestor.data().value, NodeValue::Link(_)));
-        node.data_mut().value = if is_linked { NodeValue::Escaped } else { NodeValue::Link(image) };
+        if is_linked {
+            node.children()
+                .collect::<Vec<_>>()
+                .into_iter()
+                .for_each(|child| node.insert_before(child));
+            node.detach();
+        } else {
+            node.data_mut().value = NodeValue::Link(image);
+        }
     }
     root
+}
+
+/// What is nested deeper than anyone can read keeps only its words, since rendering it takes quadratic time.
+fn flatten_depths<'a>(arena: &'a Arena<'a>, root: Node<'a>) {
+    let mut waiting = vec![(root, 0)];
+    while let Some((node, depth)) = waiting.pop() {
+        let holds_blocks = matches!(
+            node.data().value,
+            NodeValue::BlockQuote | NodeValue::Item(_) | NodeValue::TaskItem(_)
+        );
+        if depth < MAX_DEPTH
+            || node.first_child().is_none()
+            || (node.data().value.block() && !holds_blocks)
+        {
+            waiting.extend(node.children().map(|child| (child, depth + 1)));
+            continue;
+        }
+        let words = arena.alloc(NodeValue::Text(words_of(node).into()).into());
+        node.children().collect::<Vec<_>>().into_iter().for_each(|child| child.detach());
+        node.append(words);
+        if holds_blocks {
+            let paragraph = arena.alloc(NodeValue::Paragraph.into());
+            node.append(paragraph);
+            paragraph.append(words);
+        }
+    }
 }
 
 fn as_html(pieces: &[Piece]) -> NodeValue {

@@ -42,7 +42,12 @@ impl Chat {
                 && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_@#.".contains(c))
         };
         let is_id = is_plain(id) && (channel != Channel::Discord || !id.contains(['#', '.', '@']));
-        if to.len() > MAX_TARGET_BYTES || !is_id || !thread.is_none_or(is_plain) {
+        if to.len() > MAX_TARGET_BYTES
+            || !is_id
+            || !thread.is_none_or(|thread| {
+                is_plain(thread) && thread.chars().all(|c| c.is_ascii_digit() || c == '.')
+            })
+        {
             return Err(Error::invalid(format!(
                 "to must be the id of a {channel} chat or channel, not {to:?}"
             )));

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 
 use crate::state_dir::StateDir;
-use crate::store::{Database, Store};
+use crate::store::Database;
 
 /// `file` appears only once the copy is whole and on the disk, and is never replaced.
 pub async fn write(state_dir: &StateDir, database_url: Option<&str>, file: &Path) -> Result<()> {
@@ -20,8 +20,9 @@ pub async fn write(state_dir: &StateDir, database_url: Option<&str>, file: &Path
         let partial = tempfile::NamedTempFile::new_in(
             std::path::absolute(file)?.parent().context("it has no folder")?,
         )?;
-        let store = Store::open(Database::locate(state_dir, None)?.unhurried()).await?;
-        store.copy_to(partial.path().to_str().context("its path is not UTF-8")?).await?;
+        Database::locate(state_dir, None)?
+            .copy_to(partial.path().to_str().context("its path is not UTF-8")?)
+            .await?;
         partial.as_file().sync_all()?;
         anyhow::Ok(partial.persist_noclobber(file).map(drop)?)
     };

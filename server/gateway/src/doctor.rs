@@ -125,7 +125,7 @@ async fn agents(config: &Config) -> Vec<Check> {
 
 async fn chat_channels(offline: &Offline) -> Vec<Check> {
     let (mut checks, mut health) =
-        (Vec::new(), channels::trouble::health(&offline.gateway).await.unwrap_or_default());
+        (Vec::new(), channels::trouble::health(&offline.gateway, true).await.unwrap_or_default());
     for (channel, settings) in &offline.gateway.config.channels {
         let (name, trouble) = (
             format!("channel {channel}"),

@@ -63,6 +63,13 @@ impl Subject {
     }
 }
 
+impl Published {
+    /// `None` for another kind of event.
+    pub fn decode<E: Event>(&self) -> Option<E> {
+        (self.name == E::NAME).then(|| serde_json::from_str(&self.payload).ok())?
+    }
+}
+
 impl Announcement {
     pub fn event<E: Event>(about: Option<Subject>, event: E) -> Self {
         let payload = LazyLock::new(Box::new(move || json::encode(&event)) as Box<_>);

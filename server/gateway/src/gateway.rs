@@ -40,6 +40,9 @@ pub struct Shared {
     pub(crate) turns: Turns,
     pub(crate) hosted: HostedTasks,
     pub(crate) has_renderer: AtomicBool,
+    pub(crate) is_leading: AtomicBool,
+    /// Its latest beats did not reach the database that it shares.
+    pub(crate) is_cut_off: AtomicBool,
     /// The state directory and the config file, which no file tool may open.
     pub(crate) private_paths: Vec<PathBuf>,
     pub(crate) state_dir: PathBuf,
@@ -68,6 +71,8 @@ impl Gateway {
             turns,
             state_dir: state_dir.to_owned(),
             has_renderer: AtomicBool::new(false),
+            is_leading: AtomicBool::new(!store.is_shared()),
+            is_cut_off: AtomicBool::new(false),
             config,
             store,
             hub: Hub::new(),

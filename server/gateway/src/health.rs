@@ -1,5 +1,7 @@
 //! How the gateway is doing. A limited token learns only of its own sessions.
 
+use std::sync::atomic::Ordering;
+
 use headway_model::access::Scope;
 use headway_model::card::tool;
 use headway_model::wire::Error;
@@ -15,7 +17,11 @@ pub(crate) async fn get(gateway: &Gateway, caller: &Caller, _: GetHealth) -> Res
     let count = session_count(gateway, caller).await?;
     Ok(Health {
         sessions: Some(SessionCount { count }),
-        channels: channels::trouble::health(gateway).await?,
+        channels: channels::trouble::health(
+            gateway,
+            caller.require(Scope::Read).is_ok() && caller.sessions().is_none(),
+        )
+        .await?,
         duration_ms: clock::now() - health.ts,
         ..health
     })
@@ -60,6 +66,11 @@ pub(crate) async fn metrics(gateway: &Gateway, caller: &Caller) -> Result<String
                 "connections",
                 "Open WebSocket connections.",
                 counters.connections_opened.get().saturating_sub(counters.connections_closed.get()),
+            ),
+            sample(
+                "leader",
+                "1 if this gateway runs schedules and channels.",
+                gateway.is_leading.load(Ordering::Relaxed).into(),
             ),
             sample("requests_total", "Method calls.", counters.requests.get()),
             sample(

@@ -6,9 +6,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use headway_model::address::Address;
+use headway_model::chat::Body;
 use headway_model::session::{Session, TurnKind};
+use headway_model::wire::events::{Chat, ChatState, MessageAdded};
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, watch};
+
+use crate::events::Published;
 
 pub struct Turns {
     live: Mutex<HashMap<Address, Arc<LiveTurn>>>,
@@ -44,6 +48,22 @@ impl Turns {
             .unwrap_or_default()
     }
 
+    /// Follows the reply of a turn that another gateway hosts.
+    pub fn overhear(&self, event: &Published) {
+        if let Some(chat) = event.decode::<Chat>()
+            && let ChatState::Delta { message, .. } = chat.state
+            && let Some(turn) = self.get(&chat.about.address).filter(|turn| turn.id == chat.run_id)
+        {
+            *turn.unrecorded.lock() = message.text();
+            turn.events_sent.fetch_max(chat.seq, Ordering::Relaxed);
+        } else if let Some(added) = event
+            .decode::<MessageAdded>()
+            .filter(|added| matches!(added.message.body, Body::Assistant { .. }))
+        {
+            self.take_unrecorded(&added.about.address);
+        }
+    }
+
     pub fn addresses(&self) -> Vec<Address> {
         self.live.lock().keys().cloned().collect()
     }
@@ -53,7 +73,8 @@ impl Turns {
         self.live.lock().remove(address).inspect(|turn| drop(turn.session.send_replace(None)));
     }
 
-    /// Takes note of a committed change. Only the turns of `host` start here.
+    /// Takes note of a committed change. Only the turns of `host` start here; the others are
+    /// followed, so that a stop or a takeover keeps what they have shown.
     pub fn observe(&self, session: Arc<Session>, host: i64) {
         let mut live = self.live.lock();
         if let Some(turn) = live.get(&session.address) {
@@ -63,7 +84,8 @@ impl Turns {
             turn.session.send_replace(None);
             live.remove(&session.address);
         }
-        let Some(turn) = session.turn().filter(|turn| turn.host == Some(host)) else { return };
+        let Some(turn) = session.turn() else { return };
+        let is_own = turn.host == Some(host);
         let turn = Arc::new(LiveTurn {
             id: turn.id.clone(),
             kind: turn.kind,
@@ -73,7 +95,9 @@ impl Turns {
             events_sent: AtomicU64::new(0),
         });
         live.insert(session.address.clone(), turn.clone());
-        _ = self.started.send(turn);
+        if is_own {
+            _ = self.started.send(turn);
+        }
     }
 }
 

@@ -30,6 +30,7 @@ pub struct Connect {
 
 impl Connect {
     pub fn execute(self, remote: &Remote) -> Result<()> {
+        remote.given_url()?;
         let program = std::env::current_exe()?
             .to_str()
             .context("the path of headway is not UTF-8")?
@@ -65,7 +66,9 @@ impl Connect {
             };
             lines.push(one_line(&format!("{done} {}", file.path.display())));
         }
-        if !self.remove {
+        if self.dry_run && !self.remove {
+            lines.push(format!("\nThe server's entry: {}", setup.server));
+        } else if !self.remove {
             lines.push(format!(
                 "\nNext: keep `headway serve` running, and restart {}.",
                 setup.title

@@ -76,7 +76,11 @@ impl Hook {
             let address = client.address(&session, self.named.agent.as_deref())?;
             let origin = Origin {
                 source: Source::Hook,
-                label: event.cwd.as_deref().and_then(label),
+                label: event
+                    .cwd
+                    .as_deref()
+                    .and_then(label)
+                    .map(|name| format!("{name} · {}", self.client.title())),
                 folder: event.cwd.clone(),
             };
             let report = ReportActivity {
@@ -98,7 +102,7 @@ impl Hook {
 }
 
 pub fn label(folder: &str) -> Option<String> {
-    Some(shorten(Path::new(folder).file_name()?.to_str()?, MAX_LABEL_BYTES))
+    Some(shorten(Path::new(folder).file_name()?.to_str()?, MAX_LABEL_BYTES / 2))
 }
 
 fn reply(event: &HookEvent, mut fields: Value) -> Result<()> {

@@ -84,7 +84,15 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        // The exit code of a usage error would make a coding agent block the user's prompt.
+        Err(error) if std::env::args_os().nth(1).is_some_and(|command| command == "hook") => {
+            _ = error.print();
+            return ExitCode::SUCCESS;
+        }
+        Err(error) => error.exit(),
+    };
     let is_closed_pipe = |error: &anyhow::Error| {
         error
             .downcast_ref::<std::io::Error>()

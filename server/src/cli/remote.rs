@@ -79,13 +79,22 @@ impl Remote {
         Ok(is_meant || self.database_url().is_some())
     }
 
-    /// Looks the address up each time, since a restarted gateway may have another port.
-    pub async fn connect(&self) -> Result<Client> {
-        let url = match self.url.as_deref().map(str::trim).filter(|url| !url.is_empty()) {
+    pub fn given_url(&self) -> Result<Option<&str>> {
+        match self.url.as_deref().map(str::trim).filter(|url| !url.is_empty()) {
+            Some(url) if url.contains(['#', '@']) => {
+                bail!("the gateway's URL must hold no token; put that in HEADWAY_TOKEN")
+            }
             Some(url) if !url.contains("://") => {
                 bail!("the gateway's URL {url:?} must start with http:// or ws://")
             }
-            Some(url) => url.trim_end_matches('/').to_owned(),
+            url => Ok(url.map(|url| url.trim_end_matches('/'))),
+        }
+    }
+
+    /// Looks the address up each time, since a restarted gateway may have another port.
+    pub async fn connect(&self) -> Result<Client> {
+        let url = match self.given_url()? {
+            Some(url) => url.to_owned(),
             None => self
                 .state_dir()?
                 .gateway_url()?

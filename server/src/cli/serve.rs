@@ -1,5 +1,6 @@
 //! `headway serve`.
 
+use std::io::IsTerminal;
 use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 
@@ -49,7 +50,11 @@ impl Serve {
         let server = Server::start(options).await?;
         let (url, token) =
             (server.url(), utf8_percent_encode(server.owner_token(), ESCAPED_IN_LINK));
-        output::print(&format!("Headway is listening on {url}\nSign in: {url}/#token={token}"))?;
+        // Whoever gave the token has it already, and a service's output ends up in a log.
+        let is_shown = token_from_environment().is_none() || std::io::stdout().is_terminal();
+        let sign_in =
+            if is_shown { format!("#token={token}") } else { " (with HEADWAY_TOKEN)".to_owned() };
+        output::print(&format!("Headway is listening on {url}\nSign in: {url}/{sign_in}"))?;
         server.run(web::router(), stop).await
     }
 }

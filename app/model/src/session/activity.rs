@@ -30,6 +30,7 @@ pub enum Activity {
         is_card_write: bool,
     },
     SubagentToolUsed,
+    SubagentEnded,
     Waiting {
         #[serde(skip_serializing_if = "Option::is_none")]
         reason: Option<String>,
@@ -98,7 +99,26 @@ impl Session {
     /// `new_id` names the run, if this opens one.
     pub fn observe(&mut self, activity: Activity, new_id: String, now: Millis) -> Option<Cue> {
         self.expire_leases(now);
+        let is_subagents = matches!(
+            activity,
+            Activity::SubagentToolUsed
+                | Activity::SubagentEnded
+                | Activity::Waiting { is_subagent: true, .. }
+        );
+        let was_delegated = self.hooked_run().is_none_or(|run| run.is_delegated);
+        let cue = self.apply(activity, new_id, now);
+        if let Some(id) = self.hooked_run().map(|run| run.id.clone()) {
+            self.run_mut(&id)?.is_delegated = was_delegated && is_subagents;
+        }
+        cue
+    }
+
+    fn apply(&mut self, activity: Activity, new_id: String, now: Millis) -> Option<Cue> {
         match activity {
+            Activity::SubagentEnded if self.hooked_run().is_some_and(|run| run.is_delegated) => {
+                self.end_hooked_run(RunState::Done, None, now)
+            }
+            Activity::SubagentEnded => {}
             Activity::Opened => {}
             Activity::Compacted => return self.card.is_some().then_some(Cue::Card),
             Activity::Prompted => {

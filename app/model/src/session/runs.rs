@@ -42,6 +42,9 @@ pub struct Run {
     /// It waits for its user itself, and not only through a subagent.
     #[serde(default)]
     pub(super) is_own_wait: bool,
+    /// Only subagents work in it: their parent has answered already.
+    #[serde(default)]
+    pub(super) is_delegated: bool,
     #[serde(default)]
     pub(super) was_checked: bool,
     lease_ms: Millis,
@@ -185,6 +188,14 @@ impl Session {
         self.runs.iter().find(|run| run.id == id)
     }
 
+    /// The first run to fail after `time`, of the few that are kept.
+    pub fn failure_after(&self, time: Millis) -> Option<&Run> {
+        self.runs
+            .iter()
+            .filter(|run| run.state == RunState::Failed && run.ended_at > Some(time))
+            .min_by_key(|run| run.ended_at)
+    }
+
     pub fn active_runs(&self) -> impl DoubleEndedIterator<Item = &Run> {
         self.runs.iter().filter(|run| run.state.is_active())
     }
@@ -246,6 +257,7 @@ impl Session {
             has_failed_write: false,
             takes_requests: kind == RunKind::Hooked,
             is_own_wait: false,
+            is_delegated: false,
             was_checked: false,
             lease_ms: DEFAULT_LEASE,
             heard_at: now,

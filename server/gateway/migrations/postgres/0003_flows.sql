@@ -82,6 +82,10 @@ CREATE INDEX tasks_by_age ON task_runs (created_at, serial);
 CREATE INDEX tasks_by_update ON task_runs ((COALESCE(last_event_at, started_at, created_at)), serial);
 CREATE INDEX tasks_by_end ON task_runs ((COALESCE(ended_at, 0)), serial);
 CREATE INDEX tasks_by_owner ON task_runs (owner_key, created_at, serial);
+CREATE INDEX tasks_by_status ON task_runs (status, created_at, serial);
+-- The few that an audit may have something to say about.
+CREATE INDEX tasks_suspect ON task_runs (created_at, serial) WHERE (status IN ('queued', 'running') OR status = 'lost'
+    OR delivery_status = 'failed' OR cleanup_after IS NULL OR started_at < created_at OR ended_at < started_at OR ended_at < created_at);
 CREATE INDEX tasks_by_flow ON task_runs (parent_flow_id) WHERE parent_flow_id IS NOT NULL;
 CREATE INDEX tasks_by_run ON task_runs (run_id) WHERE run_id IS NOT NULL;
 CREATE INDEX tasks_by_child ON task_runs (child_session_key) WHERE child_session_key IS NOT NULL;

@@ -180,7 +180,7 @@ impl<'a> Agent<'a> {
             self.answer = Some(Body::assistant(text.to_owned(), Vec::new(), stop_reason));
         }
         if !is_silent || !reply.calls.is_empty() {
-            let seq = self.record(&body).await?;
+            let seq = self.actor.record(vec![body.clone()]).await?;
             self.context.add_reply(seq, &body, reply.thoughts.clone());
         }
         Ok(!is_silent)
@@ -205,14 +205,9 @@ impl<'a> Agent<'a> {
             tool_name: call.name.clone(),
             is_error,
         };
-        let seq = self.record(&result).await?;
+        let seq = self.actor.record(vec![result.clone()]).await?;
         self.context.add(seq, &result);
         Ok(())
-    }
-
-    async fn record(&self, body: &Body) -> Result<Option<i64>, Error> {
-        let body = body.clone();
-        self.actor.edit(|session, now| session.record(body, now)).await
     }
 
     fn done(self) -> Ending {

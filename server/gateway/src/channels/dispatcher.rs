@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use headway_model::wire::Error;
-use headway_model::wire::events::{Chat, Event};
+use headway_model::wire::events::Chat;
 use tokio::sync::broadcast::error::RecvError;
 use tokio::time::{Instant, timeout_at};
 use tokio_util::task::AbortOnDropHandle;
@@ -61,6 +61,7 @@ impl Lanes {
                 let lane = Arc::new(Lane::new(gateway.clone(), name));
                 (lane.clone(), AbortOnDropHandle::new(tokio::spawn(lane.run())))
             });
+            lane.refused.lock().clear();
             lane.wake();
         }
         Ok(())
@@ -72,9 +73,7 @@ impl Lanes {
         else {
             return;
         };
-        let chat = (event.name == Chat::NAME)
-            .then(|| serde_json::from_str::<Chat>(&event.payload).ok())
-            .flatten();
+        let chat = event.decode::<Chat>();
         for (lane, _) in names.iter().filter_map(|name| self.open.get(name)) {
             chat.iter().for_each(|chat| lane.note_reply(chat));
             lane.wake();

@@ -32,12 +32,10 @@ pub async fn unfollow(
     params: Unfollow,
 ) -> Result<Following, Error> {
     let address = caller.address(gateway, &params.session_key, params.agent_id.as_deref()).await?;
-    set(
-        gateway,
-        Draft::new(address, Chat::parse(params.channel, &params.to)?, Purpose::Follow),
-        false,
-    )
-    .await
+    let chat = Chat::parse(params.channel, &params.to)?;
+    let following = set(gateway, Draft::new(address, chat.clone(), Purpose::Follow), false).await?;
+    super::trouble::note(gateway, chat.channel, Some(&chat), None).await;
+    Ok(following)
 }
 
 async fn set(gateway: &Gateway, draft: Draft, following: bool) -> Result<Following, Error> {

@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::lane::hold_after;
 use super::services::{Fault, telegram};
-use super::trouble::{self, Direction};
+use super::trouble;
 use crate::config::ChannelConfig;
 use crate::events::Announcement;
 use crate::sessions::{Edit, from_gateway};
@@ -45,7 +45,7 @@ pub async fn run(gateway: &Gateway) {
         let started = Instant::now();
         let fault = poll(gateway, settings).await.err();
         failures = if fault.is_some() { failures + 1 } else { 0 };
-        trouble::note(gateway, Channel::Telegram, Direction::Receiving, fault.as_ref()).await;
+        trouble::note(gateway, Channel::Telegram, None, fault.as_ref()).await;
         sleep_until(
             (started + LEAST_POLL_INTERVAL)
                 .max(Instant::now() + hold_after(fault.as_ref(), failures)),
@@ -171,20 +171,30 @@ async fn deliver(
         .turn()
         .and_then(|turn| turn.prompt.as_ref())
         .is_some_and(|prompt| !prompt.ask.is_approval());
+    // In a group, Telegram adds the bot's name to a command.
     let command = text.split([' ', '@']).next().unwrap_or_default();
     let answer = match command {
         "/stop" => {
+            let was_working = session.row(0).can_stop;
             session.stop(tx);
-            Some("Stopped.")
+            Some(if was_working { "Stopped." } else { "Nothing is running." })
         }
         _ if is_asked && command != "/reset" => {
             session.resolve_prompt(Resolution::Answered(text.clone()), tx.now);
             None
         }
         _ => {
+            let awaits_approval = session.prompts().any(|prompt| prompt.ask.is_approval());
             let is_reset = command == "/reset";
-            chat::Input::parse(text.clone())?.apply(gateway, tx, session, &run_id).await?;
-            return Ok(is_reset.then_some("Session reset."));
+            chat::Input::parse(if is_reset {
+                format!("{command} {}", text.split_once(' ').unwrap_or_default().1)
+            } else {
+                text.clone()
+            })?
+            .apply(gateway, tx, session, &run_id)
+            .await?;
+            return Ok(is_reset.then_some("Session reset.").or(awaits_approval
+                .then_some("The agent waits for an approval, which is given in the web UI.")));
         }
     };
     session.save(tx).await.map(|_| answer)

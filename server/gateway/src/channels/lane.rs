@@ -15,7 +15,7 @@ use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
 use super::services::{self, Call, Fault};
-use super::trouble::{self, Direction};
+use super::trouble;
 use super::{drafts, letters};
 use crate::Gateway;
 
@@ -24,7 +24,7 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 pub struct Lane {
     pub gateway: Gateway,
     pub name: String,
-    /// What each draft last showed in vain, which is not tried again until it changes.
+    /// What each draft last showed in vain, which is tried again only when the lanes are next read.
     pub refused: Mutex<HashMap<String, String>>,
     woken: Notify,
     is_at_rest: AtomicBool,
@@ -107,8 +107,7 @@ impl Lane {
     pub async fn call(&self, chat: &Chat, call: Call<'_>) -> Result<Option<String>, Fault> {
         let outcome = services::call(&self.gateway.config, chat, call).await;
         self.pace(services::pace(chat), outcome.as_ref().err());
-        trouble::note(&self.gateway, chat.channel, Direction::Sending, outcome.as_ref().err())
-            .await;
+        trouble::note(&self.gateway, chat.channel, Some(chat), outcome.as_ref().err()).await;
         outcome
     }
 

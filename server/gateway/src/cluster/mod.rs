@@ -5,6 +5,7 @@ mod liveness;
 mod orphans;
 mod peers;
 
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use headway_model::wire::Error;
@@ -45,11 +46,13 @@ pub async fn lead<Duties: Future<Output = ()> + Send + 'static>(
     }
     let (mut liveness, mut leading, mut term_end) =
         (Liveness::default(), None, Instant::now() + TERM);
+    let mut beaten_at = Instant::now();
     loop {
         let started = Instant::now();
         let round = async {
             let members = beat(&gateway, liveness.dead()).await?;
             liveness.observe(&members);
+            beaten_at = Instant::now();
             Ok::<_, Error>(members.first().is_some_and(|first| first.id == gateway.id))
         };
         match timeout_at(term_end.min(started + TERM), round).await {
@@ -63,6 +66,8 @@ pub async fn lead<Duties: Future<Output = ()> + Send + 'static>(
             Ok(Err(_)) if leading.is_some() => {}
             _ => (leading, term_end) = (None, Instant::now() + BEAT + TERM),
         }
+        gateway.is_leading.store(leading.is_some(), Ordering::Relaxed);
+        gateway.is_cut_off.store(beaten_at.elapsed() > TERM, Ordering::Relaxed);
         sleep(BEAT).await;
     }
 }

@@ -30,7 +30,11 @@ pub async fn end(gateway: &Gateway) -> Result<(), Error> {
                 if let Some(mut session) =
                     Edit::find(&gateway, tx, &orphan.address).await?.filter(is_same)
                 {
-                    session.end_turn(Ending::silent(Outcome::Interrupted), String::new(), tx.now);
+                    session.end_turn(
+                        Ending::silent(Outcome::Interrupted),
+                        gateway.turns.take_unrecorded(&orphan.address),
+                        tx.now,
+                    );
                     session.save(tx).await?;
                 }
             }

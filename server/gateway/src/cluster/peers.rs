@@ -8,6 +8,7 @@ use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
 use crate::Gateway;
+use crate::events::Announcement;
 use crate::relayed::Relayed;
 use crate::store::Presence;
 
@@ -68,10 +69,13 @@ fn hear(gateway: &Gateway, item: Relayed) {
     match item {
         Relayed::Turn(session) => gateway.turns.observe(session, gateway.id),
         Relayed::StopTask(id) => gateway.hosted.stop(&id),
-        other => other
-            .into_announcement()
-            .into_iter()
-            .for_each(|announcement| gateway.hub.announce(announcement)),
+        other => {
+            let Some(announcement) = other.into_announcement() else { return };
+            if let Announcement::Event(event) = &announcement {
+                gateway.turns.overhear(event);
+            }
+            gateway.hub.announce(announcement);
+        }
     }
 }
 

@@ -6,10 +6,12 @@ mod listen;
 mod site;
 mod upgrade;
 
+use std::sync::atomic::Ordering;
+
 use axum::Router;
 use axum::extract::rejection::StringRejection;
 use axum::extract::{DefaultBodyLimit, Path, State};
-use axum::http::header;
+use axum::http::{StatusCode, header};
 use axum::middleware::from_fn_with_state;
 use axum::response::IntoResponse;
 use axum::routing::{get, post};
@@ -24,7 +26,7 @@ use crate::{health, mcp, rpc};
 pub(crate) fn router(site: Site, pages: Router<Site>) -> Router {
     let mcp = mcp::http::service(site.gateway.clone());
     Router::new()
-        .route("/readyz", get(async || "ready\n"))
+        .route("/readyz", get(readiness))
         .route("/metrics", get(metrics))
         .route("/rpc/{method}", post(call).layer(DefaultBodyLimit::max(MAX_PARAMS_BYTES)))
         .route(
@@ -37,6 +39,14 @@ pub(crate) fn router(site: Site, pages: Router<Site>) -> Router {
         .layer(from_fn_with_state(site.clone(), upgrade::upgrade_sockets))
         .layer(from_fn_with_state(site.clone(), guard::check_host_and_origin))
         .with_state(site)
+}
+
+/// A balancer should prefer the gateways that still reach their database.
+async fn readiness(State(site): State<Site>) -> impl IntoResponse {
+    match site.gateway.is_cut_off.load(Ordering::Relaxed) {
+        true => (StatusCode::SERVICE_UNAVAILABLE, "the database does not answer\n"),
+        false => (StatusCode::OK, "ready\n"),
+    }
 }
 
 async fn call(

@@ -34,6 +34,7 @@ const FIRST_LOOK: Duration = Duration::from_millis(5);
 const RAREST_LOOK: Duration = Duration::from_millis(250);
 
 pub(crate) struct Launch {
+    pub flow_id: String,
     pub args: Map<String, Value>,
     /// Without it, the pipeline has a session of its own.
     pub session: Option<Address>,
@@ -53,6 +54,7 @@ pub(crate) async fn run(
         None => None,
     };
     let launch = Launch {
+        flow_id: ledger::new_id(),
         args: params.args.unwrap_or_default(),
         session,
         keeps_card: true,
@@ -149,7 +151,7 @@ pub(crate) async fn start(
     let session = launch.session.map_or_else(own_session, Ok)?;
     gateway.config.agent(session.agent_id())?;
     let checkpoint = Checkpoint {
-        flow_id: ledger::new_id(),
+        flow_id: launch.flow_id,
         definition: checked.definition.clone(),
         file: checked.file.clone(),
         folder: launch

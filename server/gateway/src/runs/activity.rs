@@ -18,7 +18,7 @@ pub async fn observe(
     let origin = super::outside_origin(params.origin)?;
     let is_end = matches!(
         params.activity,
-        Activity::Answered { .. } | Activity::Stopped | Activity::Cleared
+        Activity::Answered { .. } | Activity::SubagentEnded | Activity::Stopped | Activity::Cleared
     );
     gateway
         .write(move |gateway, tx| {

@@ -12,7 +12,7 @@ use serde_json::json;
 use super::payloads::Outcome;
 use super::{delete, save};
 use crate::sessions::{Edit, from_gateway};
-use crate::store::{Receipt, Tx, TxResult};
+use crate::store::{Halt, Receipt, Tx, TxResult};
 use crate::{Gateway, outbox};
 
 const MAX_SUMMARY_BYTES: usize = 2000;
@@ -30,9 +30,17 @@ pub async fn conclude(
     run.status =
         if matches!(outcome, Outcome::Failed(..)) { RunStatus::Error } else { RunStatus::Ok };
     (job.state.last_run_status, job.state.last_error) = (Some(run.status), None);
-    let is_waiting = matches!(outcome, Outcome::Waiting(_));
+    (run.error, run.completion_status) = (None, Completion::Unknown);
+    // A blocked pipeline has failed for now, and may yet be retried.
+    let is_waiting = match (&outcome, &run.flow_id) {
+        (Outcome::Failed(..), Some(id)) => tx
+            .checkpoint_of(id)
+            .await?
+            .is_some_and(|run| !matches!(run.halt, Some(Halt::Failed(_) | Halt::Cancelled))),
+        (outcome, _) => matches!(outcome, Outcome::Waiting(_)),
+    };
     match outcome {
-        Outcome::Waiting(_) => job.state.consecutive_errors = Some(0),
+        Outcome::Waiting(_) => {}
         Outcome::Done(text) => {
             job.state.consecutive_errors = Some(0);
             let Some(route) = job.delivery_route().ok().flatten().filter(|route| {

@@ -81,12 +81,23 @@ async fn start_due(gateway: &Gateway, since: Millis, catch_up: &mut CatchUp) -> 
 /// Logs the runs that a crash cut off, and completes those whose pipeline has got past its gate.
 async fn close_runs(gateway: &Gateway) -> Result<(), Error> {
     for job in gateway.store.interrupted_jobs().await? {
-        let outcome = Outcome::Failed(
-            TaskStatus::Lost,
-            "The run was interrupted: the gateway stopped while it was running.".to_owned(),
-        );
+        let run_id = job.state.running.as_ref().map_or("", |running| &running.run_id);
+        let (outcome, flow_id) =
+            match gateway.store.checkpoint_of(run_id).await?.map(pipelines::envelope_of) {
+                // A pipeline recovers by itself, and its job must not start beside it.
+                Some(envelope) if envelope.is_running() => continue,
+                Some(envelope) => (Outcome::from(envelope.clone()), envelope.flow_id),
+                None => (
+                    Outcome::Failed(
+                        TaskStatus::Lost,
+                        "The run was interrupted: the gateway stopped while it was running."
+                            .to_owned(),
+                    ),
+                    None,
+                ),
+            };
         gateway
-            .write(move |gateway, tx| Box::pin(runner::finish(gateway, tx, job, outcome, None)))
+            .write(move |gateway, tx| Box::pin(runner::finish(gateway, tx, job, outcome, flow_id)))
             .await?;
     }
     for run in gateway.store.runs_with_ended_pipeline().await? {

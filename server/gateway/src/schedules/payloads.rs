@@ -162,7 +162,11 @@ async fn run_pipeline(
     started: &mut Option<String>,
     stop: CancellationToken,
 ) -> Result<Outcome, Error> {
+    // The flow takes the run's id, so that it is found again after a crash.
+    let flow_id =
+        job.state.running.as_ref().map(|running| running.run_id.clone()).unwrap_or_default();
     let launch = Launch {
+        flow_id,
         args,
         session: session(&gateway.config, job)?,
         keeps_card: true,

@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use futures::future::BoxFuture;
 use headway_model::address::Address;
-use headway_model::chat::{Ask, Prompt, Resolution};
+use headway_model::chat::{Ask, Body, Prompt, Resolution};
 use headway_model::session::{Session, TurnKind};
 use headway_model::wire::Error;
 use headway_model::{DAY, Millis};
 use parking_lot::Mutex;
-use tokio::time::{Instant, timeout};
+use tokio::time::{Duration, Instant, sleep, timeout};
 use uuid::Uuid;
 
 use super::Edit;
@@ -61,6 +61,26 @@ impl Actor {
             })
         })
         .await
+    }
+
+    /// Adds the run's own messages, and returns the place of the last. Work that is done must not be
+    /// lost to an outage of the database, so that is waited out.
+    pub async fn record(&self, bodies: Vec<Body>) -> Result<Option<i64>, Error> {
+        let (before, mut is_retry) =
+            (self.session().map(|session| session.conversation().length), false);
+        loop {
+            let bodies = bodies.clone();
+            let recorded = self.edit(move |session, now| match session.conversation().length {
+                // A commit that seemed to fail has landed.
+                length if is_retry && Some(length) > before => Some(length),
+                _ => bodies.into_iter().fold(None, |_, body| session.record(body, now)),
+            });
+            match recorded.await {
+                Err(error) if error.retryable => sleep(Duration::from_secs(1)).await,
+                outcome => return outcome,
+            }
+            is_retry = true;
+        }
     }
 
     pub async fn write<T, Job>(&self, job: Job) -> Result<T, Error>

@@ -109,6 +109,15 @@ impl Database {
         Ok(Self { engine, options: options.disable_statement_logging(), patience: PATIENCE })
     }
 
+    /// Writes a consistent copy to an empty file, while others go on writing. Nothing is migrated,
+    /// so a backup before an upgrade still opens with the older version.
+    pub async fn copy_to(&self, file: &str) -> Result<()> {
+        let copy = async {
+            Statement::new("VACUUM INTO $1", [file.into()]).rows(&mut self.connect().await?).await
+        };
+        copy.await.map(drop).map_err(|error| anyhow!("{error}"))
+    }
+
     pub(super) fn url(&self) -> &str {
         self.options.database_url.as_str()
     }

@@ -1,5 +1,6 @@
 //! Drafts: the chat messages that are kept in step with a session.
 
+use headway_model::Millis;
 use headway_model::address::Address;
 use headway_model::channel::Chat;
 use headway_model::wire::{Error, json};
@@ -15,8 +16,10 @@ pub struct Draft {
     pub chat: Chat,
     pub purpose: Purpose,
     pub message: Option<Posted>,
-    /// The wait or failure that was last told of.
+    /// The wait that was last told of.
     pub told: Option<String>,
+    /// Failures up to this time need no telling.
+    pub told_through: Millis,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -38,7 +41,7 @@ pub struct Posted {
 
 impl Draft {
     pub fn new(address: Address, chat: Chat, purpose: Purpose) -> Self {
-        Self { address, chat, purpose, message: None, told: None }
+        Self { address, chat, purpose, message: None, told: None, told_through: 0 }
     }
 
     pub fn id(&self) -> String {
@@ -82,7 +85,7 @@ impl Tx {
         self.change(
             "INSERT INTO drafts (draft_id, lane, session_key, agent_id, record) VALUES ($1, $2, $3, $4, $5)
              ON CONFLICT (draft_id) DO UPDATE SET is_ended = 0, record = $5",
-            arguments![draft.id(), draft.chat.lane(), draft.address.key(), draft.address.agent_id(), json::encode(&Draft { message, ..draft.clone() })],
+            arguments![draft.id(), draft.chat.lane(), draft.address.key(), draft.address.agent_id(), json::encode(&Draft { message, told_through: self.now - 1, ..draft.clone() })],
         );
         Ok(true)
     }

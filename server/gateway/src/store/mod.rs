@@ -98,15 +98,6 @@ impl Store {
         self.writer.catch_up().await;
     }
 
-    /// Writes a consistent copy to a new file, while others go on writing.
-    pub async fn copy_to(&self, file: &str) -> anyhow::Result<()> {
-        Statement::new("VACUUM INTO $1", statement::arguments![file])
-            .rows(&self.readers)
-            .await
-            .map_err(|error| anyhow::anyhow!("{error}"))?;
-        Ok(())
-    }
-
     pub fn counters(&self) -> &WriterCounters {
         self.writer.counters()
     }

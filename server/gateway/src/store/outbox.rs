@@ -45,6 +45,12 @@ impl Store {
             .pop())
     }
 
+    /// The first few whose name starts so.
+    pub async fn channel_notes_under(&self, prefix: &str) -> Result<Vec<String>, Error> {
+        let sql = "SELECT value FROM channel_notes WHERE name LIKE $1 ORDER BY name LIMIT 5";
+        self.column(Statement::new(sql, arguments![format!("{prefix}%")])).await
+    }
+
     pub async fn channel_note(&self, name: &str) -> Result<Option<String>, Error> {
         Ok(self.column(note(name)).await?.pop())
     }

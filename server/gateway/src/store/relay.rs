@@ -34,21 +34,27 @@ impl Relay {
         )
     }
 
+    /// Starts with the last row that was seen, or with an earlier one if the database has gone back.
     pub fn unseen(&self) -> Statement {
-        Statement::new(
-            "SELECT seq, record FROM relay WHERE seq > $1 ORDER BY seq LIMIT $2",
-            arguments![self.seen, READ_AT_ONCE],
-        )
+        let sql = "SELECT seq, CASE WHEN seq > $1 THEN record ELSE '' END FROM relay
+             WHERE seq >= (SELECT CASE WHEN MAX(seq) < $1 THEN MAX(seq) ELSE $1 END FROM relay) ORDER BY seq LIMIT $2";
+        Statement::new(sql, arguments![self.seen, READ_AT_ONCE])
     }
 
     /// Whether there may be more.
     pub fn pass_on(&mut self, rows: &[AnyRow]) -> sqlx::Result<bool> {
+        if rows.is_empty() && std::mem::take(&mut self.seen) > 0 {
+            (self.listener)(None);
+        }
         for row in rows {
-            let seq = row.try_get(0)?;
-            if std::mem::replace(&mut self.seen, seq) + 1 != seq {
+            let seq: i64 = row.try_get(0)?;
+            let step = seq - std::mem::replace(&mut self.seen, seq);
+            if !(0..=1).contains(&step) {
                 (self.listener)(None);
             }
-            (self.listener)(Some(&row.try_get::<String, _>(1)?));
+            if step > 0 {
+                (self.listener)(Some(&row.try_get::<String, _>(1)?));
+            }
         }
         Ok(rows.len() as i64 == READ_AT_ONCE)
     }

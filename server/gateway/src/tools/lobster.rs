@@ -49,6 +49,7 @@ pub async fn run(actor: &Actor, Arguments { file, args }: Arguments) -> Result<O
                     .await?;
             }
             let launch = Launch {
+                flow_id: crate::flows::ledger::new_id(),
                 args,
                 session: Some(actor.address.clone()),
                 keeps_card: false,

@@ -16,12 +16,13 @@ pub fn setup(launch: &Launch) -> Result<Setup> {
         ("PostToolUse", None),
         ("PostToolUseFailure", None),
         ("Notification", None),
+        ("SubagentStop", None),
         ("Stop", None),
         ("StopFailure", None),
         ("SessionEnd", None),
     ];
     Ok(Setup {
-        title: "Claude Code",
+        title: HookedClient::Claude.title(),
         server_file: folder("CLAUDE_CONFIG_DIR", "")?.join(".claude.json"),
         servers_path: &["mcpServers"],
         server: json!({ "type": "stdio", "command": launch.program, "args": launch.arguments }),
@@ -32,7 +33,7 @@ pub fn setup(launch: &Launch) -> Result<Setup> {
         }),
         advice: &[
             "Hooks run only in folders that you have trusted.",
-            "When it first asks to use progress_card, allow that for good.",
+            "To spare it asking before each card, add mcp__headway__progress_card to the allowed tools in /permissions.",
             "Its own plan tools are off by default on newer models. To see those plans too, set CLAUDE_CODE_ENABLE_TODO_TOOLS=1.",
         ],
     })

@@ -14,6 +14,7 @@ pub fn setup(launch: &Launch) -> Result<Setup> {
         ("UserPromptSubmit", None),
         ("PermissionRequest", None),
         ("PostToolUse", None),
+        ("SubagentStop", None),
         ("Stop", None),
         ("Interrupt", None),
         ("SessionEnd", None),
@@ -22,7 +23,7 @@ pub fn setup(launch: &Launch) -> Result<Setup> {
     let variables =
         ["HEADWAY_TOKEN", "HEADWAY_URL", "HEADWAY_STATE_DIR", "HEADWAY_SESSION", "HEADWAY_AGENT"];
     Ok(Setup {
-        title: "Codex",
+        title: HookedClient::Codex.title(),
         server_file: home.join("config.toml"),
         servers_path: &["mcp_servers"],
         server: json!({ "command": launch.program, "args": launch.arguments, "env_vars": variables }),

@@ -76,6 +76,7 @@ pub struct HookEvent {
     stop_hook_active: bool,
     background_tasks: Value,
     error: Value,
+    last_assistant_message: Option<String>,
 }
 
 impl Client {
@@ -95,6 +96,13 @@ impl HookedClient {
         match self {
             Self::Claude => "claude",
             Self::Codex => "codex",
+        }
+    }
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Claude => "Claude Code",
+            Self::Codex => "Codex",
         }
     }
 
@@ -125,6 +133,7 @@ impl HookEvent {
                 Activity::Waiting { reason: None, is_subagent }
             }
             ("PostToolUse" | "PostToolUseFailure", _) if is_subagent => Activity::SubagentToolUsed,
+            ("SubagentStop", _) => Activity::SubagentEnded,
             _ if is_subagent => return None,
             ("PostToolUse", _) => Activity::ToolUsed {
                 plan: client.plan_change(self),
@@ -146,7 +155,10 @@ impl HookEvent {
                 Activity::Answered { can_continue: false, wants_self_check: false }
             }
             ("StopFailure", _) => Activity::Failed {
-                reason: self.error.as_str().map(|error| error.replace('_', " ")),
+                reason: self
+                    .last_assistant_message
+                    .clone()
+                    .or(self.error.as_str().map(|error| error.replace('_', " "))),
             },
             ("SessionEnd", Some("clear")) => Activity::Cleared,
             ("Interrupt" | "SessionEnd", _) => Activity::Stopped,

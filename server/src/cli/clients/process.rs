@@ -1,7 +1,7 @@
 //! Which conversation a client process is in. Its hooks note that and its MCP server reads it,
 //! since the server keeps the id that it was started with when the user clears or resumes.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use headway_gateway::state_dir::StateDir;
 use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
@@ -20,6 +20,11 @@ impl ClientProcess {
             (System::new()?, Pid::from_u32(std::os::unix::process::parent_id()));
         loop {
             let process = look_up(&mut system, pid).context("the client's process is gone")?;
+            // Codex can run the conversations of every terminal in one such process.
+            ensure!(
+                !process.cmd().iter().any(|word| word == "app-server"),
+                "the client's process is shared"
+            );
             match process.parent().filter(|_| is_shell_wrapper(process)) {
                 Some(parent) => pid = parent,
                 None => {

@@ -28,6 +28,10 @@ pub fn set_table(
             return Ok(());
         };
         let table = keys.iter().chain([&name]).try_fold(root, |table, key| child(&table, key))?;
+        // An entry for HTTP would win over ours, or contradict it.
+        if table.get("command").is_none() {
+            table.properties().into_iter().for_each(|field| field.remove());
+        }
         for (name, value) in fields {
             let mut value = value.clone();
             match table.get(name) {

@@ -75,7 +75,11 @@ impl ConfigFile {
             self.text.clone()
         };
         let save = || -> Result<()> {
-            let path = fs::canonicalize(&self.path).unwrap_or_else(|_| self.path.clone());
+            let path =
+                fs::canonicalize(&self.path).or_else(|_| fs::read_link(&self.path)).map_or_else(
+                    |_| self.path.clone(),
+                    |target| self.path.with_file_name("").join(target),
+                );
             let folder = path.parent().context("it has no folder")?;
             fs::create_dir_all(folder)?;
             let mut file = tempfile::NamedTempFile::new_in(folder)?;

@@ -24,6 +24,10 @@ pub fn set_table(
         None => drop(parent.remove(name)),
         Some(fields) => {
             let table = child(parent, name)?;
+            // An entry for HTTP would contradict ours.
+            if !table.contains_key("command") {
+                table.clear();
+            }
             for (name, value) in fields {
                 if table.get(name).map(as_json).as_ref() != Some(value) {
                     let words = || {

@@ -4,7 +4,6 @@ use std::pin::pin;
 use std::time::Duration;
 
 use agent_client_protocol::v1::schema::*;
-use headway_model::card::tool;
 use headway_model::chat::{Ask, Body, Decision, Resolution};
 use headway_model::session::{Ending, Outcome, TurnKind};
 use headway_model::text::{shorten, strip_invisible};
@@ -146,18 +145,11 @@ async fn converse(
 }
 
 /// Writing the card needs no approval. Nobody sees a status turn, so it may do nothing else.
-async fn is_allowed(
-    actor: &Actor,
-    (title, input): (String, Option<String>),
-    folder: String,
-) -> Result<bool, Error> {
-    let is_card_write =
-        [format!("mcp__headway__{}", tool::NAME), format!("headway_{}", tool::NAME)]
-            .contains(&title);
-    if is_card_write || actor.kind() == TurnKind::Status {
-        return Ok(is_card_write);
+async fn is_allowed(actor: &Actor, what: Option<String>, folder: String) -> Result<bool, Error> {
+    let Some(command) = what else { return Ok(true) };
+    if actor.kind() == TurnKind::Status {
+        return Ok(false);
     }
-    let command = [Some(title), input].into_iter().flatten().collect::<Vec<_>>().join("\n");
     let approval =
         Ask::Approval { command: shorten(&strip_invisible(&command), MAX_REQUEST_BYTES), folder };
     Ok(actor.ask(approval).await? == Resolution::Decided(Decision::Allow))

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use headway_model::card::{Content, PlanItem};
+use headway_model::card::{Content, PlanItem, tool};
 use headway_model::chat::{Body, Part, StopReason, ToolCall};
 use headway_model::text::{one_line, shorten};
 use headway_model::wire::Error;
@@ -50,15 +50,23 @@ impl<'a> Scribe<'a> {
         }
     }
 
-    /// The title of a call that asks for permission, and its input unless the title shows that.
-    pub fn describe(&self, call: &Value) -> (String, Option<String>) {
-        let known = call["toolCallId"].as_str().and_then(|id| self.calls.get(id));
-        let field = |name| call.get(name).or_else(|| known?.get(name));
-        let title = field("title").and_then(Value::as_str).unwrap_or("A tool call");
-        let input = field("rawInput").map(|input| {
+    /// What a call that asks for permission would do. `None` for a card write, which needs none.
+    pub fn describe(&self, call: &Value) -> Option<String> {
+        let mut fields = call["toolCallId"]
+            .as_str()
+            .and_then(|id| self.calls.get(id))
+            .cloned()
+            .unwrap_or_default();
+        fields.extend(call.as_object().cloned().unwrap_or_default());
+        let call = Value::Object(fields);
+        let title = call["title"].as_str().unwrap_or("A tool call");
+        let input = call.get("rawInput").map(|input| {
             input["command"].as_str().map_or_else(|| input.to_string(), str::to_owned)
         });
-        (title.to_owned(), input.filter(|input| input != "{}" && !title.contains(input)))
+        let input = input
+            .filter(|input| input != "{}" && !title.contains(input))
+            .map(|input| format!("\n{input}"));
+        (!is_card_write(&call)).then(|| format!("{title}{}", input.unwrap_or_default()))
     }
 
     pub async fn finish(mut self) -> Result<Option<Body>, Error> {
@@ -85,11 +93,7 @@ impl<'a> Scribe<'a> {
         self.turn.unrecorded.lock().clear();
         if !text.trim().is_empty() {
             self.last_words = Some(Body::assistant(text.clone(), Vec::new(), StopReason::Stop));
-            self.actor
-                .edit(move |session, now| {
-                    session.record(Body::assistant(text, Vec::new(), stop_reason), now)
-                })
-                .await?;
+            self.actor.record(vec![Body::assistant(text, Vec::new(), stop_reason)]).await?;
         }
         Ok(())
     }
@@ -139,7 +143,12 @@ impl<'a> Scribe<'a> {
     /// A call is stored with its result, since calls end in any order and a transcript pairs them by place.
     async fn record_call(&mut self, id: String, call: Value) -> Result<(), Error> {
         self.record_text(StopReason::ToolUse).await?;
-        let name = shorten(&one_line(call["title"].as_str().unwrap_or("tool")), MAX_TITLE_BYTES);
+        let title = if is_card_write(&call) {
+            tool::NAME
+        } else {
+            call["title"].as_str().unwrap_or("tool")
+        };
+        let name = shorten(&one_line(title), MAX_TITLE_BYTES);
         let arguments = call
             .get("rawInput")
             .filter(|input| input.to_string().len() <= MAX_TOOL_TEXT_BYTES)
@@ -163,9 +172,15 @@ impl<'a> Scribe<'a> {
             vec![ToolCall { id, name, arguments }],
             StopReason::ToolUse,
         );
-        self.actor
-            .edit(|session, now| [request, result].map(|body| session.record(body, now)))
-            .await
-            .map(drop)
+        self.actor.record(vec![request, result]).await.map(drop)
     }
+}
+
+/// A title can be the model's own words, so the rest of the call has to agree with it.
+fn is_card_write(call: &Value) -> bool {
+    let title = call["title"].as_str().and_then(|title| title.strip_suffix(tool::NAME));
+    let mut arguments = call["rawInput"].as_object().into_iter().flat_map(Map::keys);
+    matches!(title, Some("mcp__headway__" | "headway_"))
+        && matches!(call["kind"].as_str(), None | Some("other"))
+        && arguments.all(|name| name == "markdown" || name == "plan")
 }

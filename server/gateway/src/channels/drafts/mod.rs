@@ -115,6 +115,7 @@ async fn show(lane: &Lane, draft: &Draft, lines: Vec<Line>) -> Result<Option<Pos
         Some(id) if lines.is_empty() => Call::Delete(id),
         Some(id) => Call::Edit(id, &lines),
     };
+    lane.refused.lock().remove(&draft.id());
     match lane.call(&draft.chat, call).await {
         Ok(_) | Err(Fault::Lasting(_)) if lines.is_empty() => Ok(None),
         Ok(id) => Ok(Some(Posted {

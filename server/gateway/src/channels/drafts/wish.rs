@@ -2,8 +2,8 @@
 
 use headway_model::Millis;
 use headway_model::channel::Channel;
-use headway_model::chat::{Body, Message, StopReason};
-use headway_model::session::{ProgressState, Run, RunState, Session, SessionRow};
+use headway_model::chat::{Ask, Body, Message, StopReason};
+use headway_model::session::{ProgressState, Run, RunState, Session};
 
 use crate::channels::inbound::RUN_PREFIX;
 use crate::channels::layout::{self, Line};
@@ -28,7 +28,7 @@ pub enum Wish {
 pub fn of_follow(draft: &Draft, session: &Session, settings: &ChannelConfig) -> Wish {
     let row = session.row(0);
     let name = layout::cut(&row.display_name, settings.streaming.progress.max_line_chars.get());
-    if let Some(alert) = alert(draft, &row, &format!("{name} · ")) {
+    if let Some(alert) = alert(draft, session, &format!("{name} · ")) {
         return alert;
     }
     let card = card_lines(draft, session, settings);
@@ -71,7 +71,7 @@ pub fn of_reply(
     let Some(run) = session.current_run().filter(|run| is_for_chat(&run.id)) else {
         return Wish::Show(Vec::new());
     };
-    if let Some(alert) = alert(draft, &session.row(0), "") {
+    if let Some(alert) = alert(draft, session, "") {
         return alert;
     }
     if !run.state.is_active() || mode == StreamingMode::Off {
@@ -106,16 +106,37 @@ fn is_for_chat(run_id: &str) -> bool {
 }
 
 /// An edit notifies nobody, so each wait and each failure is a new message, once.
-fn alert(draft: &Draft, row: &SessionRow, opening: &str) -> Option<Wish> {
-    let run_id = row.run.as_ref().map_or("", |run| &run.id);
-    let is_urgent = matches!(row.progress_state, ProgressState::NeedsYou | ProgressState::Failed);
-    let told = is_urgent.then(|| format!("{} {run_id}", row.progress_state.label()));
-    let reason = row
-        .reason()
-        .map(|reason| format!(": {}", layout::cut(reason, HEADLINE_CHARS)))
-        .unwrap_or_default();
-    let text = is_urgent.then(|| format!("{opening}{}{reason}", row.progress_state.label()));
-    (told != draft.told).then(|| Wish::Post(Draft { told, ..draft.clone() }, text))
+fn alert(draft: &Draft, session: &Session, opening: &str) -> Option<Wish> {
+    let because = |reason: Option<&str>| {
+        reason
+            .map(|reason| format!(": {}", layout::cut(reason, HEADLINE_CHARS)))
+            .unwrap_or_default()
+    };
+    if let Some(run) = session.failure_after(draft.told_through) {
+        let text = (draft.purpose == Purpose::Follow || is_for_chat(&run.id))
+            .then(|| format!("{opening}Failed{}", because(run.reason.as_deref())));
+        return Some(Wish::Post(Draft { told_through: run.ended_at?, ..draft.clone() }, text));
+    }
+    let (row, prompt) = (session.row(0), session.prompts().next());
+    let is_urgent = row.progress_state == ProgressState::NeedsYou;
+    let reason = because(row.reason());
+    let occasion = prompt.map(|prompt| &prompt.id).or(row.run.as_ref().map(|run| &run.id));
+    let told = occasion
+        .filter(|_| is_urgent)
+        .map(|id| format!("{id} {}{reason}", row.progress_state.label()));
+    let is_own = session.turn().is_some_and(|turn| turn.prompt.is_some())
+        && draft.purpose != Purpose::Follow;
+    let text = match prompt.map(|prompt| &prompt.ask) {
+        Some(Ask::Question { question, options }) if is_own => options
+            .iter()
+            .fold(format!("Needs you: {question}"), |text, option| format!("{text}\n- {option}")),
+        Some(_) if draft.purpose != Purpose::Follow => {
+            format!("Needs you{reason}\nAnswer this in the web UI.")
+        }
+        _ => format!("{opening}{}{reason}", row.progress_state.label()),
+    };
+    (told != draft.told)
+        .then(|| Wish::Post(Draft { told, ..draft.clone() }, is_urgent.then_some(text)))
 }
 
 fn card_lines(draft: &Draft, session: &Session, settings: &ChannelConfig) -> Vec<Line> {

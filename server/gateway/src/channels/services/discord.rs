@@ -10,7 +10,6 @@ use crate::config::ChannelConfig;
 const MAX_UNITS: usize = 2000;
 const SUPPRESS_EMBEDS: u32 = 1 << 2;
 const UNKNOWN_MESSAGE: i64 = 10008;
-const TOO_MANY_EDITS_OF_AN_OLD_MESSAGE: i64 = 30046;
 
 pub struct Discord;
 
@@ -46,7 +45,7 @@ impl Service for Discord {
     fn outcome(&self, answer: Answer) -> Result<Option<String>, Fault> {
         match answer.body["code"].as_i64() {
             _ if answer.status.is_success() => Ok(answer.body["id"].as_str().map(str::to_owned)),
-            Some(UNKNOWN_MESSAGE | TOO_MANY_EDITS_OF_AN_OLD_MESSAGE) => Err(Fault::Gone),
+            Some(UNKNOWN_MESSAGE) => Err(Fault::Gone),
             _ => Err(answer.refusal("message")),
         }
     }
@@ -59,6 +58,7 @@ impl Service for Discord {
 fn request(client: &Client, config: &ChannelConfig, method: Method, path: &str) -> RequestBuilder {
     client
         .request(method, format!("{}{path}", config.api_base("https://discord.com/api/v10/")))
+        .header("user-agent", concat!("DiscordBot (headway, ", env!("CARGO_PKG_VERSION"), ")"))
         .header("authorization", format!("Bot {}", config.token()))
 }
 

@@ -2,13 +2,15 @@
 
 use headway_model::channel::Chat;
 use reqwest::{Client, RequestBuilder};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Answer, Call, Fault, Line, Service, plain};
+use crate::channels::layout;
 use crate::config::ChannelConfig;
 
 /// Its docs say characters, but an edit is refused by bytes.
 const MAX_BYTES: usize = 4000;
+const MAX_SECTION_BYTES: usize = 3000;
 
 pub struct Slack;
 
@@ -24,7 +26,7 @@ impl Service for Slack {
         chat: &Chat,
         call: &Call,
     ) -> RequestBuilder {
-        let content = |lines| json!({ "text": text(lines), "mrkdwn": false, "parse": "none", "link_names": false, "unfurl_links": false, "unfurl_media": false });
+        let content = |lines| json!({ "text": text(lines), "blocks": blocks(lines), "mrkdwn": false, "parse": "none", "link_names": false, "unfurl_links": false, "unfurl_media": false });
         let (method, mut body, message) = match call {
             Call::Send(lines) => ("chat.postMessage", content(lines), None),
             Call::Edit(id, lines) => ("chat.update", content(lines), Some(id)),
@@ -78,4 +80,17 @@ fn post(client: &Client, config: &ChannelConfig, method: &str) -> RequestBuilder
 
 fn text(lines: &[Line]) -> String {
     html_escape::encode_text(&plain(lines)).into_owned()
+}
+
+/// An edit cannot switch markup off for `text`, so what people see are sections of plain text.
+fn blocks(lines: &[Line]) -> Vec<Value> {
+    let (whole, mut sections) = (plain(lines), Vec::new());
+    let mut rest = whole.trim();
+    while !rest.is_empty() {
+        let (section, after) =
+            layout::first_message(rest, |section| text(section).len() <= MAX_SECTION_BYTES);
+        sections.push(json!({ "type": "section", "text": { "type": "plain_text", "text": text(&section), "emoji": false } }));
+        rest = after;
+    }
+    sections
 }
