@@ -8,8 +8,10 @@ const retrievedAt = new Date().toISOString();
 async function fromFeed(sourceUrl) {
   const response = await request(sourceUrl, "GET");
   if (!response.ok) throw new Error(`${sourceUrl} answers ${response.status}`);
+  const quotes = /** @type {object[]} */ (await response.json());
+  if (quotes.length === 0) throw new Error(`${sourceUrl} has no quotes`);
   // Only the feed knows `asOf`. A quote without one is refused by the next step.
-  return /** @type {object[]} */ (await response.json()).map((quote) => ({ ...quote, sourceUrl, retrievedAt }));
+  return quotes.map((quote) => ({ ...quote, sourceUrl, retrievedAt }));
 }
 
 function fromSample() {
