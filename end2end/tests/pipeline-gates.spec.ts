@@ -65,6 +65,12 @@ for (const approval of [{ required_approver: "dana" }, { requireDifferentApprove
   });
 }
 
+test("an argument can name the initiator, who then may not approve", async ({ pipelines }) => {
+  const gate = await pipelines.run(gated({ require_different_approver: true, initiated_by: "${who}" }), "--args-json", '{"who": "owner"}');
+
+  expect((await pipelines.answer(gate, "yes")).error?.message).toContain("another approver");
+});
+
 test("a write token can neither answer a gate nor move the flow past it", async ({ gateway, pipelines }) => {
   const [gate, token] = [await pipelines.run(gated()), await gateway.createToken("write")];
   const { flowId, ownerKey, revision } = await pipelines.flow(gate);

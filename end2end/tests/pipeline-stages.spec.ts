@@ -22,6 +22,13 @@ test("a stale item fails the step by name, and reaches no later one", async ({ p
   expect(await pipelines.trail()).toEqual([]);
 });
 
+test("a check that is given nothing does not pass", async ({ pipelines }) => {
+  const check = { id: "check", pipeline: "provenance.check --max-age 6h", stdin: "$collect.json" };
+
+  expect(await pipelines.run([{ id: "collect", run: "echo Service unavailable" }, check, traced("never")])).toMatchObject({ code: 1 });
+  expect(await pipelines.trail()).toEqual([]);
+});
+
 test("stale items can be marked or dropped, and dropping all blocks the flow", async ({ pipelines }) => {
   const items = [fresh, old, unsourced, ahead];
   const because = (cause: string) => ({ stale: true, staleReason: expect.stringContaining(cause) as unknown });
