@@ -31,7 +31,7 @@ test("dismissing hides one card in one tab, until a new card or a reload", async
   await ui.switchTo("Release");
   await expect(page.getByText("You dismissed this card")).toBeVisible();
   await expect(ui.card).toBeHidden();
-  const isRead = /^connect$|\.(get|list|history|subscribe)$/;
+  const isRead = /^connect$|\.(get|list|query|history|subscribe)$/;
   expect(socket.requests.filter(({ method }) => !isRead.test(method))).toEqual([]);
 
   await gateway.put("release", {});

@@ -164,6 +164,18 @@ test("the transcript follows its end until the reader leaves, and Latest returns
   await expect(ui.button("Latest")).toBeHidden();
 });
 
+test("a card warns after 20 tool calls without a write, until the next one", async ({ model, ui }) => {
+  await ui.openDetails("release");
+  await ui.send("Ship it");
+  await model.calls("progress_card", { plan: [doing("Compile")] });
+  for (let call = 0; call < 20; call += 1) await model.calls("list", { path: "." });
+  await expect(ui.card).toContainText(/No update for .* 20 tool calls/);
+
+  await model.calls("progress_card", { plan: [done("Compile"), doing("Publish")] });
+  await expect(ui.card).toContainText("Publish");
+  await expect(ui.card).not.toContainText("No update");
+});
+
 test("a subagent is listed in Session details, and links back to its parent", async ({ model, page, ui }) => {
   await ui.openDetails("release");
   await ui.send("Ship it");

@@ -1,6 +1,7 @@
 import { AxeBuilder } from "@axe-core/playwright";
 import type { Page } from "@playwright/test";
 import { DEVICES, embedPath, longPlan, openEmbed, test } from "../support/embed.ts";
+import { callOf, PageSocket } from "../support/page-socket.ts";
 import { expect } from "../support/test.ts";
 import { done, keyOf } from "../support/wire.ts";
 
@@ -37,6 +38,45 @@ test("dismissing hides the card in this frame only, and the bin clears it for ev
   await gateway.put("job", {});
   await gateway.put("job", { markdown: "Third job" });
   await expect(embed.card).toContainText("Third job");
+});
+
+test("the bin spares a card that arrived first", async ({ embed, gateway, page }) => {
+  const socket = await PageSocket.intercept(page);
+  await openEmbed(page, gateway, embedPath("job"));
+  const slowClear = socket.holdRequests(callOf("progressCard.put"));
+  await embed.button(CLEAR).click();
+  await slowClear.reached();
+  await gateway.put("job", { markdown: "Newer note" });
+  slowClear.release();
+  await expect(page.getByText("A newer card arrived")).toBeVisible();
+  await expect(embed.card).toContainText("Newer note");
+});
+
+test("a collapsed card stays so through a dropped connection and lost access", async ({ embed, gateway, page }) => {
+  const socket = await PageSocket.intercept(page);
+  await openEmbed(page, gateway, embedPath("job"), await gateway.createToken("write", "job"));
+  await embed.header.click();
+
+  await socket.cut();
+  await expect(page.getByText("Reconnecting")).toBeVisible();
+  await gateway.put("job", { plan: longPlan("Fix the lexer") });
+  await expect(embed.card).toContainText("Fix the parser");
+  socket.mend();
+  await expect(embed.card).toContainText("Fix the lexer");
+  await embed.expectClosed();
+
+  await gateway.rpc("tokens.update", { name: "write", sessions: [keyOf("other")] });
+  await expect(embed.card).toBeHidden();
+  await gateway.rpc("tokens.update", { name: "write", sessions: [keyOf("job")] });
+  await embed.expectClosed();
+});
+
+test("the first message creates the session that the token names", async ({ embed, gateway, model, page }) => {
+  await openEmbed(page, gateway, embedPath("help"), await gateway.createToken("write", "help"));
+  await embed.send("Hello");
+  await model.calls("progress_card", { plan: longPlan() });
+  await embed.expectOpen();
+  await expect(embed.transcript).toContainText("Hello");
 });
 
 test.describe("on a phone in Tokyo", () => {

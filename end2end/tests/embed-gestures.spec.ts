@@ -311,6 +311,19 @@ for (const [device, options] of Object.entries(DEVICES)) {
   });
 }
 
+test("the panel has moved by the frame that follows the pointer's move", async ({ embed, hand }) => {
+  const full = await embed.height();
+  await hand.grab(embed.header);
+  const heights = await embed.panel.evaluateHandle((panel) => {
+    const heights: number[] = [];
+    addEventListener("pointermove", () => requestAnimationFrame(() => heights.push(panel.getBoundingClientRect().height)));
+    return heights;
+  });
+  await hand.move(-160);
+  await hand.rest();
+  expect(new Set(await heights.jsonValue())).toEqual(new Set([40, 80, 120, 160].map((moved) => full - moved)));
+});
+
 test.describe("touch", () => {
   test.use(DEVICES.phone);
 

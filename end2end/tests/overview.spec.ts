@@ -89,6 +89,14 @@ test("as time passes, a silent run warns and a resting session folds away", asyn
   await expect(ui.overviewRow("Resting")).toBeVisible();
 });
 
+test("on a phone, a bar's count is not cut short", async ({ gateway, page, ui }) => {
+  await gateway.createSession("backup", "Backup", { markdown: bar("Files copied", 3400, 9000), plan: [doing("Copy")] });
+  await page.setViewportSize({ width: 375, height: 800 });
+  await ui.signIn();
+  const label = ui.overviewRow("Backup").getByText("Files copied · 3400/9000");
+  expect(await label.evaluate(({ scrollWidth, clientWidth }) => scrollWidth - clientWidth)).toBe(0);
+});
+
 test.describe("with two agents", () => {
   test.use({ config: 'defaultAgent = "main"\n[agents.main]\n[agents.ops]' });
 

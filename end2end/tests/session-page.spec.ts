@@ -110,6 +110,54 @@ test("Session details opens and closes apart from the card", async ({ page, ui }
   }
 });
 
+test("Session details tells where a run came from and when it ran", async ({ gateway, ui }) => {
+  await gateway.headway("card", "set", "--session", "backup", "--doing", "Copy");
+  await ui.openDetails("backup");
+  await expect(ui.fact("Agent")).toHaveText("main");
+  await expect(ui.fact("Source")).toHaveText("Command line");
+  await expect(ui.fact("Run started")).toHaveText(/\d:\d\d/);
+  await expect(ui.fact("Running for")).toBeVisible();
+
+  await gateway.headway("card", "set", "--session", "backup", "--done", "Copy");
+  await expect(ui.fact("Run ended")).toHaveText(/\d:\d\d.*, after /);
+  await expect(ui.fact("Running for")).toBeHidden();
+});
+
+test("a wheel on the card's header does not resize it in Details", async ({ page, ui }) => {
+  await ui.openDetails("release");
+  const box = await ui.card.boundingBox();
+  await ui.cardHeader.hover();
+  await page.mouse.wheel(0, 400);
+  await ui.note.hover();
+  expect(await ui.card.boundingBox()).toEqual(box);
+});
+
+test.describe("with two agents", () => {
+  test.use({ config: 'defaultAgent = "main"\n[agents.main]\n[agents.ops]' });
+
+  test("a raw key shows and clears the card of the agent in the address", async ({ gateway, ui }) => {
+    const write = (sessionKey: string, agentId: string, markdown: string) =>
+      gateway.rpc("progressCard.report", { sessionKey, agentId, markdown });
+    await write("global", "main", "Of main");
+    await write("global", "ops", "Of ops");
+    await ui.signIn("/chat/global?agent=ops");
+    await ui.details.click();
+    await expect(ui.note).toHaveText("Of ops");
+
+    await write("agent:ops:global", "ops", "Of its namesake");
+    await write("global", "ops", "Still of ops");
+    await expect(ui.note).toHaveText("Still of ops");
+    await ui.choose("Task progress options", "Clear saved progress for everyone");
+    await expect(ui.card).toBeHidden();
+
+    for (const [path, note] of [["/chat/global", "Of main"], ["/chat/agent:ops:global", "Of its namesake"]] as const) {
+      await ui.visit(path);
+      await ui.details.click();
+      await expect(ui.note).toHaveText(note);
+    }
+  });
+});
+
 test("the card stays while the gateway is dead, and catches up after it", async ({ browserErrors, gateway, ui }) => {
   browserErrors.allow(GATEWAY_DOWN);
   await ui.openDetails("release");
