@@ -91,7 +91,7 @@ proptest! {
 
 #[test]
 fn deep_nesting_is_cut_and_keeps_its_words() {
-    for (opening, closing) in [(">", ""), ("- ", ""), ("![", "](x)"), ("*_", "_*")] {
+    for (opening, closing) in [(">", ""), ("- ", ""), ("![", "](x)"), ("**a ", " a**")] {
         let html = to_html(&format!("{}core{}", opening.repeat(500), closing.repeat(500)));
         assert!(html.contains("core") && html.matches('<').count() < 4 * MAX_DEPTH, "{opening}");
     }

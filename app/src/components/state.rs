@@ -1,6 +1,7 @@
 //! A state as an icon and a word, never as colour alone.
 
 use headway_model::session::{ProgressState, SessionRow};
+use headway_model::viewer::route::Route;
 use leptos::prelude::*;
 
 use super::{Icon, icon};
@@ -39,10 +40,12 @@ pub fn state_icon(state: ProgressState) -> Icon {
 pub fn Reason(row: Memo<Option<SessionRow>>) -> AnyView {
     let reason = Memo::new(move |_| {
         let row = row.get().filter(|row| row.asks.is_none())?;
-        Some((row.progress_state, row.reason()?.to_owned()))
+        Some((row.progress_state, row.reason()?.to_owned(), row.run.and_then(|run| run.flow_id)))
     });
-    let banner = |(state, reason): (ProgressState, String)| {
-        view! { <p class="reason" data-state=state_name(state)><StateBadge state />" "<bdi>{reason}</bdi></p> }
+    let banner = |(state, reason, flow_id): (ProgressState, String, Option<String>)| {
+        let link =
+            flow_id.map(|id| view! { " "<a href=Route::Flow(id).href()>"Open the flow"</a> });
+        view! { <p class="reason" data-state=state_name(state)><StateBadge state />" "<bdi>{reason}</bdi>{link}</p> }
     };
     (move || reason.get().map(banner)).into_any()
 }

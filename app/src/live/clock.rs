@@ -46,6 +46,8 @@ impl Clock {
         let is_today = date.to_date_string() == js_sys::Date::new_0().to_date_string();
         let fields = if is_today {
             r#"{"timeStyle":"short"}"#
+        } else if date.get_full_year() != js_sys::Date::new_0().get_full_year() {
+            r#"{"dateStyle":"medium","timeStyle":"short"}"#
         } else {
             r#"{"month":"short","day":"numeric","hour":"numeric","minute":"2-digit"}"#
         };

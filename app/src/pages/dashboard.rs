@@ -9,7 +9,7 @@ use headway_model::wire::methods::{GetBoard, PutWidget, RemoveWidget};
 use leptos::prelude::*;
 
 use crate::components::card::{CardOrAbsence, LiveCard};
-use crate::components::{Empty, Icon, IconButton, ReadFailure, SessionSelect};
+use crate::components::{Empty, Icon, IconButton, ReadFailure, Reason, SessionSelect};
 use crate::live::browser::random_id;
 use crate::live::{Connection, Notices, Preloaded, Query, Sessions};
 
@@ -110,6 +110,7 @@ fn WidgetView(first: Widget, widgets: Memo<Vec<Widget>>, owner: StoredValue<Addr
                     <IconButton icon=Icon::Close label="Remove widget" on_press=remove />
                 </Show>
             </div>
+            <Reason row=live.row />
             <CardOrAbsence live id />
         </div>
     }

@@ -2,8 +2,11 @@
 
 use std::collections::HashMap;
 
+use headway_model::wire::Error;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
+
+const MAX_AT_ONCE: usize = 256;
 
 #[derive(Default)]
 pub struct HostedTasks(Mutex<HashMap<String, CancellationToken>>);
@@ -21,7 +24,16 @@ impl HostedTasks {
         self.0.lock().remove(task_id);
     }
 
-    pub fn count(&self) -> usize {
-        self.0.lock().len()
+    pub fn ids(&self) -> Vec<String> {
+        self.0.lock().keys().cloned().collect()
+    }
+
+    pub fn check_room(&self) -> Result<(), Error> {
+        if self.0.lock().len() >= MAX_AT_ONCE {
+            return Err(Error::temporary(format!(
+                "the gateway is running {MAX_AT_ONCE} tasks already; try again when one has ended"
+            )));
+        }
+        Ok(())
     }
 }

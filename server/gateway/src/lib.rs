@@ -1,7 +1,8 @@
 //! The gateway: services, their store, and the transports that reach them. Nothing here knows
 //! Leptos, and only `store` contains SQL.
 //!
-//! Imports run one way: `serve` → `http` → `mcp`, `rpc`, `agent` → `tools` → services → `access` → `gateway` → `store`.
+//! Imports run one way: `serve` → `http`, `cluster` → `mcp`, `rpc`, `agent` → `tools`, `channels` →
+//! `schedules` → `pipelines` → `flows`, `chat` → `cards`, `runs` → `sessions` → `access` → `gateway` → `store`.
 
 pub mod access;
 mod agent;

@@ -53,7 +53,7 @@ impl ChatCommand {
         client.call(Subscribe {}).await?;
         let mut prompts = client.call(ListQuestions::of(&address)).await?.questions;
         prompts.extend(client.call(ListApprovals::of(&address)).await?.approvals);
-        let is_reset = message.trim().to_lowercase().starts_with("/reset");
+        let is_reset = message.trim().to_lowercase().split_whitespace().next() == Some("/reset");
         client.call(SendChat::new(&address, message, Uuid::new_v4().to_string())).await?;
 
         let mut chat = Conversation {

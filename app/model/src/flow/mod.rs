@@ -1,6 +1,7 @@
 //! Task Flow: the record of a piece of multi-step work, and of the tasks that it is made of.
 
 pub mod audit;
+mod step_result;
 mod summary;
 mod task;
 #[cfg(test)]
@@ -10,6 +11,7 @@ mod wait;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+pub use step_result::StepResult;
 pub use summary::{FlowEntry, TaskSummary};
 pub use task::*;
 pub use transitions::{Blocker, MISSING_BLOCKER_GRACE, Patch, Refusal, Transition};

@@ -53,6 +53,9 @@ pub struct Turn {
     /// The gateway that does the work.
     #[serde(default)]
     pub host: Option<i64>,
+    /// How many messages of its own it has added.
+    #[serde(default)]
+    pub recorded: u32,
     pub prompt: Option<Prompt>,
     /// The answer to its last prompt.
     pub resolution: Option<Resolution>,
@@ -157,6 +160,7 @@ impl Session {
     /// Adds the run's own message to the transcript, and returns its place. A status turn leaves none.
     pub fn record(&mut self, body: Body, now: Millis) -> Option<i64> {
         let run_id = self.turn().filter(|turn| turn.kind == TurnKind::Reply)?.id.clone();
+        self.conversation.turn.as_mut()?.recorded += 1;
         if let Body::ToolResult { tool_name, is_error, .. } = &body {
             let is_card_tool = tool_name == crate::card::tool::NAME;
             self.count_tool_call(&run_id, is_card_tool && !is_error);
@@ -281,8 +285,15 @@ impl Session {
             self.open_run(id.clone(), RunKind::Hosted, now);
             self.updated_at = now;
         }
-        self.conversation.turn =
-            Some(Turn { id, kind, carries, host: None, prompt: None, resolution: None });
+        self.conversation.turn = Some(Turn {
+            id,
+            kind,
+            carries,
+            host: None,
+            recorded: 0,
+            prompt: None,
+            resolution: None,
+        });
     }
 
     fn flush_inbox(&mut self) -> Vec<Message> {

@@ -85,6 +85,9 @@ pub struct RunSummary {
     pub ended_at: Option<Millis>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// Set for a pipeline's run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub flow_id: Option<String>,
     pub tool_calls: u32,
     pub tool_calls_since_write: u32,
 }
@@ -192,6 +195,7 @@ impl RunSummary {
             started_at: run.started_at,
             ended_at: run.ended_at,
             reason: run.reason.clone(),
+            flow_id: (run.kind == RunKind::Pipeline).then(|| run.id.clone()),
             tool_calls: run.tool_calls,
             tool_calls_since_write: run.tool_calls_since_write,
         }

@@ -9,16 +9,16 @@ use headway_model::wire::Error;
 use serde_json::Value;
 use tokio::time::{Instant, sleep_until};
 
+use super::RUN_PREFIX;
 use super::lane::hold_after;
 use super::services::{Fault, telegram};
 use super::trouble;
 use crate::config::ChannelConfig;
 use crate::events::Announcement;
 use crate::sessions::{Edit, from_gateway};
-use crate::store::{Draft, Purpose, Tx, TxResult};
+use crate::store::{self, Draft, Purpose, Tx, TxResult};
 use crate::{Gateway, chat, outbox};
 
-pub const RUN_PREFIX: &str = "telegram:";
 /// Keeps a server that answers at once from being asked in a tight loop.
 const LEAST_POLL_INTERVAL: Duration = Duration::from_millis(200);
 
@@ -69,6 +69,10 @@ async fn poll(gateway: &Gateway, settings: &ChannelConfig) -> Result<(), Fault> 
         let Some(id) = update["update_id"].as_i64() else { continue };
         let incoming = read(&update["message"], settings);
         if let Err(error) = take(gateway, note.clone(), id, incoming.clone(), None).await {
+            // The next poll gets the update again.
+            if error == store::unavailable() {
+                return Err(unstored(error));
+            }
             take(gateway, note.clone(), id, incoming, Some(error.message))
                 .await
                 .map_err(unstored)?;
@@ -172,7 +176,7 @@ async fn deliver(
         .and_then(|turn| turn.prompt.as_ref())
         .is_some_and(|prompt| !prompt.ask.is_approval());
     // In a group, Telegram adds the bot's name to a command.
-    let command = text.split([' ', '@']).next().unwrap_or_default();
+    let command = &*text.split([' ', '\n', '@']).next().unwrap_or_default().to_lowercase();
     let answer = match command {
         "/stop" => {
             let was_working = session.row(0).can_stop;

@@ -17,6 +17,9 @@ pub use services::probe;
 
 use crate::Gateway;
 
+/// Starts the id of a run that a chat message began.
+const RUN_PREFIX: &str = "telegram:";
+
 /// One gateway at a time runs this.
 pub async fn run(gateway: Gateway) {
     tokio::join!(dispatcher::run(&gateway), inbound::run(&gateway));

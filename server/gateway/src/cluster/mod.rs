@@ -3,6 +3,7 @@
 
 mod liveness;
 mod orphans;
+mod own_work;
 mod peers;
 
 use std::sync::atomic::Ordering;

@@ -6,7 +6,9 @@ use headway_model::wire::Error;
 use serde_json::value::RawValue;
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
+use tokio_util::task::AbortOnDropHandle;
 
+use super::own_work;
 use crate::Gateway;
 use crate::events::Announcement;
 use crate::relayed::Relayed;
@@ -32,9 +34,19 @@ pub async fn listen(gateway: &Gateway) -> Result<(), Error> {
 async fn keep_up(gateway: Gateway, mut presence: Option<Presence>) {
     let woken = Notify::new();
     let catch_up = async {
+        let (mut failures, mut reconciling) = (0, None);
         loop {
             _ = timeout(BACKSTOP, woken.notified()).await;
             gateway.store.catch_up().await;
+            // A commit that seemed to fail may have landed, with nobody to start what it began.
+            let failed = gateway.store.counters().failures.get();
+            if reconciling.as_ref().is_none_or(AbortOnDropHandle::is_finished)
+                && std::mem::replace(&mut failures, failed) != failed
+            {
+                reconciling = Some(AbortOnDropHandle::new(tokio::spawn(own_work::reconcile(
+                    gateway.clone(),
+                ))));
+            }
         }
     };
     let hear_commits = async {
@@ -60,7 +72,7 @@ fn hear_all(gateway: &Gateway, items: Option<&str>) {
             .for_each(|item| hear(gateway, item)),
         None => {
             hear(gateway, Relayed::Gap);
-            gateway.spawn(check_own_turns(gateway.clone()));
+            gateway.spawn(own_work::reconcile(gateway.clone()));
         }
     }
 }
@@ -77,23 +89,4 @@ fn hear(gateway: &Gateway, item: Relayed) {
             gateway.hub.announce(announcement);
         }
     }
-}
-
-/// Reads in a transaction, so that what it finds takes its place in the order of commits.
-async fn check_own_turns(gateway: Gateway) {
-    let checked = gateway.write_until_stored(|gateway, tx| {
-        Box::pin(async move {
-            for address in gateway.turns.addresses() {
-                let (gateway, session) = (gateway.clone(), tx.session(&address).await?);
-                tx.after_commit(move || {
-                    session.map_or_else(
-                        || gateway.turns.forget(&address),
-                        |session| gateway.turns.observe(session, gateway.id),
-                    )
-                });
-            }
-            Ok(())
-        })
-    });
-    _ = checked.await;
 }

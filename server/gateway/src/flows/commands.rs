@@ -10,7 +10,6 @@ use crate::Gateway;
 use crate::process::{self, Ending, Finished, Terms};
 use crate::store::Tx;
 
-const MAX_AT_ONCE: usize = 256;
 const MAX_RESULT_BYTES: usize = 16 << 10;
 
 pub(super) fn check(command: &[String]) -> Result<(), Error> {
@@ -24,7 +23,7 @@ pub(super) fn start(
     argv: Vec<String>,
     timeout: Option<Millis>,
 ) -> Result<Task, Error> {
-    check_room(gateway)?;
+    gateway.hosted.check_room()?;
     Ok(ledger::host_task(gateway, tx, task, async move |gateway, task_id, stop| {
         let mut command = process::command(&gateway.config, &argv[0]);
         let terms = Terms { timeout, max_stdout_bytes: MAX_RESULT_BYTES, stop, ..Terms::default() };
@@ -42,17 +41,8 @@ pub(super) fn start(
     }))
 }
 
-pub fn check_room(gateway: &Gateway) -> Result<(), Error> {
-    if gateway.hosted.count() >= MAX_AT_ONCE {
-        return Err(Error::temporary(format!(
-            "the gateway is running {MAX_AT_ONCE} tasks already; try again when one has ended"
-        )));
-    }
-    Ok(())
-}
-
 /// How a task ended whose work was this process.
-pub fn report(finished: &Finished) -> TaskReport {
+fn report(finished: &Finished) -> TaskReport {
     let said = Some(finished.stdout.trim()).filter(|said| !said.is_empty());
     let terminal_summary = said.map(|said| headway_model::text::shorten(said, MAX_RESULT_BYTES));
     TaskReport {

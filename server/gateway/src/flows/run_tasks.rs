@@ -40,6 +40,12 @@ pub async fn see_through(
                 if std::mem::replace(&mut tool_calls, count) != count {
                     _ = note_tool_calls(gateway, task_id.to_owned(), count).await;
                 }
+                if stop.is_cancelled() && run_id != message_id {
+                    return TaskReport::failure(
+                        TaskStatus::Cancelled,
+                        "Its message had joined another run, which goes on.",
+                    );
+                }
                 if stop.is_cancelled() && stop_session(gateway, address.clone()).await.is_ok() {
                     continue;
                 }

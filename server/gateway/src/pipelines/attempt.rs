@@ -139,13 +139,22 @@ impl Attempt {
         input: Option<String>,
     ) -> Result<String, Failure> {
         let (mut items, mut is_list) = (references::items_of(input.as_deref()), true);
-        for stage in stages {
+        for (place, stage) in stages.iter().enumerate() {
+            let is_unfed = place == 0 && input.as_ref().is_none_or(|input| input.trim().is_empty());
             let order = stage
                 .order(&self.values)
                 .map_err(|(option, fault)| format!("--{option}: {fault}"))?;
             is_list = matches!(order, Order::Provenance(_));
             let given = (!items.is_empty()).then(|| Value::Array(items.clone()));
             items = match order {
+                // A reference that is missing must not pass for a list with nothing stale in it.
+                Order::Provenance(_) if is_unfed => {
+                    return Err(
+                        "provenance.check has no input: its stdin is missing, or is no JSON"
+                            .to_owned()
+                            .into(),
+                    );
+                }
                 Order::Provenance(rule) => match rule.apply(items, clock::now())? {
                     fresh if fresh.is_empty() && rule.on_stale == OnStale::Drop => {
                         return Err(Failure::Blocked(

@@ -1,6 +1,7 @@
 //! The controller of a pipeline's flow. It keeps nothing in memory: each event loads the run, takes
 //! it as far as it can go, and commits results, flow, task and card together.
 
+use headway_model::flow::StepResult;
 use headway_model::flow::{
     Blocker, Flow, NotifyPolicy, Patch, Runtime, Task, TaskReport, TaskStatus, TerminalOutcome,
     Transition,
@@ -15,7 +16,7 @@ use super::language::{OnError, Step, Workflow};
 use super::{display, gate};
 use crate::Gateway;
 use crate::flows::{cancel, children, ledger};
-use crate::store::{Checkpoint, Halt, StepResult, Tx, TxResult};
+use crate::store::{Checkpoint, Halt, Tx, TxResult};
 
 const MAX_SUMMARY_BYTES: usize = 500;
 
@@ -36,6 +37,10 @@ impl<'t> Controller<'t> {
         checkpoint: Checkpoint,
         flow: Flow,
     ) -> TxResult<()> {
+        // A start that seemed to fail may have landed.
+        if tx.flow(&flow.flow_id).await?.is_some() {
+            return Ok(());
+        }
         ledger::add_flow(&gateway, tx, &flow);
         let workflow = Workflow::read(&checkpoint.definition).0.into();
         let mut controller = Self { gateway, tx, checkpoint, flow, workflow, results: Vec::new() };
@@ -71,6 +76,7 @@ impl<'t> Controller<'t> {
         match task {
             Some(task) if task.status.is_active() => return Ok(()),
             _ if self.is_cancelled() => self.checkpoint.task_id = None,
+            Some(task) if task.status == TaskStatus::Cancelled => self.cancel().await?,
             Some(_)
                 if self.step().is_idempotent
                     || self.checkpoint.attempts < self.step().retry.max =>
@@ -88,7 +94,7 @@ impl<'t> Controller<'t> {
 
     pub async fn answer(mut self, approver: &str, is_approved: bool) -> TxResult<()> {
         self.step().approval.iter().try_for_each(|approval| {
-            gate::check_approver(approval, &self.checkpoint.initiator, approver)
+            gate::check_approver(approval, &self.values(), &self.checkpoint.initiator, approver)
         })?;
         let Some(Halt::Gate(_, result)) = self.checkpoint.halt.take() else {
             Err(Error::invalid("the run waits at no gate"))?

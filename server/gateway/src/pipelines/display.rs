@@ -1,6 +1,7 @@
 //! A pipeline as its session shows it: a run, and a card with one step for each of the workflow's.
 
 use headway_model::card::{Content, ItemStatus, PlanItem};
+use headway_model::flow::StepResult;
 use headway_model::session::{MAX_LABEL_BYTES, RunKind, RunState, Source};
 use headway_model::text::{one_line, shorten};
 use headway_model::wire::methods::Origin;
@@ -8,7 +9,7 @@ use headway_model::wire::methods::Origin;
 use super::language::Workflow;
 use crate::Gateway;
 use crate::sessions::Edit;
-use crate::store::{Checkpoint, Halt, StepResult, Tx, TxResult};
+use crate::store::{Checkpoint, Halt, Tx, TxResult};
 
 const MAX_REASON_BYTES: usize = 500;
 

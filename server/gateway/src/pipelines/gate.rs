@@ -45,16 +45,24 @@ pub fn request(
     }
 }
 
-pub fn check_approver(approval: &Approval, initiator: &str, approver: &str) -> Result<(), Error> {
+pub fn check_approver(
+    approval: &Approval,
+    values: &Values,
+    initiator: &str,
+    approver: &str,
+) -> Result<(), Error> {
+    let name = |written: &Option<String>| {
+        written.as_ref().map(|name| values.fill(name)).transpose().map_err(Error::invalid)
+    };
     if let Some(required) =
-        approval.required_approver.as_ref().filter(|required| *required != approver)
+        name(&approval.required_approver)?.filter(|required| required != approver)
     {
         return Err(Error::invalid(format!(
             "only the token named {required:?} may answer this gate, and this one is {approver:?}"
         )));
     }
     if approval.require_different_approver
-        && approval.initiated_by.as_deref().unwrap_or(initiator) == approver
+        && name(&approval.initiated_by)?.as_deref().unwrap_or(initiator) == approver
     {
         return Err(Error::invalid(format!(
             "this gate needs another approver than {approver:?}, who started the run"

@@ -25,7 +25,7 @@ use tokio::time::sleep;
 use self::controller::Controller;
 use crate::Gateway;
 use crate::access::Caller;
-use crate::flows::{commands, ledger};
+use crate::flows::ledger;
 use crate::store::{Checkpoint, GateKey, Halt};
 
 const MAX_NAME_BYTES: usize = 200;
@@ -33,6 +33,7 @@ const MAX_NAME_BYTES: usize = 200;
 const FIRST_LOOK: Duration = Duration::from_millis(5);
 const RAREST_LOOK: Duration = Duration::from_millis(250);
 
+#[derive(Clone)]
 pub(crate) struct Launch {
     pub flow_id: String,
     pub args: Map<String, Value>,
@@ -138,7 +139,7 @@ pub(crate) async fn start(
 ) -> Result<String, Error> {
     let workflow = checked.sound().map_err(Error::invalid)?;
     check_value("args", Some(&launch.args.clone().into()))?;
-    commands::check_room(gateway)?;
+    gateway.hosted.check_room()?;
     let name = workflow.name.as_deref().map(one_line).filter(|name| !name.is_empty());
     let name = shorten(
         &name.unwrap_or_else(|| {
@@ -146,8 +147,13 @@ pub(crate) async fn start(
         }),
         MAX_NAME_BYTES,
     );
-    let own_session =
-        || Address::parse(&format!("pipeline:{name}"), None, Some(gateway.config.home_agent()));
+    let own_session = || {
+        Address::parse(
+            &format!("pipeline:{}", name.replace(['\u{200c}', '\u{200d}'], "")),
+            None,
+            Some(gateway.config.home_agent()),
+        )
+    };
     let session = launch.session.map_or_else(own_session, Ok)?;
     gateway.config.agent(session.agent_id())?;
     let checkpoint = Checkpoint {

@@ -100,9 +100,40 @@ pub async fn settle_delivery(
     failure: Option<String>,
 ) -> TxResult<()> {
     let Some(run) = tx.job_run(run_id, false).await? else { return Ok(()) };
-    let Some(job) = tx.job(&run.job_id).await? else { return Ok(()) };
+    let Some(job) = tx.job(&run.job_id).await? else {
+        let (completion_status, arrival) = if failure.is_some() {
+            (Completion::Failed, Arrival::NotDelivered)
+        } else {
+            (Completion::Succeeded, Arrival::Delivered)
+        };
+        tx.save_job_run(
+            &JobRun {
+                completion_status,
+                delivery_status: Some(arrival),
+                delivery_error: failure,
+                ..run
+            },
+            false,
+        );
+        return Ok(());
+    };
     complete(gateway, tx, job, JobRun { delivery_status: Some(Arrival::Delivered), ..run }, failure)
         .await
+}
+
+/// The log outlives a job, and stays true. Nothing else follows from the run of one that was removed.
+pub fn log_alone(tx: &mut Tx, run: JobRun, outcome: &Outcome) {
+    let (status, completion_status, error) = match outcome {
+        Outcome::Done(_) => (RunStatus::Ok, Completion::Succeeded, None),
+        Outcome::Waiting(_) => (RunStatus::Ok, Completion::Unknown, None),
+        Outcome::Failed(_, why) => {
+            (RunStatus::Error, Completion::Failed, Some(shorten(why, MAX_SUMMARY_BYTES)))
+        }
+    };
+    tx.save_job_run(
+        &JobRun { status, completion_status, error, summary: summary(outcome), ..run },
+        completion_status == Completion::Unknown,
+    );
 }
 
 pub fn summary(outcome: &Outcome) -> Option<String> {

@@ -112,7 +112,9 @@ pub async fn run_now(
                     reason: Some(reason),
                 };
                 Ok(match job.state.next_run_at_ms {
-                    _ if job.state.running.is_some() => refused(NotStarted::AlreadyRunning),
+                    _ if job.state.running.is_some() || tx.has_open_run(&id).await? => {
+                        refused(NotStarted::AlreadyRunning)
+                    }
                     next if only_if_due && next.is_none_or(|next| next > tx.now) => {
                         refused(NotStarted::NotDue)
                     }

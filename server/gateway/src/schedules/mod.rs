@@ -15,7 +15,6 @@ use headway_model::{MINUTE, Millis, SECOND};
 
 use self::payloads::Outcome;
 use crate::events::Announcement;
-use crate::flows::commands;
 use crate::store::Tx;
 use crate::{Gateway, clock, pipelines};
 
@@ -52,7 +51,7 @@ async fn start_due(gateway: &Gateway, since: Millis, catch_up: &mut CatchUp) -> 
         }
         let is_missed = slot < since.max(now - LATENESS);
         let is_skipped = is_missed && gateway.config.cron.skip_missed_jobs && !job.is_one_shot();
-        if commands::check_room(gateway).is_err()
+        if gateway.hosted.check_room().is_err()
             || (is_missed && !is_skipped && !catch_up.admits(now))
         {
             is_any_held = true;
@@ -63,7 +62,20 @@ async fn start_due(gateway: &Gateway, since: Millis, catch_up: &mut CatchUp) -> 
                 match tx.job(&job.id).await?.filter(|job| {
                     job.state.running.is_none() && job.state.next_run_at_ms == Some(slot)
                 }) {
-                    Some(job) if is_skipped => runner::skip(&gateway, tx, job),
+                    Some(job) if is_skipped => runner::skip(
+                        &gateway,
+                        tx,
+                        job,
+                        "Its time passed while no gateway was running.",
+                    ),
+                    Some(job) if !job.is_one_shot() && tx.has_open_run(&job.id).await? => {
+                        runner::skip(
+                            &gateway,
+                            tx,
+                            job,
+                            "An earlier run has not ended: it stopped for approval.",
+                        )
+                    }
                     Some(job) => drop(runner::start(&gateway, tx, job, false)),
                     None => {}
                 }
@@ -107,9 +119,13 @@ async fn close_runs(gateway: &Gateway) -> Result<(), Error> {
         let closed = gateway.write(move |gateway, tx| {
             Box::pin(async move {
                 let Some(run) = tx.job_run(&run.run_id, true).await? else { return Ok(()) };
-                tx.save_job_run(&run, false);
-                let Some(job) = tx.job(&run.job_id).await? else { return Ok(()) };
-                consequences::conclude(&gateway, tx, job, run, outcome, false).await
+                match tx.job(&run.job_id).await? {
+                    Some(job) => {
+                        consequences::conclude(&gateway, tx, job, run, outcome, false).await?
+                    }
+                    None => consequences::log_alone(tx, run, &outcome),
+                }
+                Ok(())
             })
         });
         closed.await?;

@@ -111,19 +111,25 @@ async fn ask_agent(
         },
         Ok,
     )?;
-    let (target, message_id) = (address.clone(), run_id.clone());
-    let sent = gateway.write(move |gateway, tx| {
-        Box::pin(async move {
-            let mut session =
-                Edit::ensure(&gateway, tx, &target, from_gateway(is_isolated.then_some(label)))
-                    .await?;
-            if is_isolated && session.conversation().length > 0 {
-                session.reset(tx.now);
-            }
-            Input::Message(message).apply(&gateway, tx, session, &message_id).await
+    let send = || {
+        let (target, message_id, label, message) =
+            (address.clone(), run_id.clone(), label.clone(), message.clone());
+        gateway.write(move |gateway, tx| {
+            Box::pin(async move {
+                let mut session =
+                    Edit::ensure(&gateway, tx, &target, from_gateway(is_isolated.then_some(label)))
+                        .await?;
+                if tx.note_request(&session, &message_id).await?.is_some() {
+                    return Ok(());
+                }
+                if is_isolated && session.conversation().length > 0 {
+                    session.reset(tx.now);
+                }
+                Input::Message(message).apply(&gateway, tx, session, &message_id).await
+            })
         })
-    });
-    sent.await?;
+    };
+    when_there_is_room(&stop, send).await?;
     let report = run_tasks::see_through(gateway, task_id, &address, &run_id, stop).await;
     Ok(match report.status {
         Some(TaskStatus::Succeeded) => Outcome::Done(report.terminal_summary.unwrap_or_default()),
@@ -173,8 +179,10 @@ async fn run_pipeline(
         folder: job.payload.cwd.as_ref().map(PathBuf::from),
         initiator: format!("cron:{}", job.id),
     };
-    let flow_id = started
-        .insert(pipelines::start(gateway, &pipelines::load(file.into()).await?, launch).await?);
+    let checked = pipelines::load(file.into()).await?;
+    let flow_id = started.insert(
+        when_there_is_room(&stop, || pipelines::start(gateway, &checked, launch.clone())).await?,
+    );
     if let Some(envelope) =
         stop.run_until_cancelled(pipelines::envelope(gateway, flow_id, true)).await
     {
@@ -187,6 +195,21 @@ async fn run_pipeline(
     )
     .await?;
     pipelines::envelope(gateway, flow_id, true).await.map(Outcome::from)
+}
+
+/// A busy gateway is no failure of the job.
+async fn when_there_is_room<T, Attempt: Future<Output = Result<T, Error>>>(
+    stop: &CancellationToken,
+    attempt: impl Fn() -> Attempt,
+) -> Result<T, Error> {
+    loop {
+        match attempt().await {
+            Err(error) if error.retryable && !stop.is_cancelled() => {
+                sleep(clock::duration(SECOND)).await
+            }
+            outcome => return outcome,
+        }
+    }
 }
 
 impl From<Envelope> for Outcome {

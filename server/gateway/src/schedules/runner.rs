@@ -56,31 +56,33 @@ pub async fn finish(
     let Some(running) = started.state.running.clone() else { return Ok(()) };
     let (now, report) = (tx.now, report(&outcome));
     ledger::edit_task(&gateway, tx, &running.task_id, |task| _ = task.report(report, now)).await?;
-    let Some(mut job) =
-        tx.job(&started.id).await?.filter(|job| job.state.running == started.state.running)
-    else {
-        return Ok(());
-    };
-    let run_at_ms = job.state.running_at_ms.take().unwrap_or(now);
-    (job.state.running, job.state.last_run_at_ms) = (None, Some(run_at_ms));
-    // The slots that passed meanwhile are dropped, unless the user has set another time since.
-    if !running.is_manual && job.schedule == started.schedule {
-        job.enabled &= !job.is_one_shot();
-        move_on(&mut job, now);
-    }
+    let run_at_ms = started.state.running_at_ms.unwrap_or(now);
     let run = JobRun {
         run_id: running.run_id,
         run_at_ms,
         duration_ms: now - run_at_ms,
         task_id: Some(running.task_id),
         flow_id,
-        ..entry(&job, now)
+        ..entry(&started, now)
     };
+    let Some(mut job) = tx.job(&started.id).await? else {
+        consequences::log_alone(tx, run, &outcome);
+        return Ok(());
+    };
+    if job.state.running.take() != started.state.running {
+        return Ok(());
+    }
+    (job.state.running_at_ms, job.state.last_run_at_ms) = (None, Some(run_at_ms));
+    // The slots that passed meanwhile are dropped, unless the user has set another time since.
+    if !running.is_manual && job.schedule == started.schedule {
+        job.enabled &= !job.is_one_shot();
+        move_on(&mut job, now);
+    }
     consequences::conclude(&gateway, tx, job, run, outcome, !running.is_manual).await
 }
 
-pub fn skip(gateway: &Gateway, tx: &mut Tx, mut job: Job) {
-    let summary = Some("Its time passed while no gateway was running.".to_owned());
+pub fn skip(gateway: &Gateway, tx: &mut Tx, mut job: Job, why: &str) {
+    let summary = Some(why.to_owned());
     tx.save_job_run(&JobRun { status: RunStatus::Skipped, summary, ..entry(&job, tx.now) }, false);
     job.state.last_run_status = Some(RunStatus::Skipped);
     move_on(&mut job, tx.now);

@@ -13,7 +13,8 @@ const MAX_EXPRESSION_BYTES: usize = 512;
 pub fn next(schedule: &Schedule, anchor: Millis, after: Millis) -> Result<Millis, Error> {
     match schedule {
         Schedule::Every { every_ms } => {
-            let every = Error::check_range("everyMs", *every_ms, SECOND..=3650 * DAY)?;
+            let every =
+                Error::check_range("the interval, everyMs,", *every_ms, SECOND..=3650 * DAY)?;
             Ok(anchor + ((after - anchor).max(0) / every + 1) * every)
         }
         Schedule::At { at } => {

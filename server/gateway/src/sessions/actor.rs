@@ -66,20 +66,19 @@ impl Actor {
     /// Adds the run's own messages, and returns the place of the last. Work that is done must not be
     /// lost to an outage of the database, so that is waited out.
     pub async fn record(&self, bodies: Vec<Body>) -> Result<Option<i64>, Error> {
-        let (before, mut is_retry) =
-            (self.session().map(|session| session.conversation().length), false);
+        let count = |session: &Session| session.turn().map(|turn| turn.recorded);
+        let before = self.session().and_then(|session| count(&session));
         loop {
             let bodies = bodies.clone();
-            let recorded = self.edit(move |session, now| match session.conversation().length {
+            let recorded = self.edit(move |session, now| match count(session) == before {
+                true => bodies.into_iter().fold(None, |_, body| session.record(body, now)),
                 // A commit that seemed to fail has landed.
-                length if is_retry && Some(length) > before => Some(length),
-                _ => bodies.into_iter().fold(None, |_, body| session.record(body, now)),
+                false => Some(session.conversation().length),
             });
             match recorded.await {
                 Err(error) if error.retryable => sleep(Duration::from_secs(1)).await,
                 outcome => return outcome,
             }
-            is_retry = true;
         }
     }
 

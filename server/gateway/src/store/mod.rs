@@ -2,6 +2,7 @@
 //! the differences. Callers see the domain's types and never a row.
 
 mod boards;
+mod channel_notes;
 mod conversations;
 mod database;
 mod drafts;
@@ -30,7 +31,7 @@ pub use gateways::{Member, Presence};
 use headway_model::wire::Error;
 pub use ledger::*;
 pub use outbox::{Letter, Receipt};
-pub use pipelines::{Checkpoint, GateKey, Halt, StepResult};
+pub use pipelines::{Checkpoint, GateKey, Halt};
 pub use schedules::MAX_RUNS_PER_JOB;
 use serde::de::DeserializeOwned;
 use sessions::SessionCache;
@@ -154,7 +155,7 @@ impl Store {
 }
 
 /// The details go to the log; callers learn only that trying again may help.
-fn unavailable() -> Error {
+pub fn unavailable() -> Error {
     Error::temporary("the database is unavailable or its disk is full; try again")
 }
 

@@ -1,4 +1,4 @@
-//! Messages that wait to be sent, and what channels have to remember.
+//! Messages that wait to be sent.
 
 use headway_model::Millis;
 use headway_model::channel::Destination;
@@ -44,16 +44,6 @@ impl Store {
             .await?
             .pop())
     }
-
-    /// The first few whose name starts so.
-    pub async fn channel_notes_under(&self, prefix: &str) -> Result<Vec<String>, Error> {
-        let sql = "SELECT value FROM channel_notes WHERE name LIKE $1 ORDER BY name LIMIT 5";
-        self.column(Statement::new(sql, arguments![format!("{prefix}%")])).await
-    }
-
-    pub async fn channel_note(&self, name: &str) -> Result<Option<String>, Error> {
-        Ok(self.column(note(name)).await?.pop())
-    }
 }
 
 impl Tx {
@@ -79,22 +69,4 @@ impl Tx {
     pub fn delete_letter(&mut self, letter: &Letter) {
         self.change("DELETE FROM outbox WHERE letter_id = $1", arguments![&letter.id]);
     }
-
-    pub async fn channel_note(&mut self, name: &str) -> sqlx::Result<Option<String>> {
-        Ok(super::column(self.rows(note(name)).await?)?.pop())
-    }
-
-    pub fn set_channel_note(&mut self, name: &str, value: Option<&str>) {
-        self.change("DELETE FROM channel_notes WHERE name = $1", arguments![name]);
-        if let Some(value) = value {
-            self.change(
-                "INSERT INTO channel_notes (name, value) VALUES ($1, $2)",
-                arguments![name, value],
-            );
-        }
-    }
-}
-
-fn note(name: &str) -> Statement {
-    Statement::new("SELECT value FROM channel_notes WHERE name = $1", arguments![name])
 }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use headway_model::address::Address;
+use headway_model::flow::StepResult;
 use headway_model::wire::methods::ApprovalRequest;
 use headway_model::wire::{Error, json};
 use serde::{Deserialize, Serialize};
@@ -40,15 +41,6 @@ pub enum Halt {
     Finished(Vec<Value>),
     Failed(String),
     Cancelled,
-}
-
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct StepResult {
-    pub stdout: Option<String>,
-    pub approved: bool,
-    pub skipped: bool,
-    pub error_message: Option<String>,
 }
 
 pub enum GateKey {

@@ -67,6 +67,13 @@ impl Tx {
         Ok(self.records(job(id)).await?.pop())
     }
 
+    /// Whether an earlier run's pipeline waits at a gate, or has gone on from one.
+    pub async fn has_open_run(&mut self, job_id: &str) -> sqlx::Result<bool> {
+        let sql = "SELECT COUNT(*) FROM cron_runs r JOIN flow_runs f ON f.flow_id = r.awaited_flow_id
+             WHERE r.awaited_flow_id IS NOT NULL AND r.job_id = $1 AND f.status IN ('queued', 'running', 'waiting')";
+        Ok(self.count(Statement::new(sql, arguments![job_id])).await? > 0)
+    }
+
     pub async fn count_jobs(&mut self) -> sqlx::Result<i64> {
         self.count(Statement::new("SELECT COUNT(*) FROM cron_jobs", [])).await
     }

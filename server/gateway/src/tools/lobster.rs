@@ -1,12 +1,15 @@
 //! `lobster`: a pipeline in the workspace. Its card stays the agent's, and its gates are a person's.
 
 use headway_model::text::{shorten, strip_invisible};
-use headway_model::wire::methods::{Envelope, PipelineErrorType};
+use headway_model::wire::methods::{CancelFlow, Envelope, PipelineErrorType};
 use headway_model::wire::{Error, json};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::{Definition, MAX_OUTPUT_BYTES, Output, exec, files};
+use crate::Gateway;
+use crate::access::Caller;
+use crate::flows::{cancel, ledger};
 use crate::pipelines::{self, Launch};
 use crate::sessions::Actor;
 
@@ -49,15 +52,16 @@ pub async fn run(actor: &Actor, Arguments { file, args }: Arguments) -> Result<O
                     .await?;
             }
             let launch = Launch {
-                flow_id: crate::flows::ledger::new_id(),
+                flow_id: ledger::new_id(),
                 args,
                 session: Some(actor.address.clone()),
                 keeps_card: false,
                 folder: Some(folder.to_owned()),
                 initiator: format!("agent:{}", actor.address.agent_id()),
             };
-            pipelines::envelope(gateway, &pipelines::start(gateway, &checked, launch).await?, true)
-                .await?
+            let flow_id = pipelines::start(gateway, &checked, launch).await?;
+            let mut guard = CancelWhenDropped(gateway.clone(), Some(flow_id.clone()));
+            pipelines::envelope(gateway, &flow_id, true).await.inspect(|_| guard.1 = None)?
         }
     };
     if let Some(Some(request)) = &mut envelope.requires_approval {
@@ -67,4 +71,21 @@ pub async fn run(actor: &Actor, Arguments { file, args }: Arguments) -> Result<O
         texts: vec![shorten(&json::encode(&envelope), MAX_OUTPUT_BYTES)],
         details: Some(json!(envelope)),
     })
+}
+
+/// Stopping the agent stops the pipeline that it waits for.
+struct CancelWhenDropped(Gateway, Option<String>);
+
+impl Drop for CancelWhenDropped {
+    fn drop(&mut self) {
+        let (gateway, Some(flow_id)) = (self.0.clone(), self.1.take()) else { return };
+        self.0.spawn(async move {
+            _ = cancel::cancel_flow(
+                &gateway,
+                &Caller::owner(),
+                CancelFlow { flow_id, session_key: None },
+            )
+            .await
+        });
+    }
 }

@@ -2,6 +2,7 @@
 
 mod flags;
 
+use std::collections::BTreeSet;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -9,6 +10,7 @@ use anyhow::{Context, Result};
 use clap::Subcommand;
 use headway_gateway::client::Client;
 use headway_gateway::clock;
+use headway_model::channel::Destination;
 use headway_model::schedule::{Arrival, Completion, FailureAlert, Job, JobRun};
 use headway_model::text::one_line;
 use headway_model::wire::methods::*;
@@ -131,14 +133,15 @@ async fn add(client: &mut Client, fields: JobFields) -> Result<Job> {
             "headway: warning: this job has no route for failure alerts; give it --failure-alert-channel and --failure-alert-to"
         );
     }
-    if let Some(channel) = job
-        .delivery
-        .as_ref()
-        .and_then(|delivery| delivery.channel)
-        .filter(|channel| !channels.contains_key(channel.as_str()))
-    {
+    let routes = job.delivery_route()?.into_iter().chain(job.alert_routes(&global));
+    let used: BTreeSet<_> = routes
+        .filter_map(
+            |route| if let Destination::Chat(chat) = route { Some(chat.channel) } else { None },
+        )
+        .collect();
+    for channel in used.iter().filter(|channel| !channels.contains_key(channel.as_str())) {
         eprintln!(
-            "headway: warning: {channel} is not set up, so nothing can be announced until headway.toml has [channels.{channel}]"
+            "headway: warning: {channel} is not set up, so nothing can be sent until headway.toml has [channels.{channel}]"
         );
     }
     Ok(job)

@@ -150,9 +150,24 @@ async fn is_allowed(actor: &Actor, what: Option<String>, folder: String) -> Resu
     if actor.kind() == TurnKind::Status {
         return Ok(false);
     }
-    let approval =
-        Ask::Approval { command: shorten(&strip_invisible(&command), MAX_REQUEST_BYTES), folder };
+    let approval = Ask::Approval { command: for_approval(command), folder };
     Ok(actor.ask(approval).await? == Resolution::Decided(Decision::Allow))
+}
+
+/// A person must see what they approve, or that they do not see all of it.
+fn for_approval(command: String) -> String {
+    let shown = if strip_invisible(&command) == command && !command.contains('\r') {
+        command
+    } else {
+        command.escape_default().to_string()
+    };
+    match shown.len().saturating_sub(MAX_REQUEST_BYTES) {
+        0 => shown,
+        hidden => format!(
+            "[{hidden} bytes at the end are not shown]\n{}",
+            shorten(&shown, MAX_REQUEST_BYTES)
+        ),
+    }
 }
 
 /// The ids are the agent's own, so the kind decides. One approval never stands for later ones

@@ -5,7 +5,7 @@ use headway_model::channel::Channel;
 use headway_model::chat::{Ask, Body, Message, StopReason};
 use headway_model::session::{ProgressState, Run, RunState, Session};
 
-use crate::channels::inbound::RUN_PREFIX;
+use crate::channels::RUN_PREFIX;
 use crate::channels::layout::{self, Line};
 use crate::config::{ChannelConfig, StreamingMode};
 use crate::store::{Draft, Purpose};

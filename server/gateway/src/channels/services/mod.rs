@@ -123,7 +123,7 @@ async fn exchange(request: RequestBuilder) -> Result<Answer, Fault> {
             .or_else(header)
             .filter(|seconds| seconds.is_finite());
         return Err(Fault::RateLimited(Duration::from_secs_f64(
-            seconds.unwrap_or(5.0).clamp(0.0, LONGEST_HOLD),
+            seconds.unwrap_or(5.0).clamp(1.0, LONGEST_HOLD),
         )));
     }
     if status.is_server_error() {

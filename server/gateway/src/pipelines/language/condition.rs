@@ -46,13 +46,12 @@ impl Condition {
         }
     }
 
-    /// The steps that it refers to.
-    pub fn steps(&self) -> Vec<&str> {
+    pub fn references(&self) -> Vec<&Reference> {
         match self {
             Self::Literal(_) => Vec::new(),
-            Self::Reference(reference) => vec![&reference.step],
-            Self::Not(inner) => inner.steps(),
-            Self::Binary(_, left, right) => [left.steps(), right.steps()].concat(),
+            Self::Reference(reference) => vec![reference],
+            Self::Not(inner) => inner.references(),
+            Self::Binary(_, left, right) => [left.references(), right.references()].concat(),
         }
     }
 

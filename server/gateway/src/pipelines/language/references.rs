@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::{Map, Value};
 
-use crate::store::StepResult;
+use headway_model::flow::StepResult;
 
 /// Pasting must not grow a text without bound.
 const MAX_FILLED_BYTES: usize = 16 << 20;
@@ -29,6 +29,14 @@ pub struct Values {
 }
 
 impl Reference {
+    /// Whether a step's result can have such a value at all.
+    pub fn is_possible(&self) -> bool {
+        matches!(
+            self.path.split('.').next(),
+            Some("stdout" | "json" | "approved" | "skipped" | "error" | "errorMessage")
+        )
+    }
+
     /// The reference that `text` starts with, and its length.
     pub fn at_start(text: &str) -> Option<(Self, usize)> {
         let rest = text.strip_prefix('$')?;

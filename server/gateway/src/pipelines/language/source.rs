@@ -82,7 +82,12 @@ pub(super) fn check_text(file: &Path, text: Result<String>) -> Checked {
             let line = error
                 .downcast_ref::<serde_saphyr::Error>()
                 .and_then(|error| Some(error.location()?.line()));
-            let diagnostics = vec![diagnostic(Severity::Error, line, None, error.to_string())];
+            let diagnostics = vec![diagnostic(
+                Severity::Error,
+                line,
+                None,
+                error.to_string().replace(", set DuplicateKeyPolicy in Options if acceptable", ""),
+            )];
             return Checked {
                 file: file.to_owned(),
                 definition: Value::Null,
@@ -137,8 +142,8 @@ fn parse(text: &str) -> Result<Value> {
 }
 
 fn yaml<T: DeserializeOwned>(text: &str) -> Result<T, serde_saphyr::Error> {
-    // `no` and `on` are words here, as in Lobster.
-    let mut options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
+    // `no`, `on` and `0123` stay text.
+    let mut options = serde_saphyr::options! { strict_booleans: true, leading_zero_numbers_as_strings: true, with_snippet: false };
     options.budget = serde_saphyr::budget! { max_depth: MAX_DEPTH, max_aliases: MAX_ALIASES, max_total_scalar_bytes: MAX_EXPANDED_BYTES, enforce_alias_anchor_ratio: false };
     options.alias_limits.max_total_replayed_events = MAX_ALIASED_EVENTS;
     serde_saphyr::from_str_with_options(text, options)

@@ -34,7 +34,7 @@ pub enum Action {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, expecting = "true, a prompt or a mapping")]
 pub struct Approval {
     pub prompt: Option<String>,
     pub items: Option<Vec<Value>>,
@@ -48,7 +48,7 @@ pub struct Approval {
 }
 
 #[derive(Deserialize)]
-#[serde(default)]
+#[serde(default, expecting = "a mapping such as {max: 3}")]
 pub struct Retry {
     /// Attempts in all.
     pub max: u32,
@@ -101,6 +101,9 @@ impl Step {
         };
         if step.action.is_none() && step.approval.is_none() && !unsupported.contains(&true) {
             fields.error("id", "a step needs run, pipeline or approval".to_owned());
+        }
+        if step.approval.is_some() && step.action.is_some() && step.on_error == OnError::Continue {
+            fields.warn("on_error", "if this step fails, the run goes on with nobody asked; give later steps a `when` on its approval".to_owned());
         }
         if step.timeout.is_some_and(|limit| !(1..=LONGEST_TIME).contains(&limit)) {
             fields.error("timeout_ms", format!("timeout_ms must be between 1 and {LONGEST_TIME}"));

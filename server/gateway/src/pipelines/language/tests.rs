@@ -9,7 +9,7 @@ use super::condition::Condition;
 use super::provenance::{OnStale, Rule, check_citations};
 use super::references::Values;
 use super::source::check_text;
-use crate::store::StepResult;
+use headway_model::flow::StepResult;
 
 fn values() -> Values {
     let stdout = r#"{"n": 2, "text": "${name}", "zero": 0, "rows": [{"name": "a b"}], "same": [{"name": "a b"}], "none": null}"#;
@@ -86,6 +86,26 @@ fn a_file_past_a_limit_is_refused() {
         [format!("a0: &a0 x\n{bomb}"), format!("deep: {}{}\n", "[".repeat(40), "]".repeat(40))]
     {
         assert!(diagnostics(&format!("{excess}steps: [{{id: a, run: x}}]")).contains("error"));
+    }
+}
+
+#[test]
+fn an_argument_reaches_shell_text_also_through_a_step() {
+    for (second, pastes) in [
+        ("run: cat, stdin: $a.stdout", false),
+        ("run: 'echo ${name}'", true),
+        ("run: echo $a.stdout", true),
+        ("run: x, env: {PATH: '${name}'}", true),
+    ] {
+        let checked = check_text(
+            Path::new("f"),
+            Ok(format!("steps: [{{id: a, run: x}}, {{id: b, {second}}}]")),
+        );
+        assert_eq!(
+            checked.sound().map(|workflow| workflow.pastes_any(&values().args)),
+            Ok(pastes),
+            "{second}"
+        );
     }
 }
 

@@ -8,6 +8,8 @@ use super::source::Severity;
 use super::step::{Action, Step};
 
 const MAX_STEPS: usize = 500;
+const CHOOSING_VARIABLES: [&str; 6] =
+    ["LOBSTER_SHELL", "PATH", "HOME", "ENV", "BASH_ENV", "LD_PRELOAD"];
 
 pub struct Workflow {
     pub name: Option<String>,
@@ -71,16 +73,26 @@ impl Workflow {
         (workflow, findings)
     }
 
-    /// Whether the value of one of these arguments would become shell text, or choose what a shell runs.
+    /// Whether the value of one of these arguments could become shell text, or choose what a shell
+    /// runs. Any step's output may hold an argument.
     pub fn pastes_any(&self, args: &Map<String, Value>) -> bool {
         let folders = self.steps.iter().flat_map(|step| &step.cwd).chain(&self.cwd);
         let commands = self.steps.iter().filter_map(|step| {
             if let Some(Action::Shell(command)) = &step.action { Some(command) } else { None }
         });
-        commands
-            .chain(folders)
-            .flat_map(|text| references::pieces(text))
-            .any(|piece| matches!(piece, Piece::Argument(name, _) if args.contains_key(name)))
+        let variables = self.steps.iter().flat_map(|step| &step.env).chain(&self.env);
+        let choosers = variables
+            .filter(|(name, _)| CHOOSING_VARIABLES.contains(&name.as_str()))
+            .map(|(_, value)| value);
+        commands.chain(folders).chain(choosers).flat_map(|text| references::pieces(text)).any(
+            |piece| match piece {
+                Piece::Argument(name, _) => args.contains_key(name),
+                Piece::Reference(reference, _) => {
+                    !args.is_empty() && self.steps.iter().any(|step| step.id == reference.step)
+                }
+                Piece::Text(_) => false,
+            },
+        )
     }
 
     fn check_links(&self, step: &Step, is_later: impl Fn(&str) -> bool, fields: &mut Fields) {
@@ -95,15 +107,20 @@ impl Workflow {
         if is_earlier(&step.id) && !step.id.is_empty() {
             fields.error("id", format!("the id {} is a duplicate", step.id));
         }
-        for id in step
-            .condition
-            .iter()
-            .flat_map(|condition| condition.steps())
-            .filter(|id| !is_earlier(id))
-        {
-            fields.error("when", format!("the condition refers to {}", fault(id)));
+        for reference in step.condition.iter().flat_map(|condition| condition.references()) {
+            if !is_earlier(&reference.step) {
+                fields.error("when", format!("the condition refers to {}", fault(&reference.step)));
+            } else if !reference.is_possible() {
+                fields.warn(
+                    "when",
+                    format!(
+                        "the condition reads something that no result of {} has",
+                        reference.step
+                    ),
+                );
+            }
         }
-        let input = step.stdin.as_ref().and_then(Value::as_str).unwrap_or_default();
+        let input = &step.stdin.as_ref().map(references::as_text).unwrap_or_default();
         for piece in references::pieces(input) {
             match piece {
                 Piece::Reference(reference, _) if is_earlier(&reference.step) => {}

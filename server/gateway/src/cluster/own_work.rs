@@ -1,0 +1,55 @@
+//! Bringing what this process works on back in line with the store, after it may have missed a commit.
+
+use std::time::Duration;
+
+use headway_model::wire::Error;
+
+use crate::Gateway;
+use crate::flows::upkeep;
+
+pub async fn reconcile(gateway: Gateway) {
+    while attempt(&gateway).await.is_err_and(|error| error.retryable) {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+    }
+}
+
+/// Reads again in a transaction, so that what it finds takes its place in the order of commits.
+async fn attempt(gateway: &Gateway) -> Result<(), Error> {
+    let stored_turns =
+        gateway.store.sessions_with_turn().await?.into_iter().map(|session| session.address);
+    let stored_tasks = gateway
+        .store
+        .hosted_tasks()
+        .await?
+        .into_iter()
+        .filter(|task| task.backing.host == Some(gateway.id));
+    let addresses: Vec<_> = stored_turns.chain(gateway.turns.addresses()).collect();
+    let task_ids: Vec<_> =
+        stored_tasks.map(|task| task.task_id).chain(gateway.hosted.ids()).collect();
+    let reconciled =
+        gateway.write(|gateway, tx| {
+            Box::pin(async move {
+                for address in addresses {
+                    let (gateway, session) = (gateway.clone(), tx.session(&address).await?);
+                    tx.after_commit(move || {
+                        session.map_or_else(
+                            || gateway.turns.forget(&address),
+                            |session| gateway.turns.observe(session, gateway.id),
+                        )
+                    });
+                }
+                let running = gateway.hosted.ids();
+                for id in task_ids {
+                    if !running.contains(&id) {
+                        upkeep::abandon(&gateway, tx, &id).await?;
+                    } else if tx.task(&id).await?.is_none_or(|task| {
+                        !task.status.is_active() || task.backing.is_cancel_requested
+                    }) {
+                        gateway.hosted.stop(&id);
+                    }
+                }
+                Ok(())
+            })
+        });
+    reconciled.await
+}
