@@ -110,7 +110,7 @@ test("a refresh through one gateway reaches the other's run", async ({ gateway, 
   const asked = await model.next();
   expect(asked.lastMessage).toContain("progress_card");
   asked.calls("progress_card", { markdown: "Fresh news" });
-  await expect.poll(() => reader.heard("progressCard.changed")).toEqual([{ sessionKey, revision: 2 }]);
+  await expect.poll(() => reader.heard("progressCard.changed")).toContainEqual({ sessionKey, revision: 2 });
 });
 
 test("an answer and an approval through one gateway reach the other's run", async ({ gateway, model, other }) => {

@@ -37,7 +37,7 @@ for (const database of DATABASES) {
       test(`each event of ${client} gives its state, and ticks nothing`, async ({ gateway }) => {
         const conversation = new HookedConversation(gateway, client);
         await conversation.fires("SessionStart", { source: "startup" });
-        expect(await gateway.session(conversation.session)).toMatchObject({ label: "billing · Claude Code", progressState: "idle" });
+        expect(await gateway.session(conversation.session)).toMatchObject({ label: `billing · ${client === "claude" ? "Claude Code" : "Codex"}`, progressState: "idle" });
         await conversation.plans(plan);
 
         for (const [event, fields, state] of EVENTS[client]) {
