@@ -82,14 +82,38 @@ fn bundle(root: &Path, out: &Path, is_release: bool) -> Result<(Vec<u8>, Vec<u8>
         .status()?;
     ensure!(status.success(), "the WASM build failed");
 
-    wasm_bindgen_cli_support::Bindgen::new()
+    let mut output = wasm_bindgen_cli_support::Bindgen::new()
         .input_path(target_dir.join(WASM).join(profile).join("headway_frontend.wasm"))
         .out_name("headway")
         .web(true)?
         .omit_default_module_path(false)
         .remove_name_section(true)
-        .generate(out)?;
+        .generate_output()?;
+    drop_lazy_hydration(output.wasm_mut());
+    output.emit(out)?;
     Ok((fs::read(out.join("headway.js"))?, fs::read(out.join("headway_bg.wasm"))?))
+}
+
+/// Leptos gives every view a second way to hydrate, for lazily loaded routes. We have none, but the
+/// linker keeps that code, a seventh of the module, since views hold pointers to it.
+fn drop_lazy_hydration(module: &mut walrus::Module) {
+    // The compiler merges identical functions, so a small one may serve under another name too.
+    const LEAST_INSTRUCTIONS: u64 = 100;
+    for function in module.funcs.iter_mut() {
+        let is_lazy = function
+            .name
+            .as_ref()
+            .is_some_and(|name| name.contains("hydrate_async") && !name.contains("drop_in_place"));
+        if let walrus::FunctionKind::Local(code) = &mut function.kind
+            && is_lazy
+            && code.size() >= LEAST_INSTRUCTIONS
+        {
+            let mut body = code.builder_mut().func_body();
+            body.instrs_mut().clear();
+            body.unreachable();
+        }
+    }
+    walrus::passes::gc::run(module);
 }
 
 fn write_encodings(out: &Path, name: &str, content: &[u8], is_release: bool) -> Result<()> {

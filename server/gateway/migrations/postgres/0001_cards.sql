@@ -9,8 +9,18 @@ CREATE TABLE sessions (
     record TEXT NOT NULL,
     PRIMARY KEY (session_key, agent_id)
 );
-CREATE INDEX sessions_by_update ON sessions (updated_at);
+CREATE INDEX sessions_by_update ON sessions (updated_at DESC, session_key, agent_id);
 CREATE INDEX sessions_by_lease ON sessions (lease_end) WHERE lease_end IS NOT NULL;
+
+-- One row, since counting the sessions would take longer with each.
+CREATE TABLE session_count (total BIGINT NOT NULL);
+INSERT INTO session_count VALUES (0);
+CREATE FUNCTION count_session() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE session_count SET total = total + CASE TG_OP WHEN 'INSERT' THEN 1 ELSE -1 END;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER sessions_counted AFTER INSERT OR DELETE ON sessions FOR EACH ROW EXECUTE FUNCTION count_session();
 
 CREATE TABLE card_revisions (
     session_id TEXT NOT NULL,

@@ -9,8 +9,14 @@ CREATE TABLE sessions (
     record TEXT NOT NULL,
     PRIMARY KEY (session_key, agent_id)
 );
-CREATE INDEX sessions_by_update ON sessions (updated_at);
+CREATE INDEX sessions_by_update ON sessions (updated_at DESC, session_key, agent_id);
 CREATE INDEX sessions_by_lease ON sessions (lease_end) WHERE lease_end IS NOT NULL;
+
+-- One row, since counting the sessions would take longer with each.
+CREATE TABLE session_count (total BIGINT NOT NULL);
+INSERT INTO session_count VALUES (0);
+CREATE TRIGGER session_added AFTER INSERT ON sessions BEGIN UPDATE session_count SET total = total + 1; END;
+CREATE TRIGGER session_deleted AFTER DELETE ON sessions BEGIN UPDATE session_count SET total = total - 1; END;
 
 CREATE TABLE card_revisions (
     session_id TEXT NOT NULL,

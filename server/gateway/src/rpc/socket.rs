@@ -120,15 +120,13 @@ impl Connection<'_> {
                 () = &mut stopping => return Err(Close::STOPPING),
                 announcement = self.announcements.recv() => {
                     self.hear(&*announcement.map_err(|_| Close::BEHIND)?)?;
-                    self.hear_waiting()?;
+                    if !self.requests.is_empty() {
+                        // The answer to a write is a moment behind its event, and can share its packet.
+                        tokio::task::yield_now().await;
+                    }
+                    self.queue_ready(None)?;
                 }
-                Some(response) = self.requests.join_next() => {
-                    let mut responses = vec![response];
-                    responses.extend(std::iter::from_fn(|| self.requests.try_join_next()));
-                    // A write's event reaches its writer before the response does.
-                    self.hear_waiting()?;
-                    responses.into_iter().flatten().for_each(|response| self.link.queue(response));
-                }
+                Some(response) = self.requests.join_next() => self.queue_ready(response.ok())?,
                 message = self.link.receive(), if self.requests.len() < MAX_REQUESTS_IN_FLIGHT => {
                     is_silent = false;
                     if let Some(message) = message? {
@@ -171,6 +169,17 @@ impl Connection<'_> {
             Poll::Ready(response) => drop(self.requests.spawn(std::future::ready(response))),
             Poll::Pending => drop(self.requests.spawn(response)),
         }
+    }
+
+    /// A write's event reaches its writer before the response does.
+    fn queue_ready(&mut self, first: Option<String>) -> Result<(), Close> {
+        let responses: Vec<_> = first
+            .into_iter()
+            .chain(std::iter::from_fn(|| self.requests.try_join_next()).flatten())
+            .collect();
+        self.hear_waiting()?;
+        responses.into_iter().for_each(|response| self.link.queue(response));
+        Ok(())
     }
 
     fn hear_waiting(&mut self) -> Result<(), Close> {

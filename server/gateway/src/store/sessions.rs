@@ -50,7 +50,13 @@ impl Store {
     }
 
     pub async fn count_sessions(&self, filter: &SessionFilter<'_>) -> Result<i64, Error> {
-        Ok(self.column(filter.select("COUNT(*)")).await?.pop().unwrap_or(0))
+        let count = match filter {
+            SessionFilter { patterns: None, agent_id: None, key: None, search: None } => {
+                Statement::new("SELECT total FROM session_count", [])
+            }
+            _ => filter.select("COUNT(*)"),
+        };
+        Ok(self.column(count).await?.pop().unwrap_or(0))
     }
 
     /// The sessions in which a hosted agent has a turn.
