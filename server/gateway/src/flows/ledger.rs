@@ -128,17 +128,14 @@ pub async fn save_task(
     };
     tx.update_task(&task);
     announce_task(gateway, tx, &task);
-    match flow {
-        Some(mut flow) if flow.sync_mode == SyncMode::TaskMirrored => {
-            if flow.follow(&task) {
-                save_flow(gateway, tx, &flow);
-            }
+    let Some(mut flow) = flow else { return Ok(task) };
+    if flow.sync_mode == SyncMode::TaskMirrored {
+        if flow.follow(&task) {
+            save_flow(gateway, tx, &flow);
         }
-        Some(mut flow) if is_end => {
-            complete_cancel(gateway, tx, &mut flow).await?;
-            wake_if_met(gateway, tx, &mut flow).await?;
-        }
-        _ => {}
+    } else if is_end {
+        complete_cancel(gateway, tx, &mut flow).await?;
+        wake_if_met(gateway, tx, &mut flow).await?;
     }
     Ok(task)
 }
