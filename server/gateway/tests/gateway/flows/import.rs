@@ -68,6 +68,8 @@ async fn older_layouts_are_mapped_and_their_sidecars_retired() {
             && files[0].with_extension("sqlite-wal.migrated").exists()
             && files[1].with_extension("sqlite.migrated").exists()
     );
+    // Each imported source would close a connection to the running gateway, at a moment of its own.
+    let (_gateway, mut owner) = gateway.restart().await;
     assert_eq!(
         owner.flow(&json!("b")).await,
         json!({
@@ -112,6 +114,8 @@ async fn a_source_comes_in_whole_or_not_at_all() {
         doctor(&gateway, &files[..1], false).await[0]["imported"],
         json!({ "flows": 0, "tasks": 0, "skipped": 1, "warnings": [] })
     );
+    assert_eq!(owner.close_code().await, 1013, "readers are told to read again");
+    let mut owner = gateway.owner().await;
     assert_eq!(each(&owner.ok("flows.list", json!({})).await["flows"], "goal"), json!(["First"]));
     assert_eq!(files.map(|file| std::fs::read(file).unwrap()), before);
 }
