@@ -138,6 +138,31 @@ test("a command waits for an admin to allow or deny it", async ({ gateway, model
   await expect(approval).toBeHidden();
 });
 
+test("an answered approval stays away while the next one is being read", async ({ gateway, model, page, ui }) => {
+  const approval = page.getByRole("group", { name: "Approval" });
+  const socket = await PageSocket.intercept(page);
+  await ui.signIn(sessionPath("release"));
+  await ui.send("Do the sums");
+  await model.calls("exec", { command: "echo first" });
+  await expect(approval).toContainText("echo first");
+
+  // The page reads one list at a time, so holding this one keeps the first command in its hands.
+  const lists = socket.holdAnswers(callOf("approvals.list"));
+  await gateway.createSession("other", "Other");
+  await gateway.send("other", "Ask too, which makes the page read its list again");
+  await model.calls("exec", { command: "echo other" });
+  await lists.reached();
+  await ui.button("Allow").click();
+  const request = await model.next();
+  await expect(ui.details).toHaveAccessibleName(/Working/);
+  request.calls("exec", { command: "echo second" });
+  await expect(ui.details).toHaveAccessibleName(/Needs you/);
+  await expect(approval).toBeHidden();
+
+  lists.release();
+  await expect(approval).toContainText("echo second");
+});
+
 test("the transcript follows its end until the reader leaves, and Latest returns", async (
   { gateway, model, page, ui },
 ) => {

@@ -1,5 +1,7 @@
 //! One session's transcript, streaming reply and open prompts, kept current.
 
+use std::collections::HashSet;
+
 use headway_model::address::Address;
 use headway_model::chat::{Body, Prompt};
 use headway_model::session::SessionRow;
@@ -132,19 +134,27 @@ fn watch_prompts(
     let approvals = Query::new(approvals, move || {
         is_asking.get().then(|| ListApprovals::of(&address.read_value()))
     });
-    connection.on(move |QuestionChanged(_)| questions.read_again());
-    connection.on(move |ApprovalChanged(_)| approvals.read_again());
+    // A list can be older than an answer, and must not offer that prompt again.
+    let resolved = RwSignal::new(HashSet::new());
+    let note = move |PromptChanged { action, prompt }| {
+        if action == PromptAction::Resolved {
+            resolved.write().insert(prompt.id);
+        }
+    };
+    connection.on(move |QuestionChanged(change)| {
+        note(change);
+        questions.read_again();
+    });
+    connection.on(move |ApprovalChanged(change)| {
+        note(change);
+        approvals.read_again();
+    });
+    let is_open = move |prompt: &Prompt| is_asking.get() && !resolved.read().contains(&prompt.id);
     (
+        Memo::new(move |_| questions.value.get()?.questions.into_iter().find(is_open)),
         Memo::new(move |_| {
-            questions.value.get().filter(|_| is_asking.get())?.questions.into_iter().next()
-        }),
-        Memo::new(move |_| {
-            approvals
-                .value
-                .get()
-                .filter(|_| is_asking.get())
-                .map(|list| list.approvals)
-                .unwrap_or_default()
+            let listed = approvals.value.get().into_iter().flat_map(|list| list.approvals);
+            listed.filter(is_open).collect()
         }),
     )
 }
