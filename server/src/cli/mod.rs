@@ -121,9 +121,7 @@ fn start(cli: Cli) -> Result<ExitCode> {
         Command::Serve(_) => tokio::runtime::Builder::new_multi_thread(),
         _ => tokio::runtime::Builder::new_current_thread(),
     };
-    // One core is left to the database, since workers that share it mostly wake each other.
-    let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get() - 1).max(1);
-    let runtime = runtime.worker_threads(workers).enable_all().build()?;
+    let runtime = runtime.enable_all().build()?;
     let outcome = runtime.block_on(execute(cli));
     // A thread that is blocked on stdin must not keep the process alive.
     runtime.shutdown_background();
