@@ -44,7 +44,9 @@ const STEPS = [
 function main() {
   // The same key finds the same flow, so nothing has to be remembered between runs.
   const week = Math.floor((Date.now() + 3 * DAY) / (7 * DAY)); // 1970 began three days after a Monday.
-  const idempotencyKey = createHash("sha256").update(JSON.stringify([repository, file, week])).digest("hex");
+  const idempotencyKey = createHash("sha256")
+    .update(JSON.stringify([repository, file, week]))
+    .digest("hex");
   /** @type {{ flow: Flow }} */
   let { flow } = call("flows.createManaged", {
     sessionKey,
@@ -112,9 +114,15 @@ function giveUp({ flowId }) {
 
 /** @param {Flow} flow */
 function gather({ createdAt }) {
-  const range = [`--since=${new Date(createdAt - 7 * DAY).toISOString()}`, `--until=${new Date(createdAt).toISOString()}`];
+  const range = [
+    `--since=${new Date(createdAt - 7 * DAY).toISOString()}`,
+    `--until=${new Date(createdAt).toISOString()}`,
+  ];
   const log = run("git", ["-C", repository, "log", "--no-merges", "--format=%aN%x00%<(120,trunc)%s", ...range]);
-  const commits = log.split("\n").filter(Boolean).map((line) => line.trimEnd().split("\0"));
+  const commits = log
+    .split("\n")
+    .filter(Boolean)
+    .map((line) => line.trimEnd().split("\0"));
   const latest = commits.slice(0, MOST_COMMITS_LISTED).map(([author, subject]) => `${subject} (${author})`);
   return { commits: { total: commits.length, authors: new Set(commits.map(([author]) => author)).size, latest } };
 }
@@ -181,7 +189,8 @@ function messageOf(error) {
 }
 
 try {
-  if (process.argv.length > 4 || process.argv[2]?.startsWith("-")) throw new Error("the arguments are [REPOSITORY] [FILE]");
+  if (process.argv.length > 4 || process.argv[2]?.startsWith("-"))
+    throw new Error("the arguments are [REPOSITORY] [FILE]");
   if (headway !== "headway" && !existsSync(headway)) throw new Error("headway is not on PATH; run scripts/start first");
   main();
 } catch (error) {

@@ -37,7 +37,9 @@
    * @param {(attempt: number) => Promise<T>} work
    */
   async function persist(work) {
-    const notice = Object.assign(document.createElement("p"), { textContent: "Reconnecting. This is the last known state." });
+    const notice = Object.assign(document.createElement("p"), {
+      textContent: "Reconnecting. This is the last known state.",
+    });
     for (let attempt = 0; ; attempt += 1) {
       try {
         const result = await work(attempt);

@@ -36,11 +36,13 @@ class Peer extends EventEmitter {
   constructor(readonly socket: Socket) {
     super();
     // The gateway may kill the process at any time.
-    createInterface(socket).on("error", () => socket.destroy()).on("line", (line) => {
-      const message = JSON.parse(line) as Message;
-      this.heard.push(message);
-      this.emit("message", message);
-    });
+    createInterface(socket)
+      .on("error", () => socket.destroy())
+      .on("line", (line) => {
+        const message = JSON.parse(line) as Message;
+        this.heard.push(message);
+        this.emit("message", message);
+      });
   }
 
   /** The request that opened its conversation. */
@@ -122,8 +124,10 @@ export class Turn {
 
 export const chunk = (text: string) => ({ sessionUpdate: "agent_message_chunk", content: { type: "text", text } });
 
-export const planUpdate = (entries: object[]) =>
-  ({ sessionUpdate: "plan", entries: entries.map((entry) => ({ priority: "medium", ...entry })) });
+export const planUpdate = (entries: object[]) => ({
+  sessionUpdate: "plan",
+  entries: entries.map((entry) => ({ priority: "medium", ...entry })),
+});
 
 /** An agent that speaks the Agent Client Protocol, and whose every move a test dictates. */
 export class ScriptedAgent {

@@ -43,7 +43,14 @@ export class Flows {
   }
 
   async runTask({ flowId }: Flow, description: string, params: object = {}) {
-    const all = { sessionKey: this.sessionKey, flowId, runtime: "cli", task: description, status: "running", ...params };
+    const all = {
+      sessionKey: this.sessionKey,
+      flowId,
+      runtime: "cli",
+      task: description,
+      status: "running",
+      ...params,
+    };
     const { task, reason } = await this.gateway.rpc<{ task?: Task; reason?: string }>("flows.runTask", all);
     if (!task) throw new Error(`flows.runTask answered ${reason}`);
     return task;
@@ -54,7 +61,12 @@ export class Flows {
   }
 
   signal({ flowId }: Flow, name: string, params: object = {}) {
-    return this.gateway.rpc<{ accepted: boolean }>("flows.signal", { sessionKey: this.sessionKey, flowId, name, ...params });
+    return this.gateway.rpc<{ accepted: boolean }>("flows.signal", {
+      sessionKey: this.sessionKey,
+      flowId,
+      name,
+      ...params,
+    });
   }
 
   cancel({ flowId }: Flow) {

@@ -50,7 +50,16 @@ export class Gateway {
   /** Serves on a free port the first time, and on that same port after a `stop`. A `launcher` must exec its arguments. */
   async start(port = this.url ? this.port : "0", launcher: string[] = []) {
     const database = this.databaseUrl ? ["--database-url", this.databaseUrl] : [];
-    const [command, ...args] = [...launcher, headwayBinary, "serve", "--port", port, "--state-dir", this.stateDir, ...database];
+    const [command, ...args] = [
+      ...launcher,
+      headwayBinary,
+      "serve",
+      "--port",
+      port,
+      "--state-dir",
+      this.stateDir,
+      ...database,
+    ];
     this.#server = this.spawn(command!, args);
     this.url = await this.#server.printed(/^Headway is listening on (\S+)\n/m);
     this.token = await this.#server.printed(/^Sign in: \S+#token=(\S+)\n/m);

@@ -49,7 +49,9 @@ export class Jobs {
 
   /** Disabled ones too. */
   async names() {
-    return (await this.gateway.rpc<{ jobs: Job[] }>("cron.list", { includeDisabled: true })).jobs.map(({ name }) => name);
+    return (await this.gateway.rpc<{ jobs: Job[] }>("cron.list", { includeDisabled: true })).jobs.map(
+      ({ name }) => name,
+    );
   }
 
   /** Newest first. */

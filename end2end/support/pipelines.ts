@@ -9,7 +9,13 @@ export interface Envelope {
   flowId: string;
   status?: string;
   output?: unknown[];
-  requiresApproval?: { prompt: string; items: unknown[]; preview?: string; resumeToken: string; approvalId: string } | null;
+  requiresApproval?: {
+    prompt: string;
+    items: unknown[];
+    preview?: string;
+    resumeToken: string;
+    approvalId: string;
+  } | null;
   error?: { type: string; message: string };
 }
 
@@ -17,7 +23,11 @@ export interface Envelope {
 export type Printed = Envelope & { code: number };
 
 /** A step that leaves its id in the trail, and then runs `more`. */
-export const traced = (id: string, keys: object = {}, more = ":") => ({ id, run: `echo ${id} >> trail; ${more}`, ...keys });
+export const traced = (id: string, keys: object = {}, more = ":") => ({
+  id,
+  run: `echo ${id} >> trail; ${more}`,
+  ...keys,
+});
 
 /** Shell text that lasts until the test calls `release`. */
 export const HOLD = "until [ -e released ]; do sleep 0.05; done";

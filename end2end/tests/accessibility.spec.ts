@@ -56,7 +56,12 @@ function misfits() {
 
 const DESKTOP = { width: 1280, height: 800 };
 const PHONE = { width: 320, height: 640 };
-const SCREENS = [["light", DESKTOP], ["dark", DESKTOP], ["light", PHONE], ["dark", PHONE]] as const;
+const SCREENS = [
+  ["light", DESKTOP],
+  ["dark", DESKTOP],
+  ["light", PHONE],
+  ["dark", PHONE],
+] as const;
 
 for (const [colorScheme, viewport] of SCREENS) {
   test.describe(`${colorScheme}, ${viewport.width} px wide`, () => {
@@ -159,7 +164,10 @@ for (const [colorScheme, viewport] of SCREENS) {
       await expectAccessible(page, "no flows");
 
       const flow = await flows.create(LONG_LABEL, { currentStep: "migrate", stateJson: { note: RICH_NOTE } });
-      await flows.report(await flows.runTask(flow, "Copy the rows"), { status: "succeeded", terminalSummary: RICH_NOTE });
+      await flows.report(await flows.runTask(flow, "Copy the rows"), {
+        status: "succeeded",
+        terminalSummary: RICH_NOTE,
+      });
       await flows.report(await flows.runTask(flow, "Compare"), { status: "failed", error: "checksum".repeat(20) });
       await flows.runTask(flow, LONG_LABEL, { childSessionKey: keyOf("helper") });
       await flows.move(flow, "setWaiting", { blockedTaskId: "gone", waitJson: { kind: "event", name: "approved" } });
@@ -177,7 +185,9 @@ for (const [colorScheme, viewport] of SCREENS) {
 
     test("schedules, a gate and a blocked step", async ({ gateway, page, ui }) => {
       const [jobs, pipelines] = [new Jobs(gateway), new Pipelines(gateway)];
-      await jobs.run(await jobs.add(LONG_LABEL, "--cron", "0 7 * * 1-5", "--tz", "America/New_York", "--command", "no-such-command"));
+      await jobs.run(
+        await jobs.add(LONG_LABEL, "--cron", "0 7 * * 1-5", "--tz", "America/New_York", "--command", "no-such-command"),
+      );
       await ui.signIn("/flows");
       await expect(page.getByRole("region", { name: "Schedules" })).toBeVisible();
       await expectAccessible(page, "the schedules");
@@ -187,7 +197,9 @@ for (const [colorScheme, viewport] of SCREENS) {
       await expect(page.getByRole("region", { name: "Approval" })).toContainText("Read the schema");
       await expectAccessible(page, "a gate");
 
-      const blocked = await pipelines.run([{ id: "fresh", pipeline: "provenance.check --max-age 1h --on-stale drop", stdin: [{}] }]);
+      const blocked = await pipelines.run([
+        { id: "fresh", pipeline: "provenance.check --max-age 1h --on-stale drop", stdin: [{}] },
+      ]);
       await ui.visit(`/flows/${blocked.flowId}`);
       await expect(ui.button("Retry")).toBeVisible();
       await expectAccessible(page, "a blocked step");

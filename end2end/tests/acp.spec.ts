@@ -33,7 +33,10 @@ test("a hosted agent chats, asks and is stopped in the page", async ({ acp, gate
   await expect(ui.transcript.getByRole("strong")).toHaveText("closely");
   await expect(ui.details).toHaveAccessibleName(/Working 1\/2/);
 
-  for (const [button, kind] of [["Allow", "allow_once"], ["Deny", "reject_once"]] as const) {
+  for (const [button, kind] of [
+    ["Allow", "allow_once"],
+    ["Deny", "reject_once"],
+  ] as const) {
     const answer = turn.asks(COMMAND);
     await expect(approval).toContainText("rm -r build");
     await expect(ui.details).toHaveAccessibleName(/Needs you/);
@@ -160,14 +163,22 @@ for (const database of DATABASES) {
       const status = await acp.next();
       expect(status.prompt).toContain("status only");
       expect(await status.asks(COMMAND)).toBe("reject_once");
-      status.says("Hidden words").plans(asTodos([done("Read"), done("Rewrite")])).ends();
+      status
+        .says("Hidden words")
+        .plans(asTodos([done("Read"), done("Rewrite")]))
+        .ends();
 
       await reaches(gateway, "done");
       await expect(async () => expect(refresh(crypto.randomUUID())).rejects.toThrow("REFRESH_UNSUPPORTED")).toPass();
       expect(await transcript(gateway)).not.toMatch(/Hidden words|status only/);
     });
 
-    test("a spawn is an acp task with a mirrored flow, and reports to its parent", async ({ acp, flows, gateway, model }) => {
+    test("a spawn is an acp task with a mirrored flow, and reports to its parent", async ({
+      acp,
+      flows,
+      gateway,
+      model,
+    }) => {
       await gateway.rpc("chat.send", { sessionKey: LEAD_SESSION, message: "Delegate", idempotencyKey: "go" });
       await model.calls("sessions_spawn", { task: "Count the files", agentId: "main" });
       await model.calls("sessions_yield", {});

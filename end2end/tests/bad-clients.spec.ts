@@ -31,13 +31,23 @@ test("a reader that never reads is dropped, and holds up nobody", async ({ flows
 
 test("oversized and deeply nested params are refused on every transport", async ({ gateway }) => {
   const peer = await Peer.connect(gateway);
-  const post = (path: string, body: string) => fetch(gateway.url + path, {
-    method: "POST",
-    headers: { authorization: `Bearer ${gateway.token}`, "content-type": "application/json", accept: "application/json, text/event-stream" },
-    body,
-  });
+  const post = (path: string, body: string) =>
+    fetch(gateway.url + path, {
+      method: "POST",
+      headers: {
+        authorization: `Bearer ${gateway.token}`,
+        "content-type": "application/json",
+        accept: "application/json, text/event-stream",
+      },
+      body,
+    });
   const nested = (open: string, close: string, depth: number) => `${open.repeat(depth)}0${close.repeat(depth)}`;
-  const values = [JSON.stringify("x".repeat(4 << 20)), nested("[", "]", 120), nested("[", "]", 200_000), nested('{"a":', "}", 200_000)];
+  const values = [
+    JSON.stringify("x".repeat(4 << 20)),
+    nested("[", "]", 120),
+    nested("[", "]", 200_000),
+    nested('{"a":', "}", 200_000),
+  ];
 
   for (const value of values) {
     for (const [method, params] of [
@@ -59,10 +69,23 @@ test("oversized and deeply nested params are refused on every transport", async 
   expect(await peer.rpc("flows.query")).toEqual({ flows: [] });
 });
 
-test("notes that nest as deeply as their size allows are shown, by the server and in the browser", async ({ gateway, ui }) => {
+test("notes that nest as deeply as their size allows are shown, by the server and in the browser", async ({
+  gateway,
+  ui,
+}) => {
   test.slow();
   await ui.openDetails("job");
-  const nests = [[">", ""], ["- ", ""], ["1. ", ""], ["*a ", " a*"], ["[", "](x)"], ["<div>", ""], ["<b>", ""], ["<table><td>", ""], ["![", "](x)"]] as const;
+  const nests = [
+    [">", ""],
+    ["- ", ""],
+    ["1. ", ""],
+    ["*a ", " a*"],
+    ["[", "](x)"],
+    ["<div>", ""],
+    ["<b>", ""],
+    ["<table><td>", ""],
+    ["![", "](x)"],
+  ] as const;
 
   for (const [index, [open, close]] of nests.entries()) {
     const depth = Math.floor((NOTE_BYTES - 32) / (open.length + close.length));
@@ -84,11 +107,16 @@ test("a flood of bad tokens is refused and counted, and locks nobody out", async
   const load = await startLoad(gateway);
   const ways = [
     async (guess: string) => {
-      const response = await fetch(`${gateway.url}/rpc/health`, { method: "POST", headers: { authorization: `Bearer ${guess}` } });
+      const response = await fetch(`${gateway.url}/rpc/health`, {
+        method: "POST",
+        headers: { authorization: `Bearer ${guess}` },
+      });
       expect(response.status).toBe(401);
     },
     async (guess: string) => {
-      expect((await fetch(gateway.url, { method: "POST", body: new URLSearchParams({ token: guess }) })).status).toBe(401);
+      expect((await fetch(gateway.url, { method: "POST", body: new URLSearchParams({ token: guess }) })).status).toBe(
+        401,
+      );
     },
     async (guess: string) => {
       const peer = await Peer.open(gateway);

@@ -23,9 +23,25 @@ for (const database of DATABASES) {
   test.describe(database, () => {
     test.use({ database });
 
-    test("it runs from a schedule, survives a kill at its gate, is approved in the browser and delivers once", async ({ gateway, jobs, page, pipelines, slack, ui }) => {
-      const job = await jobs.add("Briefing", "--at", "1s", "--pipeline", ...withArgs({ "alert-channel": "slack" }), ...toSlack("C042"));
-      await expect.poll(() => jobs.runs(job), { timeout: 30_000 }).toMatchObject([{ status: "ok", completionStatus: "unknown" }]);
+    test("it runs from a schedule, survives a kill at its gate, is approved in the browser and delivers once", async ({
+      gateway,
+      jobs,
+      page,
+      pipelines,
+      slack,
+      ui,
+    }) => {
+      const job = await jobs.add(
+        "Briefing",
+        "--at",
+        "1s",
+        "--pipeline",
+        ...withArgs({ "alert-channel": "slack" }),
+        ...toSlack("C042"),
+      );
+      await expect
+        .poll(() => jobs.runs(job), { timeout: 30_000 })
+        .toMatchObject([{ status: "ok", completionStatus: "unknown" }]);
       await gateway.stop("SIGKILL");
       await gateway.start("0");
       expect(await gateway.state("pipeline:market-briefing")).toBe("needs_you");
@@ -36,7 +52,9 @@ for (const database of DATABASES) {
       await expect(page.getByRole("region", { name: "Approval" })).toContainText(/Deliver this briefing\?.*made up/s);
       await ui.button("Approve").click();
 
-      await expect.poll(() => jobs.runs(job)).toMatchObject([{ completionStatus: "succeeded", deliveryStatus: "delivered" }]);
+      await expect
+        .poll(() => jobs.runs(job))
+        .toMatchObject([{ completionStatus: "succeeded", deliveryStatus: "delivered" }]);
       const files = await readdir(pipelines.path("briefings"));
       expect(files).toHaveLength(1);
       expect(slack.texts("C042")).toEqual([(await readFile(pipelines.path(`briefings/${files[0]}`), "utf8")).trim()]);
@@ -45,7 +63,13 @@ for (const database of DATABASES) {
     });
 
     test("a failed preflight runs nothing further and sends one alert", async ({ flows, jobs, slack }) => {
-      const flags = ["--pipeline", ...withArgs({ browser: "./no-browser" }), ...toSlack("C042"), "--failure-alert-after", "1"];
+      const flags = [
+        "--pipeline",
+        ...withArgs({ browser: "./no-browser" }),
+        ...toSlack("C042"),
+        "--failure-alert-after",
+        "1",
+      ];
       const job = await jobs.add("Briefing", "--at", "1s", ...flags);
       await expect.poll(() => jobs.runs(job)).toMatchObject([{ status: "error" }]);
       await jobs.run(job);
@@ -61,7 +85,12 @@ for (const database of DATABASES) {
 
 test("a repeat of the delivery changes nothing", async ({ gateway, pipelines }) => {
   const deliver = (input: string) =>
-    gateway.spawn("sh", [inRepository("examples/briefing/deliver.sh"), "out"], { input, env: { HEADWAY_STEP_KEY: "flow:deliver" } }).succeeded();
+    gateway
+      .spawn("sh", [inRepository("examples/briefing/deliver.sh"), "out"], {
+        input,
+        env: { HEADWAY_STEP_KEY: "flow:deliver" },
+      })
+      .succeeded();
 
   expect([await deliver("First"), await deliver("Second")]).toEqual(["First", "First"]);
   expect(await readdir(pipelines.path("out"))).toHaveLength(1);
@@ -81,7 +110,9 @@ test("a model adds a summary that cites the quotes", async ({ gateway, model }) 
 test("a feed's key, quota and reach are checked first, and its quotes afterwards", async ({ gateway, pipelines }) => {
   let status = 429;
   const server = createServer(({ headers }, response) =>
-    response.writeHead(headers.authorization === "Bearer right" ? status : 401).end('[{"title": "Old", "asOf": "2020-01-01"}]'),
+    response
+      .writeHead(headers.authorization === "Bearer right" ? status : 401)
+      .end('[{"title": "Old", "asOf": "2020-01-01"}]'),
   ).unref();
   await once(server.listen(0, "127.0.0.1"), "listening");
   const feed = `http://127.0.0.1:${(server.address() as AddressInfo).port}/`;

@@ -95,9 +95,11 @@ test("switching cards off can be undone, and other tabs follow", async ({ page, 
   await expect(page.getByLabel(SHOW_CARDS)).not.toBeChecked();
 });
 
-test("with cards switched off, none flashes on load and the other places keep theirs", async (
-  { gateway, page, ui },
-) => {
+test("with cards switched off, none flashes on load and the other places keep theirs", async ({
+  gateway,
+  page,
+  ui,
+}) => {
   const content = { kind: "plugin", pluginKind: "session:progress" };
   await gateway.rpc("board.widget.put", { sessionKey: keyOf("release"), name: "own", content });
   await ui.signIn("/settings");

@@ -22,9 +22,12 @@ test("a refresh is pending until a newer card is saved, and leaves no message", 
   await expect(ui.transcript).toContainText("No messages yet");
 });
 
-test("Retry repeats a request that may still be open, and replaces one that has ended", async (
-  { gateway, model, page, ui },
-) => {
+test("Retry repeats a request that may still be open, and replaces one that has ended", async ({
+  gateway,
+  model,
+  page,
+  ui,
+}) => {
   await gateway.createSession("release", "Release", { markdown: "Old news" });
   const socket = await PageSocket.intercept(page);
   await ui.openDetails("release");

@@ -16,7 +16,11 @@ async function startDrafts(gateway: Gateway, services: ChatService[]) {
 
 test.beforeEach(({ gateway }) => gateway.createSession("build", "build"));
 
-test("100 writes in 5 seconds become a few edits of one message, ending on the last", async ({ gateway, services, telegram }) => {
+test("100 writes in 5 seconds become a few edits of one message, ending on the last", async ({
+  gateway,
+  services,
+  telegram,
+}) => {
   const chats = [...services.map((service) => ({ service, chat: "1" })), { service: telegram, chat: "-100" }];
   await inEach(chats, ({ service, chat }) => follow(gateway, "build", service, chat));
 
@@ -60,7 +64,9 @@ test('"not modified" counts as success', async ({ gateway, telegram }) => {
 
   await gateway.put("build", { markdown: "Second" });
 
-  await expect.poll(() => telegram.outcomes("1")).toEqual(["send ok", "edit ok", "edit Bad Request: message is not modified"]);
+  await expect
+    .poll(() => telegram.outcomes("1"))
+    .toEqual(["send ok", "edit ok", "edit Bad Request: message is not modified"]);
   await expect.poll(() => gateway.rpc("health")).toMatchObject({ channels: { telegram: { ok: true } } });
   await gateway.put("build", { markdown: "Third" });
   await expectChat(telegram, "1", /Third$/);
@@ -76,7 +82,8 @@ test("a deleted draft is replaced once", async ({ gateway, services }) => {
     await inEach(services, (service) => expectChat(service, "1", new RegExp(`${markdown}$`)));
   }
 
-  for (const service of services) expect(service.calls("1").map(({ action }) => action)).toEqual(["send", "edit", "send", "edit"]);
+  for (const service of services)
+    expect(service.calls("1").map(({ action }) => action)).toEqual(["send", "edit", "send", "edit"]);
 });
 
 test("a service that hangs holds up no card write, and catches up with one edit", async ({ gateway, services }) => {

@@ -26,7 +26,11 @@ test("a draft goes to a topic, a thread or a Slack user, and is edited there", a
   await gateway.headway("follow", "-s", "build", "--channel", "telegram", "--to", "-100:topic:7");
   await follow(gateway, "build", slack, "C1:topic:1699.5");
   await follow(gateway, "build", slack, "U1");
-  const places = [[telegram, "-100", "7"], [slack, "C1", "1699.5"], [slack, "D1", undefined]] as const;
+  const places = [
+    [telegram, "-100", "7"],
+    [slack, "C1", "1699.5"],
+    [slack, "D1", undefined],
+  ] as const;
 
   for (const markdown of ["First", "Second"]) {
     await gateway.put("build", { markdown });
@@ -86,9 +90,13 @@ for (const database of DATABASES) {
       for (const service of services) expect(service.calls("1", "send")).toHaveLength(2);
     });
 
-    test("a clear deletes the draft and keeps the follow; deleting the session ends both", async ({ gateway, services }) => {
+    test("a clear deletes the draft and keeps the follow; deleting the session ends both", async ({
+      gateway,
+      services,
+    }) => {
       await inEach(services, (service) => follow(gateway, "build", service, "1"));
-      const expectChats = (...messages: RegExp[]) => inEach(services, (service) => expectChat(service, "1", ...messages));
+      const expectChats = (...messages: RegExp[]) =>
+        inEach(services, (service) => expectChat(service, "1", ...messages));
       await gateway.createSession("build", "Build", { markdown: "First" });
       await expectChats(/First$/);
 
@@ -99,7 +107,8 @@ for (const database of DATABASES) {
 
       await gateway.rpc("sessions.delete", { key: keyOf("build") });
       await expectChats();
-      for (const service of services) expect(await follow(gateway, "build", service, "1")).toMatchObject({ changed: true });
+      for (const service of services)
+        expect(await follow(gateway, "build", service, "1")).toMatchObject({ changed: true });
     });
   });
 }

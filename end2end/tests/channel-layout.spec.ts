@@ -4,27 +4,51 @@ import { expect } from "../support/test.ts";
 import { doing, done, todo } from "../support/wire.ts";
 
 const PLAN = [done("Compile"), doing("Test"), todo("Package")];
-const AWKWARD = ["Run `make` if a<b", "R&D &amp; _x_ *y*", "Tell @everyone and @ada_l", "<!channel> <@123> <b>z</b>", "[a](https://example.org)"];
+const AWKWARD = [
+  "Run `make` if a<b",
+  "R&D &amp; _x_ *y*",
+  "Tell @everyone and @ada_l",
+  "<!channel> <@123> <b>z</b>",
+  "[a](https://example.org)",
+];
 
-test("a plan reads as a count and a checklist, and a long one shows what comes next", async ({ gateway, services, telegram, slack, discord }) => {
+test("a plan reads as a count and a checklist, and a long one shows what comes next", async ({
+  gateway,
+  services,
+  telegram,
+  slack,
+  discord,
+}) => {
   await gateway.report("build", "running");
   await gateway.put("build", { plan: PLAN, markdown: "Left out" });
-  await gateway.createSession("long", "Long", { plan: Array.from({ length: 12 }, (_, n) => (n < 2 ? done : n === 2 ? doing : todo)(`S${n}`)) });
+  await gateway.createSession("long", "Long", {
+    plan: Array.from({ length: 12 }, (_, n) => (n < 2 ? done : n === 2 ? doing : todo)(`S${n}`)),
+  });
 
   await inEach(services, (service) => follow(gateway, "build", service, "1"));
   await follow(gateway, "long", slack, "2");
 
   await expectChat(telegram, "1", "build · Working\n1/3 complete\n[x] Compile\n[ ] Test (in progress)\n[ ] Package");
   expect(telegram.messages("1")[0]?.styled).toContain("Test");
-  await inEach([slack, discord], (service) => expectChat(service, "1", "build · Working\n1/3 complete\n✅ Compile\n▸ Test\n▢ Package"));
-  await expectChat(slack, "2", /2\/12 complete\n▸ S2.*\n▢ S3\n▢ S4\n▢ S5\n▢ S6\n▢ S7\n▢ S8\n2\/12 done · 5 more not shown$/);
+  await inEach([slack, discord], (service) =>
+    expectChat(service, "1", "build · Working\n1/3 complete\n✅ Compile\n▸ Test\n▢ Package"),
+  );
+  await expectChat(
+    slack,
+    "2",
+    /2\/12 complete\n▸ S2.*\n▢ S3\n▢ S4\n▢ S5\n▢ S6\n▢ S7\n▢ S8\n2\/12 done · 5 more not shown$/,
+  );
 });
 
 test("a note shows its words, or that it has none", async ({ gateway, services }) => {
   const notes = [
     { chat: "1", markdown: "**Waiting** for review", shown: /\nWaiting for review$/ },
     { chat: "2", markdown: '<progress aria-label="Files" value="1" max="2"></progress>', shown: /\nProgress updated$/ },
-    { chat: "3", markdown: "# See\n\n[the <b>log</b>](https://example.org)<script>x()</script>", shown: /\nSee the log$/ },
+    {
+      chat: "3",
+      markdown: "# See\n\n[the <b>log</b>](https://example.org)<script>x()</script>",
+      shown: /\nSee the log$/,
+    },
   ];
 
   await inEach(notes, async ({ chat, markdown, shown }) => {
@@ -37,12 +61,18 @@ test("a note shows its words, or that it has none", async ({ gateway, services }
 });
 
 for (const name of ["telegram", "slack", "discord"]) {
-  test(`on ${name}, steps appear once, as typed, and ping no one, also after an edit`, async ({ gateway, services }) => {
+  test(`on ${name}, steps appear once, as typed, and ping no one, also after an edit`, async ({
+    gateway,
+    services,
+  }) => {
     const service = services.find((service) => service.name === name)!;
     await gateway.createSession("build", "@everyone's _build_");
     await follow(gateway, "build", service, "1");
 
-    for (const [mark, count] of [[todo, /0\/5/], [done, /5\/5/]] as const) {
+    for (const [mark, count] of [
+      [todo, /0\/5/],
+      [done, /5\/5/],
+    ] as const) {
       await gateway.put("build", { plan: AWKWARD.map(mark) });
 
       await expectChat(service, "1", count);
@@ -59,13 +89,19 @@ test.describe("with room for long plans", () => {
   const room = "streaming.progress = { maxLines = 10, maxLineChars = 500 }";
   test.use({ config: ({ services }, use) => use(services.map((service) => service.config(room)).join("")) });
 
-  test("1,500 Chinese characters fit Slack's bytes, and escaping counts towards each limit", async ({ gateway, slack, services }) => {
+  test("1,500 Chinese characters fit Slack's bytes, and escaping counts towards each limit", async ({
+    gateway,
+    slack,
+    services,
+  }) => {
     await gateway.createSession("wide", "Wide", { markdown: "Starting" });
     await follow(gateway, "wide", slack, "1");
     await expectChat(slack, "1", /Starting/);
 
     await gateway.put("wide", { plan: Array.from({ length: 10 }, () => todo("长".repeat(150))) });
-    await gateway.createSession("escaped", "Escaped", { plan: Array.from({ length: 10 }, () => todo("<_".repeat(250))) });
+    await gateway.createSession("escaped", "Escaped", {
+      plan: Array.from({ length: 10 }, () => todo("<_".repeat(250))),
+    });
     await inEach(services, (service) => follow(gateway, "escaped", service, "2"));
 
     await expectChat(slack, "1", /complete(\n▢ 长{100,}…){10}$/);
@@ -85,7 +121,11 @@ test.describe("with rich messages", () => {
 
     await gateway.put("build", { plan: AWKWARD.map(done) });
 
-    await expectChat(telegram, "1", ["build · Working", "5/5 complete", ...AWKWARD.map((step) => `☑ ${step}`)].join("\n"));
+    await expectChat(
+      telegram,
+      "1",
+      ["build · Working", "5/5 complete", ...AWKWARD.map((step) => `☑ ${step}`)].join("\n"),
+    );
     expect(telegram.history("1")).toMatchObject([{ pings: [] }]);
   });
 });

@@ -37,7 +37,11 @@ for (const database of DATABASES) {
     // On PostgreSQL the channels may wait for a killed gateway's lease.
     test.slow();
 
-    test("a refused notice fails the delivery and not the task, and can be retried", async ({ gateway, flows, telegram }) => {
+    test("a refused notice fails the delivery and not the task, and can be retried", async ({
+      gateway,
+      flows,
+      telegram,
+    }) => {
       telegram.unknownChats.add("1");
       const { flow, task } = await startTask(flows, { channel: "telegram", to: "1", threadId: 7 });
       await flows.report(task, { status: "succeeded" });

@@ -7,7 +7,8 @@ async function health(gateway: Gateway) {
   return (await gateway.rpc<{ channels: Record<string, { ok: boolean; lastError?: string }> }>("health")).channels;
 }
 
-const lastError = (gateway: Gateway, name: string) => expect.poll(async () => (await health(gateway))[name]?.lastError ?? "");
+const lastError = (gateway: Gateway, name: string) =>
+  expect.poll(async () => (await health(gateway))[name]?.lastError ?? "");
 
 // Without the scripted model, which doctor would examine too.
 test.use({ config: ({ services }, use) => use(services.map((service) => service.config()).join("")) });
@@ -32,13 +33,18 @@ for (const database of DATABASES) {
         await expectChat(service, "1", /First$/);
       });
 
-      await expect.poll(() => health(gateway)).toEqual({ telegram: { ok: true }, slack: { ok: true }, discord: { ok: true } });
+      await expect
+        .poll(() => health(gateway))
+        .toEqual({ telegram: { ok: true }, slack: { ok: true }, discord: { ok: true } });
       expect((await doctor()).match(/^ok +channel /gm)).toHaveLength(3);
     });
   });
 }
 
-test("a token appears in no log or error, whether it is refused or its service is down", async ({ gateway, services }) => {
+test("a token appears in no log or error, whether it is refused or its service is down", async ({
+  gateway,
+  services,
+}) => {
   const said: string[] = [];
   const examine = async (markdown: string, trouble: RegExp) => {
     await gateway.put("build", { markdown });

@@ -37,10 +37,13 @@ test.describe("card set", () => {
   });
 
   const FILES = {
-    "Markdown": "Halfway there.\n\n- [x] Fetch\n- [ ] Compile\n",
-    "JSON": JSON.stringify({ markdown: "Halfway there.", plan: [done("Fetch"), todo("Compile")] }, null, 2),
+    Markdown: "Halfway there.\n\n- [x] Fetch\n- [ ] Compile\n",
+    JSON: JSON.stringify({ markdown: "Halfway there.", plan: [done("Fetch"), todo("Compile")] }, null, 2),
   };
-  const FROM_FILE = { markdown: expect.stringMatching(/^Halfway there\.\s*$/), steps: [done("Fetch"), todo("Compile")] };
+  const FROM_FILE = {
+    markdown: expect.stringMatching(/^Halfway there\.\s*$/),
+    steps: [done("Fetch"), todo("Compile")],
+  };
 
   for (const [format, text] of Object.entries(FILES)) {
     test(`reads ${format} from stdin`, async ({ gateway }) => {
@@ -74,7 +77,8 @@ test.describe("card set", () => {
       { args: ["--file", "missing.md"], mentions: "missing.md" },
     ];
 
-    for (const { args, mentions } of refusals) expectOneLineError(await gateway.cli([...SET, ...args]).exited, mentions);
+    for (const { args, mentions } of refusals)
+      expectOneLineError(await gateway.cli([...SET, ...args]).exited, mentions);
     expect(await gateway.card("build")).toMatchObject({ revision: 1, markdown: "Kept" });
   });
 
@@ -117,7 +121,10 @@ test.describe("with several agents and no default", () => {
 
 test.describe("with a card", () => {
   test.beforeEach(({ gateway }) =>
-    gateway.createSession("build", "Nightly build", { markdown: "No blocker.", plan: [done("Fetch"), doing("Compile")] }),
+    gateway.createSession("build", "Nightly build", {
+      markdown: "No blocker.",
+      plan: [done("Fetch"), doing("Compile")],
+    }),
   );
 
   test("card clear clears it", async ({ gateway }) => {
@@ -154,7 +161,10 @@ test.describe("with a card", () => {
     await gateway.put("build", {});
     await watch.printed(/"card":\s*null.*\n/);
 
-    const lines = watch.stdout.trimEnd().split("\n").map((line): unknown => JSON.parse(line));
+    const lines = watch.stdout
+      .trimEnd()
+      .split("\n")
+      .map((line): unknown => JSON.parse(line));
     expect(lines).toMatchObject([{ card: { revision: 1 } }, { card: { revision: 2 } }, { card: null }]);
   });
 });

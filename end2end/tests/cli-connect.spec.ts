@@ -146,7 +146,10 @@ for (const [client, files] of Object.entries(CLIENTS)) {
   });
 }
 
-for (const [client, file] of [["claude", ".claude/settings.json"], ["codex", ".codex/hooks.json"]] as const) {
+for (const [client, file] of [
+  ["claude", ".claude/settings.json"],
+  ["codex", ".codex/hooks.json"],
+] as const) {
   test(`the hooks written for ${client} reach the gateway that was named`, async ({ gateway, home }) => {
     const stateDir = join(gateway.folder, "it's a link");
     await symlink(gateway.stateDir, stateDir);
@@ -156,18 +159,29 @@ for (const [client, file] of [["claude", ".claude/settings.json"], ["codex", ".c
 
     expect(output).toMatch(/trust.*off by default/s);
     const { hooks } = await home.json<HookFile>(file);
-    expect(hooks.Stop).toEqual([{ hooks: [expect.objectContaining({ command: expect.stringContaining("--self-check") })] }]);
+    expect(hooks.Stop).toEqual([
+      { hooks: [expect.objectContaining({ command: expect.stringContaining("--self-check") })] },
+    ]);
     const conversation = new HookedConversation(gateway, client);
-    for (const [event, state] of [["UserPromptSubmit", "working"], ["PermissionRequest", "needs_you"], ["Stop", "idle"]] as const) {
+    for (const [event, state] of [
+      ["UserPromptSubmit", "working"],
+      ["PermissionRequest", "needs_you"],
+      ["Stop", "idle"],
+    ] as const) {
       const command = hooks[event]![0]!.hooks[0]!.command;
-      await new Process("/bin/sh", ["-c", command], { env: { HOME: home.path }, input: conversation.input(event) }).succeeded();
+      await new Process("/bin/sh", ["-c", command], {
+        env: { HOME: home.path },
+        input: conversation.input(event),
+      }).succeeded();
       expect(await conversation.state()).toBe(state);
     }
   });
 }
 
 test("an entry for HTTP is never mixed with ours, which Codex would refuse", async ({ home }) => {
-  await home.write({ ".codex/config.toml": '[mcp_servers.headway]\nurl = "http://127.0.0.1:18790/mcp?session=docs"\n' });
+  await home.write({
+    ".codex/config.toml": '[mcp_servers.headway]\nurl = "http://127.0.0.1:18790/mcp?session=docs"\n',
+  });
 
   await home.connect(["codex"]).exited;
 
@@ -190,7 +204,9 @@ test("a linked file stays a link, and keeps its mode", async ({ home }) => {
 
   expect((await lstat(link)).isSymbolicLink()).toBe(true);
   expect((await stat(target)).mode & 0o777).toBe(0o640);
-  expect(await home.json("dotfiles/claude.json")).toMatchObject({ mcpServers: { headway: { command: program, args: ["mcp"] } } });
+  expect(await home.json("dotfiles/claude.json")).toMatchObject({
+    mcpServers: { headway: { command: program, args: ["mcp"] } },
+  });
 });
 
 test("opencode's nested format and its .jsonc file are followed", async ({ home }) => {

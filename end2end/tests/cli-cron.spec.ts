@@ -3,7 +3,12 @@ import { Jobs, RARELY, toSlack, type Job } from "../support/jobs.ts";
 import { HOLD } from "../support/pipelines.ts";
 import { test as withoutModel, expect, expectOneLineError } from "../support/test.ts";
 
-test("a morning brief goes from the model to Slack, and remembers across a restart", async ({ gateway, jobs, model, slack }) => {
+test("a morning brief goes from the model to Slack, and remembers across a restart", async ({
+  gateway,
+  jobs,
+  model,
+  slack,
+}) => {
   const job = await jobs.add(
     "Morning brief",
     ...["--cron", "0 7 * * 1-5", "--tz", "America/New_York", "--session", "session:brief", "--message", "What is new?"],
@@ -16,11 +21,22 @@ test("a morning brief goes from the model to Slack, and remembers across a resta
     payload: { kind: "agentTurn", message: "What is new?" },
     delivery: { mode: "announce", channel: "slack", to: "channel:C042" },
   });
-  const inNewYork = new Intl.DateTimeFormat("en", { timeZone: "America/New_York", weekday: "short", hour: "numeric", minute: "numeric" });
+  const inNewYork = new Intl.DateTimeFormat("en", {
+    timeZone: "America/New_York",
+    weekday: "short",
+    hour: "numeric",
+    minute: "numeric",
+  });
   expect(inNewYork.format(job.state.nextRunAtMs)).toMatch(/^(Mon|Tue|Wed|Thu|Fri),? 7:00\sAM$/);
 
   const [first] = await Promise.all([jobs.run(job), model.says("Tides are high.")]);
-  expect(first).toMatchObject({ code: 0, status: "ok", completionStatus: "succeeded", deliveryStatus: "delivered", summary: "Tides are high." });
+  expect(first).toMatchObject({
+    code: 0,
+    status: "ok",
+    completionStatus: "succeeded",
+    deliveryStatus: "delivered",
+    summary: "Tides are high.",
+  });
   expect((await jobs.get(job)).state.nextRunAtMs).toBe(job.state.nextRunAtMs);
 
   await gateway.stop();
@@ -80,7 +96,8 @@ test("a bad job exits 1 and is not stored", async ({ gateway, jobs, pipelines, w
 });
 
 test("--at is UTC unless it has an offset or a zone", async ({ jobs }) => {
-  const nextRun = async (...flags: string[]) => new Date((await jobs.add("Once", "--command", "true", "--exact", "--at", ...flags)).state.nextRunAtMs!);
+  const nextRun = async (...flags: string[]) =>
+    new Date((await jobs.add("Once", "--command", "true", "--exact", "--at", ...flags)).state.nextRunAtMs!);
 
   expect(await nextRun("2099-01-05T07:00")).toEqual(new Date("2099-01-05T07:00Z"));
   expect(await nextRun("2099-01-05T07:00:00+08:00")).toEqual(new Date("2099-01-04T23:00Z"));
@@ -102,10 +119,15 @@ test("jobs are listed, switched off and on, and removed", async ({ gateway, jobs
   expect((await jobs.cron("disable", job.id)).state.nextRunAtMs).toBeUndefined();
   expect((await jobs.cron("enable", job.id)).state.nextRunAtMs).toBe(job.state.nextRunAtMs);
   expect(await jobs.cron("delete", job.id)).toMatchObject({ removed: true });
-  for (const command of ["rm", "enable", "run"]) expectOneLineError(await gateway.cli(["cron", command, job.id]).exited, job.id);
+  for (const command of ["rm", "enable", "run"])
+    expectOneLineError(await gateway.cli(["cron", command, job.id]).exited, job.id);
 });
 
-test("a run by hand is a silent task, never overlaps, and is logged newest first", async ({ gateway, jobs, pipelines }) => {
+test("a run by hand is a silent task, never overlaps, and is logged newest first", async ({
+  gateway,
+  jobs,
+  pipelines,
+}) => {
   const job = await jobs.add("Held", ...RARELY, "--command", HOLD);
   expect(await jobs.cron("run", job.id, "--due")).toMatchObject({ reason: "not-due" });
 
@@ -123,7 +145,9 @@ test("a run by hand is a silent task, never overlaps, and is logged newest first
 });
 
 test("--timeout-seconds stops a run", async ({ jobs }) => {
-  const { code, error } = await jobs.run(await jobs.add("Held", ...RARELY, "--command", HOLD, "--timeout-seconds", "1"));
+  const { code, error } = await jobs.run(
+    await jobs.add("Held", ...RARELY, "--command", HOLD, "--timeout-seconds", "1"),
+  );
 
   expect(error).toContain("time limit");
   expect(code).toBe(1);

@@ -4,7 +4,9 @@ import { expect, test } from "../support/test.ts";
 const runShell = (script: string) => ["run", "--session", "job", "--label", "Nightly job", "--", "sh", "-c", script];
 
 test("the command writes to the run's session, and exit 0 is done", async ({ gateway }) => {
-  await gateway.cli(runShell('"$HEADWAY" card set --markdown Finished'), { env: { HEADWAY: headwayBinary } }).succeeded();
+  await gateway
+    .cli(runShell('"$HEADWAY" card set --markdown Finished'), { env: { HEADWAY: headwayBinary } })
+    .succeeded();
 
   expect(await gateway.card("job")).toMatchObject({ markdown: "Finished" });
   expect(await gateway.session("job")).toMatchObject({ label: "Nightly job", progressState: "done" });

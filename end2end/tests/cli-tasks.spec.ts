@@ -16,7 +16,11 @@ const test = base.extend<{ tasks: ReturnType<typeof tasksCommand> }>({
   tasks: ({ gateway, databaseUrl }, use) => use(tasksCommand(gateway, databaseUrl)),
 });
 
-const cells = (table: string) => table.trimEnd().split("\n").map((line) => line.split(/ {2,}/));
+const cells = (table: string) =>
+  table
+    .trimEnd()
+    .split("\n")
+    .map((line) => line.split(/ {2,}/));
 
 for (const database of DATABASES) {
   for (const isRunning of [true, false]) {
@@ -36,7 +40,12 @@ for (const database of DATABASES) {
           [sign.taskId, "acp", "running", "pending", "-", "-", "Sign"],
           [build.taskId, "cli", "blocked", "not_applicable", "run-1", "-", "Build: No output"],
         ]);
-        expect(await tasks.json("list", "--runtime", "acp")).toEqual({ count: 1, runtime: "acp", status: null, tasks: [sign] });
+        expect(await tasks.json("list", "--runtime", "acp")).toEqual({
+          count: 1,
+          runtime: "acp",
+          status: null,
+          tasks: [sign],
+        });
         for (const status of ["succeeded", "blocked"]) {
           expect(await tasks.json("--status", status)).toMatchObject({ status, tasks: [{ task: "Build" }] });
         }
@@ -81,7 +90,11 @@ for (const database of DATABASES) {
         expect(await flows.list()).toMatchObject([{ status: "cancelled" }, { status: "cancelled" }]);
       });
 
-      test("an audit with findings succeeds, and its filters leave the totals alone", async ({ flows, gateway, tasks }) => {
+      test("an audit with findings succeeds, and its filters leave the totals alone", async ({
+        flows,
+        gateway,
+        tasks,
+      }) => {
         const flow = await flows.move(await flows.create("Stuck"), "setWaiting", { blockedTaskId: "gone" });
         await stopIfDue(gateway);
 

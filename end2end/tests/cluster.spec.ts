@@ -17,7 +17,10 @@ interface ChatEvent {
 }
 
 const chatOf = (peer: Peer) => peer.heard<ChatEvent>("chat");
-const streamed = (peer: Peer) => chatOf(peer).map(({ deltaText }) => deltaText).join("");
+const streamed = (peer: Peer) =>
+  chatOf(peer)
+    .map(({ deltaText }) => deltaText)
+    .join("");
 const lastState = (peer: Peer) => chatOf(peer).at(-1)?.state;
 const counting = (length: number) => Array.from({ length }, (_, index) => index + 1);
 
@@ -25,9 +28,11 @@ test("cards written through both gateways at once are announced on both, in orde
   await gateway.createSession("job", "Job");
   const readers = [await Peer.connect(gateway), await Peer.connect(other)];
 
-  await Promise.all([gateway, other, gateway, other].map(async (writer) => {
-    for (const number of counting(25)) await writer.put("job", { markdown: `Write ${number}` });
-  }));
+  await Promise.all(
+    [gateway, other, gateway, other].map(async (writer) => {
+      for (const number of counting(25)) await writer.put("job", { markdown: `Write ${number}` });
+    }),
+  );
 
   for (const reader of readers) {
     const revisions = () => reader.heard<{ revision: number }>("progressCard.changed").map(({ revision }) => revision);
@@ -52,9 +57,12 @@ test("a limited token hears only of its own sessions from the other gateway", as
   expect(keys("sessions.changed")).toEqual(new Set([sessionKey]));
 });
 
-test("a reply streams to the other gateway's readers, and a gateway that joins leaves it alone", async (
-  { gateway, model, other, startGateway },
-) => {
+test("a reply streams to the other gateway's readers, and a gateway that joins leaves it alone", async ({
+  gateway,
+  model,
+  other,
+  startGateway,
+}) => {
   const [near, far] = [await Peer.connect(gateway), await Peer.connect(other)];
   await gateway.send("job", "Tell a story");
   const reply = (await model.next()).streams("Once ").streams("upon ");
@@ -68,7 +76,11 @@ test("a reply streams to the other gateway's readers, and a gateway that joins l
   expect(chatOf(far)).toEqual(chatOf(near));
 });
 
-test("a stop through one gateway ends the other's run, and keeps what was written", async ({ gateway, model, other }) => {
+test("a stop through one gateway ends the other's run, and keeps what was written", async ({
+  gateway,
+  model,
+  other,
+}) => {
   const [near, far] = [await Peer.connect(gateway), await Peer.connect(other)];
   await gateway.send("job", "Write an essay");
   const reply = (await model.next()).streams("It was a dark night");
@@ -82,7 +94,11 @@ test("a stop through one gateway ends the other's run, and keeps what was writte
   expect((await model.next()).lastMessage).toContain("Try again");
   expect(await other.card("job")).toBeNull();
   expect.soft(JSON.stringify(await other.rpc("chat.history", { sessionKey }))).toContain("It was a dark night");
-  expect(chatOf(near).slice(0, 3).map(({ seq }) => seq)).toEqual(counting(3));
+  expect(
+    chatOf(near)
+      .slice(0, 3)
+      .map(({ seq }) => seq),
+  ).toEqual(counting(3));
 });
 
 test("a message through one gateway steers the other's run", async ({ gateway, model, other }) => {
@@ -133,7 +149,11 @@ test("an answer and an approval through one gateway reach the other's run", asyn
 
 test("a cancel through one gateway stops the other's command", async ({ flows, gateway, other }) => {
   const flow = await flows.create("Long");
-  const command = ["sh", "-c", "trap 'echo stopped > state.txt; exit' TERM; echo running > state.txt; sleep 600 & wait"];
+  const command = [
+    "sh",
+    "-c",
+    "trap 'echo stopped > state.txt; exit' TERM; echo running > state.txt; sleep 600 & wait",
+  ];
   const { taskId } = await flows.runTask(flow, "Sleep", { command });
   const state = () => readFile(join(gateway.folder, "state.txt"), "utf8").catch(() => "");
   await expect.poll(state).toBe("running\n");

@@ -163,9 +163,12 @@ test("an answered approval stays away while the next one is being read", async (
   await expect(approval).toContainText("echo second");
 });
 
-test("the transcript follows its end until the reader leaves, and Latest returns", async (
-  { gateway, model, page, ui },
-) => {
+test("the transcript follows its end until the reader leaves, and Latest returns", async ({
+  gateway,
+  model,
+  page,
+  ui,
+}) => {
   const message = (text: string) => ui.transcript.getByText(text, { exact: true });
   await model.fillTranscript(gateway, "release", 70);
   await ui.signIn(sessionPath("release"));

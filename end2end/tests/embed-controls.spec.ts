@@ -16,7 +16,11 @@ async function expectAccessible(page: Page) {
 
 test.beforeEach(({ gateway }) => gateway.createSession("job", "Job", { plan: longPlan() }));
 
-test("dismissing hides the card in this frame only, and the bin clears it for everyone", async ({ embed, gateway, page }) => {
+test("dismissing hides the card in this frame only, and the bin clears it for everyone", async ({
+  embed,
+  gateway,
+  page,
+}) => {
   await openEmbed(page, gateway, embedPath("job"), await gateway.createToken("write", "job"));
   await embed.button("Dismiss progress card").click();
   await expect(embed.card).toBeHidden();
@@ -82,10 +86,18 @@ test("the first message creates the session that the token names", async ({ embe
 test.describe("on a phone in Tokyo", () => {
   test.use({ ...DEVICES.phone, locale: "en-GB", timezoneId: "Asia/Tokyo" });
 
-  test("a collapsed card shows its step and time, and is refreshed without a message", async ({ embed, gateway, model, page }) => {
+  test("a collapsed card shows its step and time, and is refreshed without a message", async ({
+    embed,
+    gateway,
+    model,
+    page,
+  }) => {
     await openEmbed(page, gateway, embedPath("job"));
     await embed.expectClosed();
-    const time = new Date((await gateway.card("job"))?.updatedAt ?? 0).toLocaleTimeString("en-GB", { timeStyle: "short", timeZone: "Asia/Tokyo" });
+    const time = new Date((await gateway.card("job"))?.updatedAt ?? 0).toLocaleTimeString("en-GB", {
+      timeStyle: "short",
+      timeZone: "Asia/Tokyo",
+    });
     await expect(embed.card.getByRole("time")).toContainText(time.replace(/^0/, ""));
 
     await embed.button(REFRESH).tap();
@@ -175,7 +187,12 @@ for (const colorScheme of ["light", "dark"] as const) {
   test.describe(colorScheme, () => {
     test.use({ colorScheme, viewport: { width: 320, height: 640 }, contextOptions: { reducedMotion: "reduce" } });
 
-    test("the chat is accessible at 320 px: collapsed, open and with a question", async ({ embed, gateway, model, page }) => {
+    test("the chat is accessible at 320 px: collapsed, open and with a question", async ({
+      embed,
+      gateway,
+      model,
+      page,
+    }) => {
       await model.fillTranscript(gateway, "job", 2);
       await openEmbed(page, gateway, embedPath("job"));
       await expectAccessible(page);

@@ -37,7 +37,14 @@ const refusal = (page: Page) => page.waitForEvent("console", (message) => messag
 test.beforeEach(({ gateway }) => gateway.createSession("demo", "Demo", { plan: longPlan() }));
 
 // eslint-disable-next-line @typescript-eslint/no-unused-vars -- Naming the fixture turns its check on.
-test("the example frames a chat that works without a cookie", async ({ browserErrors, context, gateway, model, page, site }) => {
+test("the example frames a chat that works without a cookie", async ({
+  browserErrors,
+  context,
+  gateway,
+  model,
+  page,
+  site,
+}) => {
   const embed = await frameFrom(site, page, gateway);
   await embed.ready();
   await embed.expectOpen();
@@ -78,13 +85,19 @@ for (const [device, options] of Object.entries(DEVICES)) {
 }
 
 test("a site that is not listed cannot frame it", async ({ gateway, page, site }) => {
-  const [, embed] = await Promise.all([refusal(page), frameFrom(site.replace("localhost", "127.0.0.1"), page, gateway)]);
+  const [, embed] = await Promise.all([
+    refusal(page),
+    frameFrom(site.replace("localhost", "127.0.0.1"), page, gateway),
+  ]);
   await expect(embed.card).toHaveCount(0);
 });
 
 test("a listed site cannot frame any other page", async ({ gateway, page, site }) => {
   await page.goto(site);
   const url = `${gateway.url}/chat/${keyOf("demo")}`;
-  const [message] = await Promise.all([refusal(page), page.locator("iframe").evaluate((frame, url) => frame.setAttribute("src", url), url)]);
+  const [message] = await Promise.all([
+    refusal(page),
+    page.locator("iframe").evaluate((frame, url) => frame.setAttribute("src", url), url),
+  ]);
   expect(message.text()).toContain("frame-ancestors 'none'");
 });

@@ -32,7 +32,12 @@ test.describe.configure({ timeout: 90_000 });
 test.beforeEach(async ({ gateway, model, page }) => {
   await gateway.createSession("job", "Job", { plan: longPlan() });
   await gateway.createSession("other", "Other", { plan: longPlan() });
-  await model.fillTranscript(gateway, "job", 2, () => `${lines(250)}\n\nSee [the other session](/chat/${keyOf("other")}).`);
+  await model.fillTranscript(
+    gateway,
+    "job",
+    2,
+    () => `${lines(250)}\n\nSee [the other session](/chat/${keyOf("other")}).`,
+  );
   await openEmbed(page, gateway, embedPath("job"));
 });
 
@@ -40,7 +45,14 @@ for (const [device, options] of Object.entries(DEVICES)) {
   test.describe(device, () => {
     test.use(options);
 
-    test("a card takes the device's default, and keeps the user's choice until it is cleared", async ({ embed, gateway, hand, isMobile, model, page }) => {
+    test("a card takes the device's default, and keeps the user's choice until it is cleared", async ({
+      embed,
+      gateway,
+      hand,
+      isMobile,
+      model,
+      page,
+    }) => {
       const expectDefault = () => (isMobile ? embed.expectClosed() : embed.expectOpen());
       const expectChosen = () => (isMobile ? embed.expectOpen() : embed.expectClosed());
       await expectDefault();
@@ -81,7 +93,12 @@ for (const [device, options] of Object.entries(DEVICES)) {
       });
     });
 
-    test("reading earlier messages collapses it, less readily after each reopening", async ({ embed, hand, isMobile, page }) => {
+    test("reading earlier messages collapses it, less readily after each reopening", async ({
+      embed,
+      hand,
+      isMobile,
+      page,
+    }) => {
       await startOpen(page, isMobile);
 
       await test.step("one gesture is not enough, and the transcript's end forgets it", async () => {
@@ -124,7 +141,14 @@ for (const [device, options] of Object.entries(DEVICES)) {
       });
     });
 
-    test("only the user's scrolling of the transcript itself counts", async ({ embed, gateway, hand, isMobile, model, page }) => {
+    test("only the user's scrolling of the transcript itself counts", async ({
+      embed,
+      gateway,
+      hand,
+      isMobile,
+      model,
+      page,
+    }) => {
       await startOpen(page, isMobile);
       await writeFile(join(model.workspace, "log.txt"), lines(100));
       await gateway.send("job", "Read the log");
@@ -179,7 +203,14 @@ for (const [device, options] of Object.entries(DEVICES)) {
       });
     });
 
-    test("a question covers it, and gives it back as it was", async ({ embed, gateway, hand, isMobile, model, page }) => {
+    test("a question covers it, and gives it back as it was", async ({
+      embed,
+      gateway,
+      hand,
+      isMobile,
+      model,
+      page,
+    }) => {
       await startOpen(page, isMobile);
       await hand.drag(embed.header, -100);
       await hand.rest();
@@ -199,7 +230,13 @@ for (const [device, options] of Object.entries(DEVICES)) {
       }
     });
 
-    test("the panel follows a drag or a wheel on its header, and stays there", async ({ embed, gateway, hand, isMobile, page }) => {
+    test("the panel follows a drag or a wheel on its header, and stays there", async ({
+      embed,
+      gateway,
+      hand,
+      isMobile,
+      page,
+    }) => {
       await gateway.put("job", { markdown: "See [the status](/readyz).", plan: longPlan() });
       await startOpen(page, isMobile);
       const full = await embed.height();
@@ -219,7 +256,10 @@ for (const [device, options] of Object.entries(DEVICES)) {
       });
 
       await test.step("the body scrolls and its links open as usual", async () => {
-        const [tab] = await Promise.all([page.context().waitForEvent("page"), hand.press(embed.panel.getByRole("link"))]);
+        const [tab] = await Promise.all([
+          page.context().waitForEvent("page"),
+          hand.press(embed.panel.getByRole("link")),
+        ]);
         await tab.close();
         await embed.panel.evaluate((panel) => panel.scrollTo({ top: 200 }));
         await hand.scroll(embed.panel, 100);
@@ -251,7 +291,14 @@ for (const [device, options] of Object.entries(DEVICES)) {
       });
     });
 
-    test("a partial height outlasts the agent's work, and pauses following", async ({ embed, gateway, hand, isMobile, model, page }) => {
+    test("a partial height outlasts the agent's work, and pauses following", async ({
+      embed,
+      gateway,
+      hand,
+      isMobile,
+      model,
+      page,
+    }) => {
       if (!isMobile) await hand.press(embed.header);
       await embed.expectClosed();
       await hand.rest();
@@ -274,7 +321,9 @@ for (const [device, options] of Object.entries(DEVICES)) {
       });
 
       await test.step("it belongs to one session, and yields to a low window", async () => {
-        await leaveAndReturn(page, () => (isMobile ? embed.expectClosed() : expect.poll(() => embed.height()).toBeGreaterThan(280)));
+        await leaveAndReturn(page, () =>
+          isMobile ? embed.expectClosed() : expect.poll(() => embed.height()).toBeGreaterThan(280),
+        );
         await embed.expectHeight(240);
         await page.setViewportSize({ ...options.viewport, height: 400 });
         await expect.poll(() => embed.height()).toBeLessThan(200);
@@ -291,7 +340,12 @@ for (const [device, options] of Object.entries(DEVICES)) {
       });
     });
 
-    test("taking hold of the header forgets the reading, and a pull counts as one reopening", async ({ embed, hand, isMobile, page }) => {
+    test("taking hold of the header forgets the reading, and a pull counts as one reopening", async ({
+      embed,
+      hand,
+      isMobile,
+      page,
+    }) => {
       await startOpen(page, isMobile);
       await hand.scroll(embed.transcript, 400);
       await hand.drag(embed.header, -60);
@@ -316,7 +370,9 @@ test("the panel has moved by the frame that follows the pointer's move", async (
   await hand.grab(embed.header);
   const heights = await embed.panel.evaluateHandle((panel) => {
     const heights: number[] = [];
-    addEventListener("pointermove", () => requestAnimationFrame(() => heights.push(panel.getBoundingClientRect().height)));
+    addEventListener("pointermove", () =>
+      requestAnimationFrame(() => heights.push(panel.getBoundingClientRect().height)),
+    );
     return heights;
   });
   await hand.move(-160);

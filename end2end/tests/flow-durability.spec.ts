@@ -13,7 +13,7 @@ const several = <T>(make: () => Promise<T>) => Promise.all(Array.from({ length: 
 async function killDuring(gateway: Gateway, point: number, all: Flow[], act: (flow: Flow) => Promise<unknown>) {
   const [waiting, acknowledged] = [[...all], [] as Flow[]];
   const keepCalling = async () => {
-    for (let flow; (flow = waiting.shift()); ) {
+    for (let flow; (flow = waiting.shift());) {
       try {
         await act(flow);
       } catch (error) {
@@ -28,7 +28,8 @@ async function killDuring(gateway: Gateway, point: number, all: Flow[], act: (fl
   return acknowledged;
 }
 
-const waitForGo = (flows: Flows, flow: Flow) => flows.move(flow, "setWaiting", { waitJson: { kind: "event", name: "go" } });
+const waitForGo = (flows: Flows, flow: Flow) =>
+  flows.move(flow, "setWaiting", { waitJson: { kind: "event", name: "go" } });
 
 for (const database of DATABASES) {
   test.describe(database, () => {
@@ -43,7 +44,10 @@ for (const database of DATABASES) {
         const acknowledged = await killDuring(gateway, point, all, (flow) => flows.cancel(flow));
 
         for (const flow of all) {
-          const { cancelRequestedAt, tasks: [task] } = await flows.get(flow);
+          const {
+            cancelRequestedAt,
+            tasks: [task],
+          } = await flows.get(flow);
           const { cancelRequested } = await flows.report(task!, { status: "cancelled" });
           if (acknowledged.includes(flow)) expect(cancelRequestedAt).toBeDefined();
           // An unanswered cancel took hold on both the flow and its task, or on neither.

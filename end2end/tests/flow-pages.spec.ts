@@ -57,7 +57,13 @@ test("an audit finding leads to its flow", async ({ flows, page, ui }) => {
   await expect(ui.fact("Blocker")).toHaveText("No input");
 });
 
-test("a flow's page follows its tasks, wait and state, across a restart", async ({ browserErrors, flows, gateway, page, ui }) => {
+test("a flow's page follows its tasks, wait and state, across a restart", async ({
+  browserErrors,
+  flows,
+  gateway,
+  page,
+  ui,
+}) => {
   browserErrors.allow(GATEWAY_DOWN);
   const flow = await flows.create("Release");
   await ui.signIn(pathOf(flow));
@@ -67,7 +73,10 @@ test("a flow's page follows its tasks, wait and state, across a restart", async 
   const tasks = page.getByRole("region", { name: "Tasks" }).getByRole("listitem");
   await expect(tasks).toHaveText([/Failed.*Build.*Out of disk/, /Running.*Build again.*Linking/]);
 
-  await flows.move(flow, "setWaiting", { waitJson: { kind: "event", name: "approved" }, stateJson: { tag: "<b>v2</b>" } });
+  await flows.move(flow, "setWaiting", {
+    waitJson: { kind: "event", name: "approved" },
+    stateJson: { tag: "<b>v2</b>" },
+  });
   await expect(ui.fact("Waits for")).toHaveText('The signal "approved"');
   await expect(page.getByRole("region", { name: "State" })).toContainText('"tag": "<b>v2</b>"');
 

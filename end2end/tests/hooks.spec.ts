@@ -37,7 +37,10 @@ for (const database of DATABASES) {
       test(`each event of ${client} gives its state, and ticks nothing`, async ({ gateway }) => {
         const conversation = new HookedConversation(gateway, client);
         await conversation.fires("SessionStart", { source: "startup" });
-        expect(await gateway.session(conversation.session)).toMatchObject({ label: `billing · ${client === "claude" ? "Claude Code" : "Codex"}`, progressState: "idle" });
+        expect(await gateway.session(conversation.session)).toMatchObject({
+          label: `billing · ${client === "claude" ? "Claude Code" : "Codex"}`,
+          progressState: "idle",
+        });
         await conversation.plans(plan);
 
         for (const [event, fields, state] of EVENTS[client]) {
@@ -55,7 +58,10 @@ for (const database of DATABASES) {
       const run = async () => (await gateway.session(claude.session))?.run;
       await claude.prompts();
 
-      await claude.fires("PermissionRequest", { tool_name: "Bash", tool_input: { command: "login --password hunter2" } });
+      await claude.fires("PermissionRequest", {
+        tool_name: "Bash",
+        tool_input: { command: "login --password hunter2" },
+      });
       await claude.fires("Notification", { notification_type: "permission_prompt" });
       expect(await run()).toMatchObject({ state: "waiting", reason: "Asks to use Bash" });
 
@@ -123,7 +129,10 @@ for (const database of DATABASES) {
 
       expect(await claude.fires("SessionStart", { source: "resume" })).toBeUndefined();
       expect(await claude.fires("SessionStart", { source: "compact" })).toEqual({
-        hookSpecificOutput: { hookEventName: "SessionStart", additionalContext: expect.stringContaining(JSON.stringify(plan)) },
+        hookSpecificOutput: {
+          hookEventName: "SessionStart",
+          additionalContext: expect.stringContaining(JSON.stringify(plan)),
+        },
       });
       expect(await claude.state()).toBe("working");
     });
@@ -300,6 +309,9 @@ test.describe("a hook never stands in its agent's way", () => {
   });
 
   test("with a flag that it does not know", async ({ gateway }) => {
-    expect(await gateway.cli(["hook", "claude", "--from-a-later-version"]).exited).toMatchObject({ code: 0, stdout: "" });
+    expect(await gateway.cli(["hook", "claude", "--from-a-later-version"]).exited).toMatchObject({
+      code: 0,
+      stdout: "",
+    });
   });
 });

@@ -17,9 +17,10 @@ test.beforeEach(({ gateway }) =>
   gateway.createSession("release", "Release", { plan: [doing("Compile"), todo("Publish")] }),
 );
 
-test("keys lead from the overview through Details, its menu and a dialog, and focus comes back", async (
-  { page, ui },
-) => {
+test("keys lead from the overview through Details, its menu and a dialog, and focus comes back", async ({
+  page,
+  ui,
+}) => {
   const { keyboard } = page;
   await ui.signIn();
   await keyboard.press("Tab");
@@ -40,7 +41,13 @@ test("keys lead from the overview through Details, its menu and a dialog, and fo
   await keyboard.press("Enter");
   const items = page.getByRole("menuitem");
   await expect(items.first()).toBeFocused();
-  for (const [key, index] of [["ArrowDown", 1], ["End", 2], ["ArrowDown", 0], ["ArrowUp", 2], ["Home", 0]] as const) {
+  for (const [key, index] of [
+    ["ArrowDown", 1],
+    ["End", 2],
+    ["ArrowDown", 0],
+    ["ArrowUp", 2],
+    ["Home", 0],
+  ] as const) {
     await keyboard.press(key);
     await expect(items.nth(index)).toBeFocused();
   }
@@ -78,9 +85,11 @@ test("focus returns to the message box after an answer, an approval and Stop", a
   await expect(ui.messageBox).toBeFocused();
 });
 
-test("a step change is announced, and only the active step moves, unless motion is reduced", async (
-  { gateway, page, ui },
-) => {
+test("a step change is announced, and only the active step moves, unless motion is reduced", async ({
+  gateway,
+  page,
+  ui,
+}) => {
   const announcement = page.locator("[aria-live=polite]").filter({ hasText: "steps completed" });
   const animations = () => page.evaluate(() => document.getAnimations().length);
   await ui.signIn(sessionPath("release"));

@@ -14,7 +14,8 @@ const FILES = {
 test.use({ moreConfig: 'tools.lobster.allow = ["gated.lobster", "pasting.lobster"]' });
 
 test.beforeEach(async ({ gateway, model }) => {
-  for (const [file, steps] of Object.entries(FILES)) await writeFile(join(model.workspace, file), JSON.stringify({ steps }));
+  for (const [file, steps] of Object.entries(FILES))
+    await writeFile(join(model.workspace, file), JSON.stringify({ steps }));
   await gateway.send("main", "Run it.");
 });
 
@@ -24,7 +25,12 @@ async function decide(gateway: Gateway, decision: "allow" | "deny") {
   await gateway.rpc("approvals.resolve", { id: (await open())[0]!.id, decision });
 }
 
-test("a listed file runs at once, and leaves the card to the agent and the gate to a person", async ({ flows, gateway, model, pipelines }) => {
+test("a listed file runs at once, and leaves the card to the agent and the gate to a person", async ({
+  flows,
+  gateway,
+  model,
+  pipelines,
+}) => {
   await model.calls("progress_card", { plan: [doing("The agent's own step")] });
   await model.calls("lobster", { file: "gated.lobster", args: { who: "Dana" } });
   const afterwards = await model.next();
@@ -40,7 +46,11 @@ test("a listed file runs at once, and leaves the card to the agent and the gate 
   expect((await gateway.card("main"))?.steps).toEqual([doing("The agent's own step")]);
 });
 
-test("an unlisted file, or an argument that is pasted into shell text, needs approval", async ({ flows, gateway, model }) => {
+test("an unlisted file, or an argument that is pasted into shell text, needs approval", async ({
+  flows,
+  gateway,
+  model,
+}) => {
   await model.calls("lobster", { file: "unlisted.lobster" });
   await decide(gateway, "deny");
   await model.calls("lobster", { file: "pasting.lobster", args: { who: "Dana" } });

@@ -63,9 +63,12 @@ for (const transport of TRANSPORTS) {
       expect(await gateway.card(session)).toMatchObject({ revision: 1, steps: plan });
     });
 
-    test("an open page shows each write, also after a gateway restart", async (
-      { browserErrors, connectAgent, gateway, ui },
-    ) => {
+    test("an open page shows each write, also after a gateway restart", async ({
+      browserErrors,
+      connectAgent,
+      gateway,
+      ui,
+    }) => {
       browserErrors.allow(GATEWAY_DOWN);
       const agent = await connectAgent(transport, { session });
       await agent.write({ markdown: "Starting" });
@@ -110,9 +113,10 @@ for (const transport of TRANSPORTS) {
 }
 
 test.describe("stdio", () => {
-  test("with no session named, each conversation gets one labelled after its folder", async (
-    { connectAgent, gateway },
-  ) => {
+  test("with no session named, each conversation gets one labelled after its folder", async ({
+    connectAgent,
+    gateway,
+  }) => {
     const cwd = join(gateway.folder, "billing-service");
     await mkdir(cwd);
 
@@ -161,7 +165,10 @@ test.describe("HTTP", () => {
     const token = await gateway.headway("token", "create", "reader", "--scope", "read");
     const agent = await connectAgent("HTTP", { session, token });
 
-    expect(await agent.write({ plan })).toMatchObject({ isError: true, text: expect.stringContaining("operator.write") });
+    expect(await agent.write({ plan })).toMatchObject({
+      isError: true,
+      text: expect.stringContaining("operator.write"),
+    });
     expect(await gateway.sessions()).toEqual([]);
   });
 });

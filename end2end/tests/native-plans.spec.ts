@@ -20,7 +20,11 @@ async function nativeCards(gateway: Gateway, acp: ScriptedAgent, plan: { step: s
   }
 
   const claude = new HookedConversation(gateway, "claude");
-  await claude.uses("TaskList", {}, { tasks: plan.map(({ step, status }, id) => ({ id: `${id}`, subject: step, status })) });
+  await claude.uses(
+    "TaskList",
+    {},
+    { tasks: plan.map(({ step, status }, id) => ({ id: `${id}`, subject: step, status })) },
+  );
   cards.set("TaskList", await claude.card());
 
   await gateway.send("plan", "Go");
@@ -58,14 +62,29 @@ for (const database of DATABASES) {
 
     test("a plan beyond the limits is fitted, and the note says how", async ({ acp, gateway }) => {
       const rest = Array.from({ length: 54 }, (_, index) => todo(`Port module ${index + 1}`));
-      const start = [done("Read"), { step: "Ask legal", status: "cancelled" }, doing("Parser"), doing("Lexer"), doing("Docs")];
+      const start = [
+        done("Read"),
+        { step: "Ask legal", status: "cancelled" },
+        doing("Parser"),
+        doing("Lexer"),
+        doing("Docs"),
+      ];
 
       const cards = await nativeCards(gateway, acp, [...start, todo("长".repeat(200)), ...rest]);
 
       for (const [way, card] of cards) {
         expect(contentOf(card), way).toEqual({
-          steps: [done("Read"), doing("Parser"), todo("Lexer"), todo("Docs"), todo(`${"长".repeat(169)}…`), ...rest.slice(0, 45)],
-          markdown: expect.stringMatching(/in progress: Lexer; Docs.*Cancelled: Ask legal.*9 more left out.*1 of 59.*cut in 1/s),
+          steps: [
+            done("Read"),
+            doing("Parser"),
+            todo("Lexer"),
+            todo("Docs"),
+            todo(`${"长".repeat(169)}…`),
+            ...rest.slice(0, 45),
+          ],
+          markdown: expect.stringMatching(
+            /in progress: Lexer; Docs.*Cancelled: Ask legal.*9 more left out.*1 of 59.*cut in 1/s,
+          ),
         });
       }
     });

@@ -12,7 +12,9 @@ test.slow();
 
 async function expectAnnounced(writer: Gateway, reader: Peer, name: string) {
   await writer.createSession(name, name, { markdown: "News" });
-  await expect.poll(() => reader.heard("progressCard.changed")).toContainEqual({ sessionKey: keyOf(name), revision: 1 });
+  await expect
+    .poll(() => reader.heard("progressCard.changed"))
+    .toContainEqual({ sessionKey: keyOf(name), revision: 1 });
 }
 
 for (const database of DATABASES) {
@@ -64,7 +66,10 @@ test.describe("two gateways", () => {
 
   test("both outlast a crash of PostgreSQL, and so does a run", ({ model, startGateway, startLoad }) =>
     withOwnPostgres("off", async (postgres) => {
-      const [first, second] = [await startGateway({ databaseUrl: postgres.url }), await startGateway({ databaseUrl: postgres.url })];
+      const [first, second] = [
+        await startGateway({ databaseUrl: postgres.url }),
+        await startGateway({ databaseUrl: postgres.url }),
+      ];
       const reader = await Peer.connect(second);
       await second.send("job", "Work");
       const request = await model.next();
@@ -78,13 +83,17 @@ test.describe("two gateways", () => {
       for (const load of loads) await load.advances();
       await expectAnnounced(first, reader, "after");
       await Promise.all([loads[0]!.expectNothingLost(second), loads[1]!.expectNothingLost(first)]);
-      await expect.poll(async () => JSON.stringify(await first.rpc("chat.history", { sessionKey: keyOf("job") })))
+      await expect
+        .poll(async () => JSON.stringify(await first.rpc("chat.history", { sessionKey: keyOf("job") })))
         .toContain("Written during the outage.");
     }));
 
-  test("a leader whose link goes silent is replaced, and catches up once it is back", async (
-    { databaseUrl, model, startGateway, startLoad },
-  ) => {
+  test("a leader whose link goes silent is replaced, and catches up once it is back", async ({
+    databaseUrl,
+    model,
+    startGateway,
+    startLoad,
+  }) => {
     const cable = await Cable.to(databaseUrl!);
     try {
       const [leader, other] = [await startGateway({ databaseUrl: cable.url }), await startGateway()];

@@ -108,7 +108,11 @@ test.describe("with two agents", () => {
     const rows = page.getByRole("main").getByRole("link");
     const search = page.getByRole("searchbox");
 
-    for (const [words, found] of [["BACKUP", /^Backups/], ["tarball", /^Release/], ["favicon", /^Website/]] as const) {
+    for (const [words, found] of [
+      ["BACKUP", /^Backups/],
+      ["tarball", /^Release/],
+      ["favicon", /^Website/],
+    ] as const) {
       await search.fill(words);
       await expect(rows).toHaveText([found]);
     }

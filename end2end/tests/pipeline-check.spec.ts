@@ -23,7 +23,11 @@ steps:
     when: \${mode} == fast
 `;
 
-test("check points at file, line and step of every fault, and run starts nothing", async ({ flows, gateway, pipelines }) => {
+test("check points at file, line and step of every fault, and run starts nothing", async ({
+  flows,
+  gateway,
+  pipelines,
+}) => {
   const { code, stderr } = await gateway.cli(["pipeline", "check", await pipelines.write(FAULTY)]).exited;
 
   expect(stderr.trimEnd().split("\n")).toEqual(
@@ -39,7 +43,9 @@ test("check points at file, line and step of every fault, and run starts nothing
   expect(code).toBe(2);
 
   expect(await pipelines.run(FAULTY)).toMatchObject({ code: 2, ok: false, error: { type: "parse_error" } });
-  expect(await gateway.rpc("pipelines.run", { file: pipelines.path("demo.lobster") })).toMatchObject({ error: { type: "parse_error" } });
+  expect(await gateway.rpc("pipelines.run", { file: pipelines.path("demo.lobster") })).toMatchObject({
+    error: { type: "parse_error" },
+  });
   expect(await flows.list()).toEqual([]);
 });
 

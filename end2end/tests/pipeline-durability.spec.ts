@@ -14,20 +14,32 @@ for (const database of DATABASES) {
   test.describe(database, () => {
     test.use({ database });
 
-    test("a gate survives a kill and a change of the file, and of concurrent resumes one runs the rest", async ({ gateway, pipelines }) => {
+    test("a gate survives a kill and a change of the file, and of concurrent resumes one runs the rest", async ({
+      gateway,
+      pipelines,
+    }) => {
       const gate = await pipelines.run([traced("draft", { approval: true }), traced("post")]);
       await pipelines.write([traced("draft", { approval: true }), traced("changed")]);
       await crash(gateway);
 
-      const resume = () => gateway.rpc<Envelope>("pipelines.resume", { token: gate.requiresApproval!.resumeToken, approve: true });
+      const resume = () =>
+        gateway.rpc<Envelope>("pipelines.resume", { token: gate.requiresApproval!.resumeToken, approve: true });
       const answers = await Promise.all([resume(), resume(), resume(), resume()]);
 
-      expect(answers.map(({ status, error }) => status ?? error?.type).sort()).toEqual(["ok", "runtime_error", "runtime_error", "runtime_error"]);
+      expect(answers.map(({ status, error }) => status ?? error?.type).sort()).toEqual([
+        "ok",
+        "runtime_error",
+        "runtime_error",
+        "runtime_error",
+      ]);
       expect(await pipelines.trail()).toEqual(["draft", "post"]);
     });
 
     for (const keys of [{ idempotent: true }, { retry: { max: 2 } }]) {
-      test(`a kill repeats only the interrupted step, given ${Object.keys(keys)[0]}`, async ({ gateway, pipelines }) => {
+      test(`a kill repeats only the interrupted step, given ${Object.keys(keys)[0]}`, async ({
+        gateway,
+        pipelines,
+      }) => {
         const run = await pipelines.start([traced("before"), traced("cut", keys, KEYED_HOLD), traced("after")]);
         await expect.poll(() => pipelines.trail("keys")).toHaveLength(1);
         await crash(gateway);

@@ -8,15 +8,27 @@ const gated = (approval: unknown = "Post it?") => [
   traced("post", { when: "$draft.approved", stdin: "$draft.stdout" }, "cat"),
 ];
 
-test("a gate shows the step's output, needs a person, and keeps its token to itself", async ({ gateway, pipelines }) => {
+test("a gate shows the step's output, needs a person, and keeps its token to itself", async ({
+  gateway,
+  pipelines,
+}) => {
   const gate = await pipelines.run(gated());
 
   expect(gate).toMatchObject({
     code: 0,
     status: "needs_approval",
-    requiresApproval: { type: "approval_request", prompt: "Post it?", items: [{ title: "Tides" }], preview: '[{"title": "Tides"}]\n' },
+    requiresApproval: {
+      type: "approval_request",
+      prompt: "Post it?",
+      items: [{ title: "Tides" }],
+      preview: '[{"title": "Tides"}]\n',
+    },
   });
-  const [flow, session, card] = [await pipelines.flow(gate), await gateway.session("pipeline:demo"), await gateway.card("pipeline:demo")];
+  const [flow, session, card] = [
+    await pipelines.flow(gate),
+    await gateway.session("pipeline:demo"),
+    await gateway.card("pipeline:demo"),
+  ];
   expect(flow).toMatchObject({ status: "waiting", currentStep: "draft" });
   expect(session?.progressState).toBe("needs_you");
   expect(card?.steps).toEqual([doing("draft"), todo("post")]);
@@ -66,7 +78,11 @@ for (const approval of [{ required_approver: "dana" }, { requireDifferentApprove
 }
 
 test("an argument can name the initiator, who then may not approve", async ({ pipelines }) => {
-  const gate = await pipelines.run(gated({ require_different_approver: true, initiated_by: "${who}" }), "--args-json", '{"who": "owner"}');
+  const gate = await pipelines.run(
+    gated({ require_different_approver: true, initiated_by: "${who}" }),
+    "--args-json",
+    '{"who": "owner"}',
+  );
 
   expect((await pipelines.answer(gate, "yes")).error?.message).toContain("another approver");
 });

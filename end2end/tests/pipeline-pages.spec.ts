@@ -54,7 +54,15 @@ test.describe(() => {
 
   test("schedules show live, with their next and last run, on a phone too", async ({ jobs, page, ui }) => {
     await ui.signIn("/flows");
-    const job = await jobs.add("Leap day", "--cron", "0 7 29 2 *", "--tz", "UTC", "--command", "echo no quota >&2; exit 1");
+    const job = await jobs.add(
+      "Leap day",
+      "--cron",
+      "0 7 29 2 *",
+      "--tz",
+      "UTC",
+      "--command",
+      "echo no quota >&2; exit 1",
+    );
     const row = page.getByRole("region", { name: "Schedules" }).getByRole("row", { name: "Leap day" });
     await expect(row).toContainText(/Idle.*0 7 29 2 \* \(UTC\).*Feb 29.*7:00\sAM/i);
 

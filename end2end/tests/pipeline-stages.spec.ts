@@ -11,7 +11,11 @@ const ahead = { ...fresh, title: "Ahead", retrievedAt: hoursAgo(-2) };
 
 const SCHEMA = JSON.stringify({ type: "object", required: ["level"], properties: { level: { type: "number" } } });
 
-const checking = (items: object[], flags = "") => ({ id: "check", pipeline: `provenance.check --max-age 6h ${flags}`, stdin: items });
+const checking = (items: object[], flags = "") => ({
+  id: "check",
+  pipeline: `provenance.check --max-age 6h ${flags}`,
+  stdin: items,
+});
 const showing = (stdin: string) => traced("show", { stdin }, "cat");
 
 test("a stale item fails the step by name, and reaches no later one", async ({ pipelines }) => {
@@ -25,7 +29,9 @@ test("a stale item fails the step by name, and reaches no later one", async ({ p
 test("a check that is given nothing does not pass", async ({ pipelines }) => {
   const check = { id: "check", pipeline: "provenance.check --max-age 6h", stdin: "$collect.json" };
 
-  expect(await pipelines.run([{ id: "collect", run: "echo Service unavailable" }, check, traced("never")])).toMatchObject({ code: 1 });
+  expect(
+    await pipelines.run([{ id: "collect", run: "echo Service unavailable" }, check, traced("never")]),
+  ).toMatchObject({ code: 1 });
   expect(await pipelines.trail()).toEqual([]);
 });
 
@@ -46,7 +52,10 @@ test("stale items can be marked or dropped, and dropping all blocks the flow", a
   expect(await pipelines.flow(empty)).toMatchObject({ status: "blocked", currentStep: "check" });
 });
 
-test("llm.invoke sends its items along, and asks again once if the reply breaks the schema", async ({ model, pipelines }) => {
+test("llm.invoke sends its items along, and asks again once if the reply breaks the schema", async ({
+  model,
+  pipelines,
+}) => {
   const pipeline = `provenance.check --max-age 6h --on-stale drop | llm.invoke --prompt 'How high?' --output-schema '${SCHEMA}'`;
   const run = pipelines.run([{ id: "ask", pipeline, stdin: [fresh, old] }, showing("$ask.json.output.data")]);
 
@@ -59,7 +68,10 @@ test("llm.invoke sends its items along, and asks again once if the reply breaks 
   expect((await run).output).toEqual([{ level: 3 }]);
 });
 
-test("llm-task yields its details, and a reply that does not fit reaches no later step", async ({ model, pipelines }) => {
+test("llm-task yields its details, and a reply that does not fit reaches no later step", async ({
+  model,
+  pipelines,
+}) => {
   const pipeline = `openclaw.invoke --tool llm-task --action json --args-json '{"prompt": "How high?", "model": "small", "schema": ${SCHEMA}}'`;
   const replying = async (reply: string) =>
     (await Promise.all([pipelines.run([{ id: "ask", pipeline }, showing("$ask.json.details")]), model.says(reply)]))[0];
@@ -67,13 +79,17 @@ test("llm-task yields its details, and a reply that does not fit reaches no late
   expect((await replying("Quite high.")).error?.message).toContain("not JSON");
   expect((await replying("{}")).error?.message).toMatch(/schema.*level/);
   expect(await pipelines.trail()).toEqual([]);
-  expect((await replying('{"level": 3}')).output).toEqual([{ json: { level: 3 }, provider: "scripted", model: "small" }]);
+  expect((await replying('{"level": 3}')).output).toEqual([
+    { json: { level: 3 }, provider: "scripted", model: "small" },
+  ]);
 });
 
 test("--keep-provenance takes only a reply that cites its input", async ({ model, pipelines }) => {
   const pipeline = "llm.invoke --prompt Summarise --keep-provenance --max-validation-retries 0";
   const replying = async (reply: object) =>
-    (await Promise.all([pipelines.run([{ id: "ask", pipeline, stdin: [fresh] }]), model.says(JSON.stringify(reply))]))[0];
+    (
+      await Promise.all([pipelines.run([{ id: "ask", pipeline, stdin: [fresh] }]), model.says(JSON.stringify(reply))])
+    )[0];
 
   expect((await replying({ text: "High" })).error?.message).toContain("cites no source");
   expect((await replying([source, { ...source, asOf: "2020-01-01" }])).error?.message).toContain("2020-01-01");

@@ -25,10 +25,17 @@ test("results pass from step to step, and the envelope has the last one", async 
     requiresInput: null,
     flowId: envelope.flowId,
   });
-  expect(await pipelines.flow(envelope)).toMatchObject({ controllerId: "core/pipeline", goal: "demo", status: "succeeded" });
+  expect(await pipelines.flow(envelope)).toMatchObject({
+    controllerId: "core/pipeline",
+    goal: "demo",
+    status: "succeeded",
+  });
 });
 
-test("arguments, environment and folder reach a step, and are not read as references", async ({ gateway, pipelines }) => {
+test("arguments, environment and folder reach a step, and are not read as references", async ({
+  gateway,
+  pipelines,
+}) => {
   await mkdir(pipelines.path("inner"));
   const show = 'echo "$LOBSTER_ARG_MAX_ROWS $LOBSTER_ARG_EXTRA $WIDE $NARROW $PASTED ${PWD##*/} $HEADWAY_PIPELINE_DIR"';
   const workflow = {
@@ -50,7 +57,9 @@ test("a step does not inherit the gateway's token", async ({ gateway, pipelines 
   const env = { HEADWAY_TOKEN: gateway.token, PLAIN: "inherited" };
   await gateway.cli(["serve", "--port", gateway.port], { env }).printed(/listening/);
 
-  expect((await pipelines.run([{ id: "show", run: 'printf %s "$PLAIN/$HEADWAY_TOKEN"' }])).output).toEqual(["inherited/"]);
+  expect((await pipelines.run([{ id: "show", run: 'printf %s "$PLAIN/$HEADWAY_TOKEN"' }])).output).toEqual([
+    "inherited/",
+  ]);
 });
 
 test("conditions choose the steps, and the card names those that were skipped", async ({ gateway, pipelines }) => {
@@ -70,7 +79,9 @@ test("conditions choose the steps, and the card names those that were skipped", 
 test("a run keeps the card of its session current", async ({ gateway, pipelines }) => {
   const run = pipelines.run([traced("one"), traced("two", {}, HOLD), traced("three")], "--session", "nightly");
 
-  await expect.poll(async () => (await gateway.card("nightly"))?.steps).toEqual([done("one"), doing("two"), todo("three")]);
+  await expect
+    .poll(async () => (await gateway.card("nightly"))?.steps)
+    .toEqual([done("one"), doing("two"), todo("three")]);
   expect(await gateway.state("nightly")).toBe("working");
 
   await pipelines.release();
@@ -81,9 +92,13 @@ test("a run keeps the card of its session current", async ({ gateway, pipelines 
 test("a terminal shows the steps while they run", async ({ gateway, pipelines }) => {
   test.skip(process.platform !== "linux", "the flags of `script` are those of util-linux");
   const file = await pipelines.write([traced("fetch-quotes", {}, HOLD), traced("write-up")]);
-  const terminal = gateway.spawn("script", ["-qec", `stty cols 80 rows 24; "$BINARY" pipeline run ${file}`, "/dev/null"], {
-    env: { BINARY: headwayBinary, TERM: "xterm" },
-  });
+  const terminal = gateway.spawn(
+    "script",
+    ["-qec", `stty cols 80 rows 24; "$BINARY" pipeline run ${file}`, "/dev/null"],
+    {
+      env: { BINARY: headwayBinary, TERM: "xterm" },
+    },
+  );
 
   await terminal.printed(/fetch-quotes[^]*write-up/);
   await pipelines.release();
@@ -141,7 +156,10 @@ test.describe(() => {
   test.use({ moreConfig: "pipelines.maxStdoutBytes = 100" });
 
   test("output beyond the configured limit fails the step", async ({ pipelines }) => {
-    const { error } = await pipelines.run([{ id: "fits", run: "printf %100s x" }, { id: "over", run: "printf %101s x" }]);
+    const { error } = await pipelines.run([
+      { id: "fits", run: "printf %100s x" },
+      { id: "over", run: "printf %101s x" },
+    ]);
 
     expect(error?.message).toMatch(/over.*exceeds 100 bytes/);
   });

@@ -18,14 +18,19 @@ const EVERYONE = [...STRANGERS, ...HOLDERS];
 /** Whether a request with this token got what it came for. */
 type Attempt = (gateway: Gateway, token?: string) => Promise<boolean>;
 
-const request = (carrier: "bearer" | "cookie", path: string, sign: string, body?: object): Attempt => async (gateway, token) => {
-  const headers = new Headers({ "content-type": "application/json", accept: "application/json, text/event-stream" });
-  if (token && carrier === "bearer") headers.set("authorization", `Bearer ${token}`);
-  if (token && carrier === "cookie") headers.set("cookie", `headway_${gateway.port}=${token}`);
-  const response = await fetch(gateway.url + (await filledIn(gateway, path)), { headers, ...(body && { method: "POST", body: JSON.stringify(body) }) });
-  expect(response.status).toBeLessThan(500);
-  return (await response.text()).includes(sign);
-};
+const request =
+  (carrier: "bearer" | "cookie", path: string, sign: string, body?: object): Attempt =>
+  async (gateway, token) => {
+    const headers = new Headers({ "content-type": "application/json", accept: "application/json, text/event-stream" });
+    if (token && carrier === "bearer") headers.set("authorization", `Bearer ${token}`);
+    if (token && carrier === "cookie") headers.set("cookie", `headway_${gateway.port}=${token}`);
+    const response = await fetch(gateway.url + (await filledIn(gateway, path)), {
+      headers,
+      ...(body && { method: "POST", body: JSON.stringify(body) }),
+    });
+    expect(response.status).toBeLessThan(500);
+    return (await response.text()).includes(sign);
+  };
 
 const page = (path: string) => request("cookie", path, SECRET);
 
@@ -39,10 +44,16 @@ async function filledIn(gateway: Gateway, path: string) {
   return /\/assets\/\w+\/headway\.js/.exec(await overview.text())![0];
 }
 
-const post = (path: string, isDone: (cookie: string) => boolean): Attempt => async (gateway, token = "") => {
-  const response = await fetch(gateway.url + path, { method: "POST", body: new URLSearchParams({ token }), redirect: "manual" });
-  return response.status === 303 && isDone(response.headers.get("set-cookie") ?? "");
-};
+const post =
+  (path: string, isDone: (cookie: string) => boolean): Attempt =>
+  async (gateway, token = "") => {
+    const response = await fetch(gateway.url + path, {
+      method: "POST",
+      body: new URLSearchParams({ token }),
+      redirect: "manual",
+    });
+    return response.status === 303 && isDone(response.headers.get("set-cookie") ?? "");
+  };
 
 const socket: Attempt = async (gateway, token) => {
   const peer = await Peer.open(gateway);
@@ -52,7 +63,12 @@ const socket: Attempt = async (gateway, token) => {
 };
 
 const write = { sessionKey: "job", markdown: SECRET };
-const mcpWrite = { jsonrpc: "2.0", id: 1, method: "tools/call", params: { name: "progress_card", arguments: { markdown: SECRET } } };
+const mcpWrite = {
+  jsonrpc: "2.0",
+  id: 1,
+  method: "tools/call",
+  params: { name: "progress_card", arguments: { markdown: SECRET } },
+};
 
 /** Each row starts with the route as the source declares it: a path, a constant, or a page's variant. */
 const ROUTES: [declared: string, what: string, attempt: Attempt, served: readonly Kind[]][] = [
@@ -64,7 +80,12 @@ const ROUTES: [declared: string, what: string, attempt: Attempt, served: readonl
   ["/metrics", "all metrics", request("bearer", "/metrics", "headway_commits_total"), ["read", ...from("write")]],
   ["/metrics", "metrics by cookie", request("cookie", "/metrics", "headway_"), []],
   ["/rpc/{method}", "a card", request("bearer", "/rpc/progressCard.get", SECRET, { sessionKey: "job" }), from("view")],
-  ["/rpc/{method}", "its history", request("bearer", "/rpc/progressCard.history", SECRET, { sessionKey: "job" }), from("read")],
+  [
+    "/rpc/{method}",
+    "its history",
+    request("bearer", "/rpc/progressCard.history", SECRET, { sessionKey: "job" }),
+    from("read"),
+  ],
   ["/rpc/{method}", "a write", request("bearer", "/rpc/progressCard.put", SECRET, write), from("limited")],
   ["/rpc/{method}", "the tokens", request("bearer", "/rpc/tokens.list", SECRET, {}), from("admin")],
   ["/rpc/{method}", "a write by cookie", request("cookie", "/rpc/progressCard.put", SECRET, write), []],
@@ -88,7 +109,9 @@ test("the table has every route and page that the source declares", async () => 
   const source = (path: string) => readFile(inRepository(path), "utf8");
   const routers = (await source("server/gateway/src/http/mod.rs")) + (await source("server/src/web/mod.rs"));
   const pages = /pub enum Route \{(.*?)\}/s.exec(await source("app/model/src/viewer/route.rs"))![1]!;
-  const declared = [...routers.matchAll(/\.route\(\s*"?([^",]+)/g), ...pages.matchAll(/^ {4}(\w+)/gm)].map(([, name]) => name);
+  const declared = [...routers.matchAll(/\.route\(\s*"?([^",]+)/g), ...pages.matchAll(/^ {4}(\w+)/gm)].map(
+    ([, name]) => name,
+  );
   expect(new Set(ROUTES.map(([name]) => name))).toEqual(new Set(declared));
 });
 
@@ -98,7 +121,8 @@ test("every route serves the kinds of token that it should, and no other", async
   const content = { kind: "plugin", pluginKind: "session:progress" };
   await gateway.rpc("board.widget.put", { sessionKey: "job", name: "own", title: "Pinned heron", content });
   const create = async (name: string, scope: string, session?: string) =>
-    (await gateway.rpc<{ token: string }>("tokens.create", { name, scope, sessions: session && [keyOf(session)] })).token;
+    (await gateway.rpc<{ token: string }>("tokens.create", { name, scope, sessions: session && [keyOf(session)] }))
+      .token;
   const tokens: Record<Kind, string | undefined> = {
     none: undefined,
     wrong: "hw_wrong",
@@ -114,8 +138,15 @@ test("every route serves the kinds of token that it should, and no other", async
   await gateway.rpc("tokens.revoke", { name: "revoked" });
 
   // All at once, since each refusal of a bad token is delayed.
-  await Promise.all(ROUTES.map(async ([, what, attempt, expected]) => {
-    const outcomes = await Promise.all(EVERYONE.map((kind) => attempt(gateway, tokens[kind])));
-    expect.soft(EVERYONE.filter((_, index) => outcomes[index]), what).toEqual(expected);
-  }));
+  await Promise.all(
+    ROUTES.map(async ([, what, attempt, expected]) => {
+      const outcomes = await Promise.all(EVERYONE.map((kind) => attempt(gateway, tokens[kind])));
+      expect
+        .soft(
+          EVERYONE.filter((_, index) => outcomes[index]),
+          what,
+        )
+        .toEqual(expected);
+    }),
+  );
 });

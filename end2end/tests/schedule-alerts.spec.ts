@@ -13,8 +13,20 @@ for (const database of DATABASES) {
   test.describe(database, () => {
     test.use({ database });
 
-    test("one cause makes one alert, across a restart too, and the next success one notice", async ({ gateway, jobs, pipelines, webhook }) => {
-      const job = await jobs.add("Quotes", ...RARELY, ...FAILS_UNTIL_RELEASED, ...alertsTo(webhook.url), "--failure-alert-cooldown", "1s");
+    test("one cause makes one alert, across a restart too, and the next success one notice", async ({
+      gateway,
+      jobs,
+      pipelines,
+      webhook,
+    }) => {
+      const job = await jobs.add(
+        "Quotes",
+        ...RARELY,
+        ...FAILS_UNTIL_RELEASED,
+        ...alertsTo(webhook.url),
+        "--failure-alert-cooldown",
+        "1s",
+      );
       await jobs.run(job);
       await jobs.run(job);
       await expect.poll(() => webhook.texts).toHaveLength(1);
@@ -34,7 +46,8 @@ for (const database of DATABASES) {
 
 test("the first error makes no alert, and a new cause waits for the cooldown", async ({ jobs, webhook }) => {
   const job = await jobs.add("Quotes", ...RARELY, "--command", "true", ...alertsTo(webhook.url));
-  const failWith = async (code: number, ...flags: string[]) => jobs.run(await jobs.cron("edit", job.id, "--command", `exit ${code}`, ...flags));
+  const failWith = async (code: number, ...flags: string[]) =>
+    jobs.run(await jobs.cron("edit", job.id, "--command", `exit ${code}`, ...flags));
 
   await failWith(11);
   await failWith(12);
@@ -49,16 +62,28 @@ test("a result goes to its webhook, and blank text to no chat", async ({ jobs, s
   const { runId } = await jobs.run(job);
   expect(webhook.bodies).toMatchObject([{ jobId: job.id, runId, status: "ok", text: "All well" }]);
 
-  expect(await jobs.run(await jobs.add("Blank", ...RARELY, "--command", "echo", ...toSlack("C1")))).toMatchObject({ code: 0 });
+  expect(await jobs.run(await jobs.add("Blank", ...RARELY, "--command", "echo", ...toSlack("C1")))).toMatchObject({
+    code: 0,
+  });
   expect(slack.calls("C1")).toEqual([]);
 });
 
-test("a failed delivery alerts at once over another route, and is no error of the job", async ({ jobs, pipelines, slack, telegram }) => {
+test("a failed delivery alerts at once over another route, and is no error of the job", async ({
+  jobs,
+  pipelines,
+  slack,
+  telegram,
+}) => {
   slack.unknownChats.add("C1");
   const route = ["--failure-alert-channel", "telegram", "--failure-alert-to", "7"];
   const job = await jobs.add("Brief", ...RARELY, "--command", "echo ran | tee -a trail", ...toSlack("C1"), ...route);
 
-  expect(await jobs.run(job)).toMatchObject({ code: 1, status: "ok", completionStatus: "failed", deliveryStatus: "not-delivered" });
+  expect(await jobs.run(job)).toMatchObject({
+    code: 1,
+    status: "ok",
+    completionStatus: "failed",
+    deliveryStatus: "not-delivered",
+  });
 
   await expect.poll(() => telegram.texts("7")).toEqual(matching(/Brief.*channel_not_found/));
   expect(slack.calls("C1")).toHaveLength(1);
@@ -91,8 +116,13 @@ test("the tenth error disables a job and tells its owner, until it is enabled", 
   expect((await jobs.get(job)).enabled).toBe(true);
 
   await jobs.run(job);
-  expect(await jobs.get(job)).toMatchObject({ enabled: false, state: { autoDisabled: { reason: "consecutive-failures" } } });
-  expect(JSON.stringify(await gateway.rpc("chat.history", { sessionKey: "agent:main:main" }))).toContain(`cron enable ${job.id}`);
+  expect(await jobs.get(job)).toMatchObject({
+    enabled: false,
+    state: { autoDisabled: { reason: "consecutive-failures" } },
+  });
+  expect(JSON.stringify(await gateway.rpc("chat.history", { sessionKey: "agent:main:main" }))).toContain(
+    `cron enable ${job.id}`,
+  );
 
   const { state } = await jobs.cron("enable", job.id);
   expect(state.consecutiveErrors).toBe(0);

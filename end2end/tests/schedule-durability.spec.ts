@@ -10,7 +10,11 @@ function twoSlotsSoon() {
   if (first.getUTCSeconds() === 59) first.setUTCSeconds(60);
   const fields = [first.getUTCMinutes(), first.getUTCHours(), first.getUTCDate(), first.getUTCMonth() + 1, "*"];
   const expr = `${first.getUTCSeconds()},${first.getUTCSeconds() + 1} ${fields.join(" ")}`;
-  return { schedule: { kind: "cron", expr, tz: "UTC" }, at: first.toISOString(), passed: () => sleep(first.getTime() + 1100 - Date.now()) };
+  return {
+    schedule: { kind: "cron", expr, tz: "UTC" },
+    at: first.toISOString(),
+    passed: () => sleep(first.getTime() + 1100 - Date.now()),
+  };
 }
 
 const payload = { kind: "command", command: "true" };
@@ -20,7 +24,13 @@ for (const database of DATABASES) {
     test.use({ database });
 
     test("a recurring job never overlaps itself", async ({ jobs, pipelines }) => {
-      const job = await jobs.add("Slow", "--every", "1s", "--command", "echo start >> trail; sleep 1.2; echo end >> trail");
+      const job = await jobs.add(
+        "Slow",
+        "--every",
+        "1s",
+        "--command",
+        "echo start >> trail; sleep 1.2; echo end >> trail",
+      );
 
       await expect.poll(async () => (await jobs.runs(job)).length).toBeGreaterThanOrEqual(2);
       expect((await pipelines.trail()).slice(0, 4)).toEqual(["start", "end", "start", "end"]);
@@ -38,7 +48,11 @@ for (const database of DATABASES) {
       expect(await jobs.cron("status")).toMatchObject({ nextWakeAtMs: null });
     });
 
-    test("a run that a kill cuts off is logged as an error, and its slot does not start again", async ({ gateway, jobs, pipelines }) => {
+    test("a run that a kill cuts off is logged as an error, and its slot does not start again", async ({
+      gateway,
+      jobs,
+      pipelines,
+    }) => {
       const job = await jobs.add("Cut", "--at", "1s", "--command", `echo started >> trail; ${HOLD}`);
       await expect.poll(() => pipelines.trail()).toEqual(["started"]);
       await gateway.stop("SIGKILL");
@@ -49,7 +63,12 @@ for (const database of DATABASES) {
       expect(await pipelines.trail()).toEqual(["started"]);
     });
 
-    test("a scheduled pipeline that a kill cuts off goes on, and its result is announced", async ({ gateway, jobs, pipelines, slack }) => {
+    test("a scheduled pipeline that a kill cuts off goes on, and its result is announced", async ({
+      gateway,
+      jobs,
+      pipelines,
+      slack,
+    }) => {
       const file = await pipelines.write([traced("cut", { idempotent: true }, `${HOLD}; echo Finished`)]);
       await jobs.cron("run", (await jobs.add("Cut", ...RARELY, "--pipeline", file, ...toSlack("C1"))).id);
       await expect.poll(() => pipelines.trail()).toEqual(["cut"]);
@@ -64,10 +83,15 @@ for (const database of DATABASES) {
       test.describe(() => {
         test.use({ moreConfig: `cron.skipMissedJobs = ${skips}` });
 
-        test(`missed slots make one ${skips ? "skipped" : "catch-up"} run, and a one-shot job catches up`, async ({ gateway, jobs }) => {
+        test(`missed slots make one ${skips ? "skipped" : "catch-up"} run, and a one-shot job catches up`, async ({
+          gateway,
+          jobs,
+        }) => {
           const { schedule, at, passed } = twoSlotsSoon();
           const [recurring, once] = await Promise.all(
-            [schedule, { kind: "at", at }].map((schedule) => gateway.rpc<Job>("cron.add", { name: "Missed", schedule, payload })),
+            [schedule, { kind: "at", at }].map((schedule) =>
+              gateway.rpc<Job>("cron.add", { name: "Missed", schedule, payload }),
+            ),
           );
           await gateway.stop("SIGKILL");
           await passed();

@@ -23,17 +23,37 @@ for (const width of [390, 1280]) {
     await ui.signIn();
     const content = { kind: "plugin", pluginKind: "session:progress" };
     for (const name of ["release", "backup"]) {
-      await gateway.headway("card", "set", "--session", name, "--bar", "Files=3/8", "--doing", "Copy", "--todo", "Verify");
+      await gateway.headway(
+        "card",
+        "set",
+        "--session",
+        name,
+        "--bar",
+        "Files=3/8",
+        "--doing",
+        "Copy",
+        "--todo",
+        "Verify",
+      );
       await gateway.rpc("board.widget.put", { sessionKey: "release", name, content });
     }
 
-    for (const path of ["/", "/chat/release", "/dashboard/release", "/embed/release", "/embed/release?view=card", "/settings"]) {
+    for (const path of [
+      "/",
+      "/chat/release",
+      "/dashboard/release",
+      "/embed/release",
+      "/embed/release?view=card",
+      "/settings",
+    ]) {
       await ui.visit(path);
       const shift = await page.evaluate(async () => {
         await new Promise((resolve) => setTimeout(resolve, 500));
         const observer = new PerformanceObserver(() => {});
         observer.observe({ type: "layout-shift", buffered: true });
-        return observer.takeRecords().reduce((sum, entry) => sum + (entry as PerformanceEntry & { value: number }).value, 0);
+        return observer
+          .takeRecords()
+          .reduce((sum, entry) => sum + (entry as PerformanceEntry & { value: number }).value, 0);
       });
       expect.soft(shift, path).toBeLessThan(0.01);
     }

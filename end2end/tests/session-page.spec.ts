@@ -150,7 +150,10 @@ test.describe("with two agents", () => {
     await ui.choose("Task progress options", "Clear saved progress for everyone");
     await expect(ui.card).toBeHidden();
 
-    for (const [path, note] of [["/chat/global", "Of main"], ["/chat/agent:ops:global", "Of its namesake"]] as const) {
+    for (const [path, note] of [
+      ["/chat/global", "Of main"],
+      ["/chat/agent:ops:global", "Of its namesake"],
+    ] as const) {
       await ui.visit(path);
       await ui.details.click();
       await expect(ui.note).toHaveText(note);

@@ -21,7 +21,10 @@ test("a share link shows one live card to a stranger, until it is revoked", asyn
   await gateway.put("release", { markdown: "Second note" });
   await expect(card).toContainText("Second note");
 
-  await page.getByRole("row", { name: keyOf("release") }).getByRole("button", { name: "Revoke" }).click();
+  await page
+    .getByRole("row", { name: keyOf("release") })
+    .getByRole("button", { name: "Revoke" })
+    .click();
   await expect(stranger.getByText("This view needs a token")).toBeVisible();
   await expect(card).toHaveCount(0);
   await expect(page.getByLabel("Share link")).toHaveCount(0);
@@ -66,9 +69,10 @@ test("another gateway opens in its own UI, with its own sign-in", async ({ page,
   }
 });
 
-test("the theme follows the system until one is chosen, which then holds from the first paint", async (
-  { page, ui },
-) => {
+test("the theme follows the system until one is chosen, which then holds from the first paint", async ({
+  page,
+  ui,
+}) => {
   const isDark = () =>
     page.evaluate(() => Number(/\d+/.exec(getComputedStyle(document.body).backgroundColor)?.[0]) < 128);
   await ui.signIn("/settings");

@@ -29,9 +29,12 @@ test("the form signs in to the page that was asked for", async ({ gateway, page,
   await expect(page).toHaveURL(gateway.url + sessionPath("release"));
 });
 
-test("the cookie is named after the port, hidden from scripts and lasts over a reload", async (
-  { context, gateway, page, ui },
-) => {
+test("the cookie is named after the port, hidden from scripts and lasts over a reload", async ({
+  context,
+  gateway,
+  page,
+  ui,
+}) => {
   await ui.signIn();
 
   expect(await context.cookies()).toMatchObject([

@@ -17,9 +17,13 @@ test.slow();
 
 const linesOf = async (file: string) => (await readFile(file, "utf8").catch(() => "")).split("\n").slice(0, -1);
 
-test("the work of a gateway that is killed in mid-run ends or is taken over, and the other's goes on", async (
-  { flows, gateway, model, other, startLoad },
-) => {
+test("the work of a gateway that is killed in mid-run ends or is taken over, and the other's goes on", async ({
+  flows,
+  gateway,
+  model,
+  other,
+  startLoad,
+}) => {
   const survivors = new Flows(other);
   const flow = await flows.create("Long");
   await flows.runTask(flow, "On the one that dies", { command: ["sleep", "600"] });
@@ -45,7 +49,9 @@ test("the work of a gateway that is killed in mid-run ends or is taken over, and
   await expect.poll(() => other.session("doomed"), TAKEOVER).toMatchObject({ hasActiveRun: false });
   const statuses = Object.fromEntries((await survivors.get(flow)).tasks.map(({ task, status }) => [task, status]));
   expect(statuses).toEqual({ "On the one that dies": "lost", "On the one that lives": "running" });
-  await expect.poll(() => other.rpc("flows.get", { flowId }), TAKEOVER).toMatchObject({ flow: { status: "succeeded" } });
+  await expect
+    .poll(() => other.rpc("flows.get", { flowId }), TAKEOVER)
+    .toMatchObject({ flow: { status: "succeeded" } });
   expect(await attempts()).toEqual([gateway.folder, other.folder]);
   spared.says("Finished.");
   await expect.poll(() => other.session("spared")).toMatchObject({ status: "done" });
@@ -67,7 +73,15 @@ test("a timer wakes its flow once, also after the gateway that set it is killed"
   const orphaned = await setTimers(1500);
   await gateway.stop("SIGKILL");
 
-  await expect.poll(() => wakes().map(({ flow }) => flow.flowId).sort(), TAKEOVER).toEqual([...contested, ...orphaned].sort());
+  await expect
+    .poll(
+      () =>
+        wakes()
+          .map(({ flow }) => flow.flowId)
+          .sort(),
+      TAKEOVER,
+    )
+    .toEqual([...contested, ...orphaned].sort());
 });
 
 for (const signal of ["SIGKILL", "SIGTERM"] as const) {
@@ -91,9 +105,12 @@ for (const signal of ["SIGKILL", "SIGTERM"] as const) {
   });
 }
 
-test("one gateway edits a draft and polls Telegram, and the other goes on after a kill", async (
-  { gateway, model, other, telegram },
-) => {
+test("one gateway edits a draft and polls Telegram, and the other goes on after a kill", async ({
+  gateway,
+  model,
+  other,
+  telegram,
+}) => {
   const converse = async (question: string, answer: string) => {
     telegram.say({ from: ADA }, question);
     const request = await model.next();

@@ -38,7 +38,12 @@ test.describe("with one user admitted", () => {
       await model.says(`Topic ${topic}`);
     }
 
-    await expect.poll(() => telegram.messages("-100")).toMatchObject([{ text: "Topic 7", thread: "7" }, { text: "Topic 8", thread: "8" }]);
+    await expect
+      .poll(() => telegram.messages("-100"))
+      .toMatchObject([
+        { text: "Topic 7", thread: "7" },
+        { text: "Topic 8", thread: "8" },
+      ]);
     const keys = (await gateway.sessions()).map(({ key }) => key).sort();
     expect(keys).toEqual([keyOf("telegram:-100:topic:7"), keyOf("telegram:-100:topic:8")]);
   });
@@ -46,7 +51,9 @@ test.describe("with one user admitted", () => {
   test("each question is a message, which the next one answers", async ({ gateway, telegram, model }) => {
     telegram.say(ADA, "Deploy");
     const reply = await model.next();
-    reply.streamsCall("ask_user", { question: "Where to?", options: ["staging", "production"] }).calls("ask_user", { question: "When?" });
+    reply
+      .streamsCall("ask_user", { question: "Where to?", options: ["staging", "production"] })
+      .calls("ask_user", { question: "When?" });
     await expectChat(telegram, "1", /Where to\?.*staging.*production/s);
 
     telegram.say(ADA, "staging");
@@ -71,7 +78,11 @@ test.describe("with one user admitted", () => {
     expect(await gateway.card("telegram:1")).toBeNull();
   });
 
-  test("a photo and a failed run are answered, and what is said in the web UI is not", async ({ gateway, telegram, model }) => {
+  test("a photo and a failed run are answered, and what is said in the web UI is not", async ({
+    gateway,
+    telegram,
+    model,
+  }) => {
     telegram.say(ADA, { photo: [{ file_id: "1" }] });
     await expectChat(telegram, "1", "I can only read text.");
     telegram.say(ADA, "Hello");
@@ -92,7 +103,11 @@ for (const database of DATABASES) {
     // On PostgreSQL the channels may wait for a killed gateway's lease.
     test.slow();
 
-    test("after SIGKILL polling goes on from the stored offset, and the run's draft is removed", async ({ gateway, telegram, model }) => {
+    test("after SIGKILL polling goes on from the stored offset, and the run's draft is removed", async ({
+      gateway,
+      telegram,
+      model,
+    }) => {
       const update = telegram.say(ADA, "First");
       await expectChat(telegram, "1", "Working");
       // An edit proves that the message's id was stored.

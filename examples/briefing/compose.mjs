@@ -11,7 +11,14 @@ const signed = new Intl.NumberFormat("en", { signDisplay: "exceptZero" });
 const sections = [
   ["Market briefing"],
   points.map(({ text }) => text),
-  quotes.map(({ title, close, changePercent, asOf }) => `- ${title}: ${close} (${signed.format(changePercent)}%), as of ${asOf}`),
+  quotes.map(
+    ({ title, close, changePercent, asOf }) => `- ${title}: ${close} (${signed.format(changePercent)}%), as of ${asOf}`,
+  ),
   [...new Set(quotes.map(({ sourceUrl }) => `Source: ${sourceUrl}`))],
 ];
-console.log(sections.filter((lines) => lines.length > 0).map((lines) => lines.join("\n")).join("\n\n"));
+console.log(
+  sections
+    .filter((lines) => lines.length > 0)
+    .map((lines) => lines.join("\n"))
+    .join("\n\n"),
+);

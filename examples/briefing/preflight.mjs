@@ -15,7 +15,11 @@ const checked = [];
  * @param {() => unknown} holds
  */
 async function check(name, fault, holds) {
-  if (!(await Promise.resolve().then(holds).catch(() => false))) {
+  if (
+    !(await Promise.resolve()
+      .then(holds)
+      .catch(() => false))
+  ) {
     console.error(`${name}: ${fault}`);
     process.exit(1);
   }
@@ -44,7 +48,11 @@ if (feed) {
 if (alertChannel) {
   await check("gateway", "`headway call health` fails in a login shell", () => run("headway", "call", "health"));
   const { channels } = JSON.parse(run("headway", "call", "health").toString());
-  await check("failure route", `${alertChannel} is not set up, or its last call failed`, () => channels[alertChannel]?.ok);
+  await check(
+    "failure route",
+    `${alertChannel} is not set up, or its last call failed`,
+    () => channels[alertChannel]?.ok,
+  );
 }
 
 console.log(JSON.stringify({ checked, hasModel: Boolean(model) }));

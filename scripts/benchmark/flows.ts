@@ -21,11 +21,16 @@ export async function measureFlows(gateway: Gateway, { phaseMs, waitingFlows, id
     while (clients.length < CONTROLLERS) {
       clients.push(await GatewayClient.connect(gateway.url.replace("http", "ws"), gateway.token));
     }
-    const controllers = clients.map((client, index) => new Flows({ rpc: client.call.bind(client) }, keyOf(`flows-${index}`)));
+    const controllers = clients.map(
+      (client, index) => new Flows({ rpc: client.call.bind(client) }, keyOf(`flows-${index}`)),
+    );
     const reader = controllers[0]!;
 
     const flowWrites32 = await perSecond(await Promise.all(controllers.map(reviser)), phaseMs);
-    const threeStepFlows = await perSecond(controllers.map((flows) => () => runThreeSteps(flows)), phaseMs);
+    const threeStepFlows = await perSecond(
+      controllers.map((flows) => () => runThreeSteps(flows)),
+      phaseMs,
+    );
 
     await share(controllers, LISTED_FLOWS, runThreeSteps);
     const list = () => gateway.headway("tasks", "flow", "list", "--limit", String(LISTED_FLOWS));
@@ -79,9 +84,11 @@ async function park(flows: Flows) {
 
 /** Has the controllers do `work` `count` times between them. */
 async function share(controllers: Flows[], count: number, work: (flows: Flows) => Promise<void>) {
-  await Promise.all(controllers.map(async (flows) => {
-    while (count-- > 0) await work(flows);
-  }));
+  await Promise.all(
+    controllers.map(async (flows) => {
+      while (count-- > 0) await work(flows);
+    }),
+  );
 }
 
 /** Of one core. `ps` counts only whole seconds, so this needs Linux's /proc and is NaN elsewhere. */

@@ -6,7 +6,9 @@ import { doing, done, keyOf, todo } from "../../end2end/support/wire.ts";
 /** A bar, a sentence and five steps. */
 export const typicalCard = (count: number) => ({
   markdown: `<progress aria-label="Checks" value="${count % 100}" max="100"></progress>\n\nWrite ${count}. No blocker.`,
-  plan: [done, done, doing, todo, todo].map((withStatus, index) => withStatus(`Carry out step ${index + 1} of the task`)),
+  plan: [done, done, doing, todo, todo].map((withStatus, index) =>
+    withStatus(`Carry out step ${index + 1} of the task`),
+  ),
 });
 
 /** Lends `use` a gateway that has not been started. */
@@ -30,7 +32,9 @@ class Store {
   constructor(private readonly gateway: Gateway) {}
 
   run(sql: string) {
-    return this.gateway.spawn("sqlite3", ["-bail", join(this.gateway.stateDir, "headway.db")], { input: sql }).succeeded();
+    return this.gateway
+      .spawn("sqlite3", ["-bail", join(this.gateway.stateDir, "headway.db")], { input: sql })
+      .succeeded();
   }
 
   /**

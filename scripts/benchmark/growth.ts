@@ -29,7 +29,8 @@ export async function measureManySessions(gateway: Gateway) {
       const { card } = await peer.rpc<{ card: unknown }>("progressCard.get", { sessionKey: `copy-${any}` });
       if (!card) throw new Error("a copied session has no card");
     },
-    "`progressCard.put`": (peer, any) => peer.rpc("progressCard.put", { sessionKey: `copy-${any}`, ...typicalCard(any) }),
+    "`progressCard.put`": (peer, any) =>
+      peer.rpc("progressCard.put", { sessionKey: `copy-${any}`, ...typicalCard(any) }),
     "`sessions.list`": (peer) => peer.rpc("sessions.list"),
     "`sessions.list` with `search`": (peer) => peer.rpc("sessions.list", { search: "original" }),
     "`health`": (peer) => peer.rpc("health"),
@@ -39,21 +40,33 @@ export async function measureManySessions(gateway: Gateway) {
 export async function measureManyTasks(gateway: Gateway) {
   await gateway.start();
   const runTask = async (client: Pick<Peer, "rpc">) => {
-    const { task } = await client.rpc<{ task: Task }>("tasks.create", { sessionKey: "jobs", runtime: "cli", task: "Check the build" });
+    const { task } = await client.rpc<{ task: Task }>("tasks.create", {
+      sessionKey: "jobs",
+      runtime: "cli",
+      task: "Check the build",
+    });
     await client.rpc("tasks.report", { taskId: task.taskId, status: "succeeded", terminalSummary: "No fault found." });
     return task.taskId;
   };
   const original = await runTask(gateway);
   const owner = `'${keyOf("owner-")}' || (n / ${TASKS_OF_AN_OWNER})`;
-  const times = ["created_at", "started_at", "last_event_at", "ended_at"].map((column) => [column, `${column} - n`] as const);
-  const changes = { task_id: "'task-' || n", owner_key: owner, requester_session_key: owner, ...Object.fromEntries(times) };
+  const times = ["created_at", "started_at", "last_event_at", "ended_at"].map(
+    (column) => [column, `${column} - n`] as const,
+  );
+  const changes = {
+    task_id: "'task-' || n",
+    owner_key: owner,
+    requester_session_key: owner,
+    ...Object.fromEntries(times),
+  };
   const fill = (first: number, last: number) =>
     whileStopped(gateway, (store) => store.copyRow("task_runs", `task_id = '${original}'`, first, last, changes));
 
   return compare(gateway, "a million tasks against 10,000", scaled(1_000_000), fill, {
     "`tasks.get`": (peer, any) => peer.rpc("tasks.get", { taskId: `task-${any}` }),
     "`tasks.list`": (peer) => peer.rpc("tasks.list"),
-    "`tasks.list` of a session": (peer, any) => peer.rpc("tasks.list", { sessionKey: `owner-${Math.floor(any / TASKS_OF_AN_OWNER)}` }),
+    "`tasks.list` of a session": (peer, any) =>
+      peer.rpc("tasks.list", { sessionKey: `owner-${Math.floor(any / TASKS_OF_AN_OWNER)}` }),
     "`tasks.query` for a rare status": (peer) => peer.rpc("tasks.query", { status: "failed" }),
     "`tasks.create` and `tasks.report`": runTask,
     "`tasks.audit`": (peer) => peer.rpc("tasks.audit"),
@@ -88,10 +101,12 @@ async function measure(gateway: Gateway, stored: number, operations: Operations)
   const peer = await Peer.connect(gateway);
   peer.onEvent = () => {};
   for (const [name, operation] of Object.entries(operations)) {
-    const value = await medianMs(() => operation(peer, randomInt(1, stored + 1)), 501, PHASE_MS / 3).catch((error: unknown) => {
-      console.error(`${name} failed with ${stored} stored: ${String(error)}`);
-      return NaN;
-    });
+    const value = await medianMs(() => operation(peer, randomInt(1, stored + 1)), 501, PHASE_MS / 3).catch(
+      (error: unknown) => {
+        console.error(`${name} failed with ${stored} stored: ${String(error)}`);
+        return NaN;
+      },
+    );
     figures.push({ name, unit: " ms", value });
   }
   peer.close();

@@ -27,14 +27,21 @@ const ON_ANY_DATABASE: Record<string, Part> = {
   core: {
     rounds: 3,
     // In this order, memory is read before any work and the browser is gone before the load begins.
-    measure: () => withGateway(databaseUrl, async (gateway) => againstTargets({
-      ...(await measureStart(gateway)),
-      ...(await measurePages(gateway)),
-      ...(await measureHooks(gateway)),
-      ...(await measureLoad(gateway)),
-    })),
+    measure: () =>
+      withGateway(databaseUrl, async (gateway) =>
+        againstTargets({
+          ...(await measureStart(gateway)),
+          ...(await measurePages(gateway)),
+          ...(await measureHooks(gateway)),
+          ...(await measureLoad(gateway)),
+        }),
+      ),
   },
-  flows: { rounds: 1, measure: () => withGateway(databaseUrl, (gateway) => gateway.start().then(() => measureFlows(gateway))).then(againstTargets) },
+  flows: {
+    rounds: 1,
+    measure: () =>
+      withGateway(databaseUrl, (gateway) => gateway.start().then(() => measureFlows(gateway))).then(againstTargets),
+  },
   readers: { rounds: 1, measure: () => withGateway(databaseUrl, measureReaders).then(againstTargets) },
 };
 

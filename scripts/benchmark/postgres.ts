@@ -11,21 +11,32 @@ import { medianMs, perSecond } from "./timing.ts";
 const WRITERS = 32;
 
 export const measurePostgres = () =>
-  withOwnPostgres("on", ({ url }) => withGateway(url, (first) => withGateway(url, async (second) => {
-    await first.start();
-    for (let index = 0; index < WRITERS; index += 1) await first.createSession(`load-${index}`, "Load", typicalCard(0));
-    await measure("warm-up", [first], PHASE_MS / 6);
-    const alone = await measure("one gateway", [first], PHASE_MS);
-    await second.start();
-    return [...alone, ...(await measure("two gateways", [first, second], PHASE_MS))];
-  })));
+  withOwnPostgres("on", ({ url }) =>
+    withGateway(url, (first) =>
+      withGateway(url, async (second) => {
+        await first.start();
+        for (let index = 0; index < WRITERS; index += 1)
+          await first.createSession(`load-${index}`, "Load", typicalCard(0));
+        await measure("warm-up", [first], PHASE_MS / 6);
+        const alone = await measure("one gateway", [first], PHASE_MS);
+        await second.start();
+        return [...alone, ...(await measure("two gateways", [first, second], PHASE_MS))];
+      }),
+    ),
+  );
 
 async function measure(subject: string, gateways: Gateway[], ms: number): Promise<Measurement[]> {
   let writes = 0;
-  const put = (peer: Peer, index: number) => () => peer.rpc("progressCard.put", { sessionKey: `load-${index}`, ...typicalCard(++writes) });
+  const put = (peer: Peer, index: number) => () =>
+    peer.rpc("progressCard.put", { sessionKey: `load-${index}`, ...typicalCard(++writes) });
   const get = (peer: Peer, index: number) => () => peer.rpc("progressCard.get", { sessionKey: `load-${index}` });
   const figures: Measurement[] = [];
-  const phase = async (name: string, unit: string, connected: Promise<Peer[]>, time: (peers: Peer[]) => Promise<number>) => {
+  const phase = async (
+    name: string,
+    unit: string,
+    connected: Promise<Peer[]>,
+    time: (peers: Peer[]) => Promise<number>,
+  ) => {
     const peers = await connected;
     figures.push({ name: `PostgreSQL, ${subject}: ${name}`, unit, value: await time(peers) });
     for (const peer of peers) peer.close();
@@ -35,7 +46,8 @@ async function measure(subject: string, gateways: Gateway[], ms: number): Promis
   const writer = (await connectMany(gateways, 1))[0]!;
   for (const count of [1, 100]) {
     await phase(`\`visible${count}\`, median`, " ms", connectMany(gateways.toReversed(), count), (readers) =>
-      medianMs(() => writeUntilSeen(writer, readers, "load-0", "read back"), Infinity, ms));
+      medianMs(() => writeUntilSeen(writer, readers, "load-0", "read back"), Infinity, ms),
+    );
   }
   writer.close();
   await phase("`putSequential`", "/s", connectMany(gateways, 1), (peers) => perSecond(peers.map(put), ms));

@@ -26,7 +26,9 @@ export async function connectMany(gateways: Gateway[], count: number) {
   const peers: Peer[] = [];
   while (peers.length < count) {
     const length = Math.min(CONNECTED_AT_ONCE, count - peers.length);
-    peers.push(...await Promise.all(Array.from({ length }, (_, index) => Peer.connect(gateways[index % gateways.length]!))));
+    peers.push(
+      ...(await Promise.all(Array.from({ length }, (_, index) => Peer.connect(gateways[index % gateways.length]!)))),
+    );
   }
   for (const peer of peers) peer.onEvent = () => {};
   return peers;
@@ -34,12 +36,17 @@ export async function connectMany(gateways: Gateway[], count: number) {
 
 /** Nobody else may write meanwhile. */
 export async function writeUntilSeen(writer: Peer, readers: Peer[], sessionKey: string, how: "hear" | "read back") {
-  const read = async (reader: Peer) => (await reader.rpc<{ card: Card }>("progressCard.get", { sessionKey })).card.revision;
-  const sightings = readers.map((reader) => new Promise<number>((resolve) => {
-    reader.onEvent = (event, payload) => {
-      if (event === "progressCard.changed") resolve(how === "hear" ? (payload as Card).revision : read(reader));
-    };
-  }));
+  const read = async (reader: Peer) =>
+    (await reader.rpc<{ card: Card }>("progressCard.get", { sessionKey })).card.revision;
+  const sightings = readers.map(
+    (reader) =>
+      new Promise<number>((resolve) => {
+        reader.onEvent = (event, payload) => {
+          if (event === "progressCard.changed") resolve(how === "hear" ? (payload as Card).revision : read(reader));
+        };
+      }),
+  );
   const { card } = await writer.rpc<{ card: Card }>("progressCard.put", { sessionKey, ...typicalCard(Date.now()) });
-  if ((await Promise.all(sightings)).some((revision) => revision !== card.revision)) throw new Error("a reader saw a stale card");
+  if ((await Promise.all(sightings)).some((revision) => revision !== card.revision))
+    throw new Error("a reader saw a stale card");
 }

@@ -32,7 +32,11 @@ const TARGETS = {
   layoutShift: { name: "layout shift on load, worst page", unit: "", atMost: 0.01 },
   overviewReadyMs: { name: "overview of 1,000 sessions: until interactive", unit: " ms" },
   overviewFrames: { name: "overview of 1,000 sessions, 50 updates a second: frames", unit: "/s", atLeast: 55 },
-  overviewSlowFrameMs: { name: "overview of 1,000 sessions, 50 updates a second: frame, 99th percentile", unit: " ms", atMost: 50 },
+  overviewSlowFrameMs: {
+    name: "overview of 1,000 sessions, 50 updates a second: frame, 99th percentile",
+    unit: " ms",
+    atMost: 50,
+  },
   transcriptVisibleMs: { name: "transcript of 5,000 messages: until the last is visible", unit: " ms", atMost: 200 },
   transcriptReadyMs: { name: "transcript of 5,000 messages: until interactive", unit: " ms" },
   readersHeardMs: { name: "5,000 readers: until all have heard of a write, median", unit: " ms", atMost: 100 },
@@ -72,6 +76,11 @@ export function report(measurements: Measurement[], database: string) {
     "",
     "| Measure | Median | Target | Met | Each round |",
     "|---|--:|--:|---|---|",
-    ...[...targets.values()].map((target) => row(target, measurements.filter(({ name }) => name === target.name))),
+    ...[...targets.values()].map((target) =>
+      row(
+        target,
+        measurements.filter(({ name }) => name === target.name),
+      ),
+    ),
   ].join("\n");
 }

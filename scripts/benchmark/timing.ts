@@ -5,9 +5,11 @@ import { median } from "./report.ts";
 export async function perSecond(operations: (() => Promise<unknown>)[], ms: number) {
   const start = performance.now();
   let count = 0;
-  await Promise.all(operations.map(async (operation) => {
-    for (; performance.now() - start < ms; count += 1) await operation();
-  }));
+  await Promise.all(
+    operations.map(async (operation) => {
+      for (; performance.now() - start < ms; count += 1) await operation();
+    }),
+  );
   return count / ((performance.now() - start) / 1000);
 }
 

@@ -17,7 +17,10 @@ const UPDATES_A_SECOND = 50;
 const UPDATING_MS = Math.max(1000, scaled(10_000));
 const MESSAGES = scaled(5000);
 const SETTLE_MS = 1000;
-const VIEWPORTS = [{ width: 390, height: 844 }, { width: 1280, height: 800 }];
+const VIEWPORTS = [
+  { width: 390, height: 844 },
+  { width: 1280, height: 800 },
+];
 
 export async function measureUi(gateway: Gateway) {
   await gateway.start();
@@ -29,7 +32,15 @@ export async function measureUi(gateway: Gateway) {
     const ui = new Ui(await browser.newPage(), gateway);
     await ui.signIn("/settings");
     await noteLoadTimes(ui.page);
-    const layoutShift = await worstLayoutShift(ui, ["/", "/chat/long", "/chat/copy-1", "/embed/long", "/flows", `/flows/${flowId}`, "/settings"]);
+    const layoutShift = await worstLayoutShift(ui, [
+      "/",
+      "/chat/long",
+      "/chat/copy-1",
+      "/embed/long",
+      "/flows",
+      `/flows/${flowId}`,
+      "/settings",
+    ]);
     const transcript = await loadTimes(ui, sessionPath("long"));
     return {
       layoutShift,
@@ -48,7 +59,8 @@ async function fill(gateway: Gateway) {
   await gateway.createSession("long", "Long", typicalCard(0));
   await whileStopped(gateway, async (store) => {
     await store.copySession(1, SESSIONS - 2);
-    const answer = "'A **point**, with `code`:' || char(10, 10) || '- one' || char(10) || '- two' || char(10, 10) || 'Message ' || n || '.'";
+    const answer =
+      "'A **point**, with `code`:' || char(10, 10) || '- one' || char(10) || '- two' || char(10, 10) || 'Message ' || n || '.'";
     await store.run(`
       UPDATE sessions SET record = json_set(record, '$.conversation.length', ${MESSAGES}) WHERE session_key = '${keyOf("long")}';
       WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < ${MESSAGES})
@@ -64,10 +76,16 @@ async function fill(gateway: Gateway) {
 /** The page notes the times itself, so the delay of driving it from here is not counted. */
 function noteLoadTimes(page: Page) {
   return page.addInitScript((lastMessage) => {
-    for (const [mark, selector, text] of [["ready", "html[data-ready]", ""], ["last-message", "[role=log]", lastMessage]] as const) {
+    for (const [mark, selector, text] of [
+      ["ready", "html[data-ready]", ""],
+      ["last-message", "[role=log]", lastMessage],
+    ] as const) {
       void (async () => {
         do await new Promise(requestAnimationFrame);
-        while (!document.querySelector(selector)?.textContent.includes(text) && !performance.getEntriesByName("ready")[0]);
+        while (
+          !document.querySelector(selector)?.textContent.includes(text) &&
+          !performance.getEntriesByName("ready")[0]
+        );
         if (document.querySelector(selector)?.textContent.includes(text)) performance.mark(mark);
       })();
     }
@@ -80,7 +98,11 @@ async function loadTimes(ui: Ui, path: string) {
   for (let count = 0; count < 5; count += 1) {
     await ui.visit(path);
     await ui.page.waitForFunction(() => performance.getEntriesByName("ready")[0]);
-    marks.push(...await ui.page.evaluate(() => performance.getEntriesByType("mark").map(({ name, startTime }) => ({ name, startTime }))));
+    marks.push(
+      ...(await ui.page.evaluate(() =>
+        performance.getEntriesByType("mark").map(({ name, startTime }) => ({ name, startTime })),
+      )),
+    );
   }
   return (mark: string) => median(marks.filter(({ name }) => name === mark).map(({ startTime }) => startTime));
 }
@@ -119,7 +141,11 @@ async function measureUpdates(page: Page, gateway: Gateway) {
   for (let count = 1; count <= updates; count += 1) {
     await sleep(start + (1000 * count) / UPDATES_A_SECOND - performance.now());
     const markdown = typicalCard(count).markdown.replace("Checks", `Update ${count}.`);
-    await writer.rpc("progressCard.report", { ...typicalCard(count), sessionKey: `copy-${1 + (count % ACTIVE_SESSIONS)}`, markdown });
+    await writer.rpc("progressCard.report", {
+      ...typicalCard(count),
+      sessionKey: `copy-${1 + (count % ACTIVE_SESSIONS)}`,
+      markdown,
+    });
   }
   // A page that ignored the updates would be smooth too.
   await page.getByText(`Update ${updates}.`).first().waitFor();

@@ -10,7 +10,9 @@ export function follow(gateway: Gateway, name: string, service: ChatService, to:
 /** Waits until the chat holds exactly these messages. A pattern need only match a part of one. */
 export function expectChat(service: ChatService, chat: string, ...messages: (string | RegExp)[]) {
   const expected = messages.map((text): unknown => (typeof text === "string" ? text : expect.stringMatching(text)));
-  return expect.poll(() => service.texts(chat), { message: `${service.name} ${chat}`, intervals: [50], timeout: 20_000 }).toEqual(expected);
+  return expect
+    .poll(() => service.texts(chat), { message: `${service.name} ${chat}`, intervals: [50], timeout: 20_000 })
+    .toEqual(expected);
 }
 
 /** Chats are paced one by one, so a test takes no longer for trying several at once. */

@@ -1,6 +1,7 @@
 import { ChatService, Refusal, scalar, type Content, type Request } from "./service.ts";
 
-const refusal = (status: number, code: number, message: string) => new Refusal(message, { status, body: { code, message } });
+const refusal = (status: number, code: number, message: string) =>
+  new Refusal(message, { status, body: { code, message } });
 
 /** The HTTP API. */
 export class Discord extends ChatService {
@@ -38,7 +39,11 @@ export class Discord extends ChatService {
       "x-ratelimit-remaining": "0",
       "x-ratelimit-reset-after": String(seconds),
     };
-    return { status: 429, headers, body: { message: "You are being rate limited.", retry_after: seconds, global: false } };
+    return {
+      status: 429,
+      headers,
+      body: { message: "You are being rate limited.", retry_after: seconds, global: false },
+    };
   }
 
   protected chatNotFound() {
@@ -60,12 +65,19 @@ function read(body: Request["body"]): Content {
   if ([...source].length > 2000) throw refusal(400, 50035, "Invalid Form Body");
   const styled: string[] = [];
   const markup = /\\([^\w\s]|_)|(\*\*|__|~~|\|\||[*_`])(.+?)\2|^(?:#{1,3}|-#|>|-) (.+)|\[(.+?)\]\(http.+?\)/gm;
-  const text = source.replace(markup, (_, escaped?: string, __?: string, span?: string, line?: string, label?: string) => {
-    if (escaped) return escaped;
-    styled.push(span ?? line ?? label ?? "");
-    return styled.at(-1) ?? "";
-  });
+  const text = source.replace(
+    markup,
+    (_, escaped?: string, __?: string, span?: string, line?: string, label?: string) => {
+      if (escaped) return escaped;
+      styled.push(span ?? line ?? label ?? "");
+      return styled.at(-1) ?? "";
+    },
+  );
   const { parse } = (body.allowed_mentions ?? { parse: ["everyone", "users", "roles"] }) as { parse?: string[] };
   const kinds = Object.entries({ everyone: /@everyone|@here/g, users: /<@!?\d+>/g, roles: /<@&\d+>/g });
-  return { text, styled, pings: kinds.flatMap(([kind, mention]) => (parse?.includes(kind) && source.match(mention)) || []) };
+  return {
+    text,
+    styled,
+    pings: kinds.flatMap(([kind, mention]) => (parse?.includes(kind) && source.match(mention)) || []),
+  };
 }

@@ -53,7 +53,11 @@ export class Slack extends ChatService {
   }
 
   protected tooManyRequests(seconds: number) {
-    return { status: 429, headers: { "retry-after": String(Math.ceil(seconds)) }, body: { ok: false, error: "ratelimited" } };
+    return {
+      status: 429,
+      headers: { "retry-after": String(Math.ceil(seconds)) },
+      body: { ok: false, error: "ratelimited" },
+    };
   }
 
   protected chatNotFound() {
@@ -79,7 +83,9 @@ function read(body: Request["body"], isMarkup: boolean): Content {
   if (blocks.length > 50) throw refusal("invalid_blocks");
   const parts = blocks.map(({ type, text }) => {
     if (type !== "section" || !text?.text || [...text.text].length > 3000) throw refusal("invalid_blocks");
-    return text.type === "mrkdwn" ? readText(text.text, true, true) : { text: unescaped(text.text), styled: [], pings: [] };
+    return text.type === "mrkdwn"
+      ? readText(text.text, true, true)
+      : { text: unescaped(text.text), styled: [], pings: [] };
   });
   return {
     text: parts.map(({ text }) => text).join("\n"),

@@ -3,7 +3,22 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { ChatService, Refusal, scalar, type Content, type Message, type Reply, type Request } from "./service.ts";
 
 const ENTITIES: Record<string, string> = { "&lt;": "<", "&gt;": ">", "&amp;": "&", "&quot;": '"' };
-const TAGS = ["a", "b", "blockquote", "code", "del", "em", "i", "ins", "pre", "s", "strike", "strong", "tg-spoiler", "u"];
+const TAGS = [
+  "a",
+  "b",
+  "blockquote",
+  "code",
+  "del",
+  "em",
+  "i",
+  "ins",
+  "pre",
+  "s",
+  "strike",
+  "strong",
+  "tg-spoiler",
+  "u",
+];
 
 interface Block {
   type: string;
@@ -111,7 +126,12 @@ export class Telegram extends ChatService {
   }
 
   protected rates(chat: string): [number, number][] {
-    return chat.startsWith("-") ? [[1, 1], [20, 60]] : [[1, 1]];
+    return chat.startsWith("-")
+      ? [
+          [1, 1],
+          [20, 60],
+        ]
+      : [[1, 1]];
   }
 
   protected messageId(count: number) {
