@@ -1,4 +1,4 @@
-# Two gateways on one PostgreSQL, behind a TLS proxy at https://localhost. See docs/operating.md.
+# Two gateways on one PostgreSQL, behind a TLS proxy at https://localhost. See docs/reference/operating.md.
 name: headway
 
 x-gateway: &gateway
