@@ -23,7 +23,10 @@ use crate::{clock, outbound};
 const MAX_REPLY_BYTES: usize = 1 << 20;
 
 /// Built at the first request, since loading certificates would slow every start.
-static CLIENT: LazyLock<genai::Result<Client>> = LazyLock::new(|| Client::builder().build());
+static CLIENT: LazyLock<genai::Result<Client>> = LazyLock::new(|| {
+    _ = rustls::crypto::ring::default_provider().install_default();
+    Client::builder().build()
+});
 
 pub struct Model<'a> {
     name: &'a ModelName,
