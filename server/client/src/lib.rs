@@ -1,4 +1,4 @@
-//! A WebSocket client of the protocol, for the command line and for tests.
+//! A WebSocket client of the protocol. It knows nothing of the gateway behind it.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -12,6 +12,7 @@ use headway_model::wire::handshake::{
 };
 use headway_model::wire::methods::Method;
 use headway_model::wire::{Code, Error};
+use headway_system::clock;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::net::TcpStream;
@@ -19,8 +20,6 @@ use tokio::time::timeout;
 use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 use tokio_tungstenite::{MaybeTlsStream, WebSocketStream, connect_async_with_config};
-
-use crate::clock;
 
 const MAX_ANSWER_BYTES: usize = 256 << 20;
 const CONNECT_TIME: Duration = Duration::from_secs(5);

@@ -3,9 +3,8 @@
 use std::sync::atomic::{AtomicI64, Ordering};
 
 use headway_model::Millis;
+use headway_system::clock;
 use tokio::sync::Notify;
-
-use crate::clock;
 
 #[derive(Default)]
 pub struct Alarm {

@@ -3,9 +3,8 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-
-use crate::state_dir::StateDir;
-use crate::store::Database;
+use headway_store::Database;
+use headway_system::state_dir::StateDir;
 
 /// `file` appears only once the copy is whole and on the disk, and is never replaced.
 pub async fn write(state_dir: &StateDir, database_url: Option<&str>, file: &Path) -> Result<()> {

@@ -6,12 +6,12 @@ use headway_model::session::Session;
 use headway_model::wire::Error;
 use headway_model::wire::events::BoardChanged;
 use headway_model::wire::methods::{GetBoard, PutWidget, RemoveWidget};
+use headway_store::{Tx, TxResult};
 use uuid::Uuid;
 
 use crate::Gateway;
 use crate::access::Caller;
 use crate::sessions::{Announcer, Edit};
-use crate::store::{Tx, TxResult};
 
 pub enum Change {
     Pin(Pin),

@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use headway_model::wire::methods::AuditTasks;
+use headway_system::state_dir::StateDir;
 use serde::Serialize;
 
-use crate::config::Config;
+use crate::config::{Config, ModelName};
 use crate::flows::import::{self, Imported};
-use crate::state_dir::StateDir;
-use crate::{Offline, channels, model};
+use crate::{Offline, channels, outbound};
 
 /// Where OpenClaw's older releases kept flows and tasks, under the state directory.
 const SIDECARS: [&str; 2] = ["flows/registry.sqlite", "tasks/runs.sqlite"];
@@ -105,11 +105,7 @@ async fn agents(config: &Config) -> Vec<Check> {
                 "Start the server, or correct baseUrl and apiKey under [providers.{}].",
                 model.provider
             );
-            checks.push(Check::of(
-                &format!("model {model}"),
-                model::probe(config, model).await,
-                &fix,
-            ));
+            checks.push(Check::of(&format!("model {model}"), probe(config, model).await, &fix));
         }
         if let Some(folder) = agent.workspace.as_ref().filter(|folder| !folder.is_dir()) {
             let missing = Err::<String, _>(format!("{} is no folder", folder.display()));
@@ -121,6 +117,22 @@ async fn agents(config: &Config) -> Vec<Check> {
         }
     }
     checks
+}
+
+async fn probe(config: &Config, name: &ModelName) -> Result<String, String> {
+    let request = config.provider_of(name).endpoint().list_models(outbound::client()?);
+    match request
+        .send()
+        .await
+        .map_err(|error| format!("its server cannot be reached: {}", outbound::cause(error)))?
+        .status()
+    {
+        status if status.is_server_error() || [401, 403].contains(&status.as_u16()) => {
+            Err(format!("its server answers {status}"))
+        }
+        status if status.is_success() => Ok("its server answers".to_owned()),
+        status => Ok(format!("its server answers, but lists no models ({status})")),
+    }
 }
 
 async fn chat_channels(offline: &Offline) -> Vec<Check> {

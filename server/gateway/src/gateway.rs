@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use futures::future::BoxFuture;
 use headway_model::wire::{Error, json};
+use headway_store::{Store, Tx, TxResult};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -17,7 +18,6 @@ use crate::events::{Announcement, Hub};
 use crate::hosted::HostedTasks;
 use crate::metrics::Counters;
 use crate::relayed::Relayed;
-use crate::store::{Store, Tx, TxResult};
 use crate::turns::Turns;
 
 /// A cheap handle to a running gateway.

@@ -6,11 +6,12 @@ use headway_model::access::Scope;
 use headway_model::card::tool;
 use headway_model::wire::Error;
 use headway_model::wire::methods::{AgentHealth, GetHealth, Health, SessionCount};
+use headway_store::SessionFilter;
+use headway_system::clock;
 
 use crate::access::Caller;
 use crate::metrics::sample;
-use crate::store::SessionFilter;
-use crate::{Gateway, channels, clock};
+use crate::{Gateway, channels};
 
 pub(crate) async fn get(gateway: &Gateway, caller: &Caller, _: GetHealth) -> Result<Health, Error> {
     let health = snapshot(gateway);

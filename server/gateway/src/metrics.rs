@@ -1,9 +1,6 @@
 //! Counters, and their Prometheus text.
 
-use std::sync::atomic::{AtomicU64, Ordering};
-
-#[derive(Default)]
-pub struct Counter(AtomicU64);
+use headway_store::Counter;
 
 #[derive(Default)]
 pub struct Counters {
@@ -14,16 +11,6 @@ pub struct Counters {
     pub card_writes: Counter,
     pub bad_tokens: Counter,
     pub slow_readers: Counter,
-}
-
-impl Counter {
-    pub fn increment(&self) {
-        self.0.fetch_add(1, Ordering::Relaxed);
-    }
-
-    pub fn get(&self) -> u64 {
-        self.0.load(Ordering::Relaxed)
-    }
 }
 
 /// One metric; by Prometheus convention a name ending in `_total` is a counter.

@@ -4,13 +4,13 @@ use std::fs::File;
 
 use anyhow::Result;
 use headway_model::wire::Error;
+use headway_store::{Database, Store};
+use headway_system::state_dir::StateDir;
 
 use crate::Gateway;
 use crate::access::Caller;
 use crate::config::Config;
 use crate::rpc::{self, Served};
-use crate::state_dir::StateDir;
-use crate::store::{Database, Store};
 use crate::turns::Turns;
 
 pub struct Offline {

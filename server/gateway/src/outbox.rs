@@ -2,12 +2,12 @@
 
 use headway_model::channel::Destination;
 use headway_model::text::shorten;
+use headway_store::{Letter, Receipt, Tx, TxResult};
 use serde_json::Value;
 use uuid::Uuid;
 
 use crate::Gateway;
 use crate::events::Announcement;
-use crate::store::{Letter, Receipt, Tx, TxResult};
 
 const MAX_WAITING_PER_LANE: i64 = 1000;
 const MAX_TEXT_BYTES: usize = 32 << 10;

@@ -9,13 +9,13 @@ use std::time::Duration;
 use futures::future::{join, join3, maybe_done};
 use headway_model::Millis;
 use headway_model::time::duration_words;
+use headway_system::clock;
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use crate::clock;
 use crate::config::Config;
 
 /// Set for an agent that the gateway hosts, whose hooks then have nothing to report.

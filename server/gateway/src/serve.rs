@@ -9,6 +9,9 @@ use anyhow::{Context, Result, anyhow};
 use axum::Router;
 use headway_model::wire::events::Tick;
 use headway_model::wire::handshake::TICK_INTERVAL;
+use headway_store::{Database, Store};
+use headway_system::clock;
+use headway_system::state_dir::StateDir;
 use tokio::net::TcpListener;
 
 use crate::access::{self, Doorman};
@@ -16,10 +19,8 @@ use crate::config::Config;
 use crate::events::Announcement;
 use crate::flows::{timers, upkeep};
 use crate::http::{self, Site};
-use crate::state_dir::StateDir;
-use crate::store::{Database, Store};
 use crate::turns::Turns;
-use crate::{Gateway, agent, channels, clock, cluster, pipelines, runs, schedules};
+use crate::{Gateway, agent, channels, cluster, pipelines, runs, schedules};
 
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(3);
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(30 * 60);

@@ -2,12 +2,12 @@
 
 use std::time::{Duration, SystemTime};
 
-use axum::http::header::RETRY_AFTER;
 use headway_model::text::shorten;
 use headway_model::wire::Error;
+use reqwest::header::RETRY_AFTER;
 use serde_json::Value;
 
-use crate::config::ModelName;
+use crate::ModelName;
 
 const MAX_ATTEMPTS: u32 = 4;
 const FIRST_DELAY: Duration = Duration::from_millis(400);
@@ -16,7 +16,7 @@ const LONGEST_DELAY: Duration = Duration::from_secs(120);
 const MAX_CAUSE_BYTES: usize = 600;
 
 #[derive(Debug)]
-pub enum ModelError {
+pub enum LlmError {
     ContextTooLong(String),
     Other(String),
 }
@@ -42,7 +42,7 @@ impl Failure {
     }
 
     /// Some providers repeat the key in their refusal.
-    pub fn into_error(self, model: &ModelName, api_key: Option<&str>) -> ModelError {
+    pub fn into_error(self, model: &ModelName, api_key: Option<&str>) -> LlmError {
         let cause = api_key.map_or(self.cause.clone(), |key| self.cause.replace(key, "[API key]"));
         let message = format!("The model {model} failed: {}", shorten(&cause, MAX_CAUSE_BYTES));
         let signs = [
@@ -53,9 +53,9 @@ impl Failure {
             "prompt is too long",
         ];
         if signs.iter().any(|sign| cause.to_lowercase().contains(sign)) {
-            ModelError::ContextTooLong(message)
+            LlmError::ContextTooLong(message)
         } else {
-            ModelError::Other(message)
+            LlmError::Other(message)
         }
     }
 }
@@ -94,9 +94,9 @@ impl From<genai::Error> for Failure {
     }
 }
 
-impl From<ModelError> for Error {
-    fn from(error: ModelError) -> Self {
-        let (ModelError::ContextTooLong(message) | ModelError::Other(message)) = error;
+impl From<LlmError> for Error {
+    fn from(error: LlmError) -> Self {
+        let (LlmError::ContextTooLong(message) | LlmError::Other(message)) = error;
         Self::invalid(message)
     }
 }

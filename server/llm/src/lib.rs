@@ -1,24 +1,26 @@
 //! One streamed request to an OpenAI-compatible or Anthropic endpoint, with timeouts and retries.
+//! Nothing here knows a session or the store.
 
+mod endpoint;
 mod failure;
 mod messages;
 
 use std::sync::LazyLock;
 
-pub use failure::ModelError;
 use futures::StreamExt;
 use genai::adapter::AdapterKind;
 use genai::chat::{ChatOptions, ChatRequest, ChatStreamEvent};
-use genai::resolver::{AuthData, Endpoint};
+use genai::resolver::AuthData;
 use genai::{Client, ModelIden, ServiceTarget};
 use headway_model::time::duration_words;
 use headway_model::wire::Error;
-pub use messages::{Definition, Entry, Reply, Request, Thoughts};
+use headway_system::clock;
 use tokio::time::{sleep, timeout};
 
+pub use self::endpoint::{Api, Endpoint, ModelName};
 use self::failure::Failure;
-use crate::config::{Api, Config, ModelName, Provider};
-use crate::{clock, outbound};
+pub use self::failure::LlmError;
+pub use self::messages::{Definition, Entry, Reply, Request, Thoughts};
 
 const MAX_REPLY_BYTES: usize = 1 << 20;
 
@@ -28,9 +30,9 @@ static CLIENT: LazyLock<genai::Result<Client>> = LazyLock::new(|| {
     Client::builder().build()
 });
 
-pub struct Model<'a> {
+pub struct Llm<'a> {
     name: &'a ModelName,
-    provider: &'a Provider,
+    endpoint: Endpoint<'a>,
     client: &'static Client,
     pub temperature: Option<f64>,
     pub max_tokens: Option<u32>,
@@ -38,45 +40,18 @@ pub struct Model<'a> {
     pub thinking: Option<&'a str>,
 }
 
-/// Asks the provider for its list of models, which costs nothing and tests address and key.
-pub async fn probe(config: &Config, name: &ModelName) -> Result<String, String> {
-    let Provider { api, base_url, api_key, .. } = config.provider_of(name);
-    let (request, key) = (
-        outbound::client()?.get(format!("{base_url}models")),
-        api_key.as_deref().unwrap_or("none"),
-    );
-    let request = match api {
-        Api::Openai => request.bearer_auth(key),
-        Api::Anthropic => {
-            request.header("x-api-key", key).header("anthropic-version", "2023-06-01")
-        }
-    };
-    match request
-        .send()
-        .await
-        .map_err(|error| format!("its server cannot be reached: {}", outbound::cause(error)))?
-        .status()
-    {
-        status if status.is_server_error() || [401, 403].contains(&status.as_u16()) => {
-            Err(format!("its server answers {status}"))
-        }
-        status if status.is_success() => Ok("its server answers".to_owned()),
-        status => Ok(format!("its server answers, but lists no models ({status})")),
-    }
-}
-
-impl<'a> Model<'a> {
-    pub fn new(config: &'a Config, name: &'a ModelName) -> Result<Self, Error> {
+impl<'a> Llm<'a> {
+    pub fn new(name: &'a ModelName, endpoint: Endpoint<'a>) -> Result<Self, Error> {
         let client = CLIENT
             .as_ref()
             .map_err(|error| Error::invalid(format!("Cannot make an HTTP client: {error}")))?;
-        let provider = config.provider_of(name);
+
         Ok(Self {
             name,
-            provider,
+            endpoint,
             client,
             temperature: None,
-            max_tokens: provider.max_tokens,
+            max_tokens: endpoint.max_tokens,
             thinking: None,
         })
     }
@@ -86,7 +61,7 @@ impl<'a> Model<'a> {
         &self,
         request: Request<'_>,
         mut on_text: impl FnMut(&str),
-    ) -> Result<Reply, ModelError> {
+    ) -> Result<Reply, LlmError> {
         let request = ChatRequest::from(request);
         let mut attempts = 0;
         loop {
@@ -99,7 +74,7 @@ impl<'a> Model<'a> {
                 };
             match failure.retry_delay(attempts).filter(|_| received_bytes == 0) {
                 Some(delay) => sleep(delay).await,
-                None => return Err(failure.into_error(self.name, self.provider.api_key.as_deref())),
+                None => return Err(failure.into_error(self.name, self.endpoint.api_key)),
             }
         }
     }
@@ -121,11 +96,11 @@ impl<'a> Model<'a> {
         let silent = |_| {
             Failure::lasting(format!(
                 "it sent nothing for {}",
-                duration_words(self.provider.timeout)
+                duration_words(self.endpoint.timeout)
             ))
         };
         loop {
-            let event = timeout(clock::duration(self.provider.timeout), stream.next())
+            let event = timeout(clock::duration(self.endpoint.timeout), stream.next())
                 .await
                 .map_err(silent)?;
             match event.ok_or_else(|| {
@@ -150,14 +125,13 @@ impl<'a> Model<'a> {
     }
 
     fn target(&self) -> ServiceTarget {
-        let adapter = match self.provider.api {
+        let adapter = match self.endpoint.api {
             Api::Openai => AdapterKind::OpenAI,
             Api::Anthropic => AdapterKind::Anthropic,
         };
         ServiceTarget {
-            endpoint: Endpoint::from_owned(self.provider.base_url.to_string()),
-            // Local servers need no key, but the library always sends one.
-            auth: AuthData::Key(self.provider.api_key.clone().unwrap_or_else(|| "none".to_owned())),
+            endpoint: genai::resolver::Endpoint::from_owned(self.endpoint.base_url),
+            auth: AuthData::Key(self.endpoint.key().to_owned()),
             model: ModelIden::new(adapter, self.name.model.as_str()),
         }
     }

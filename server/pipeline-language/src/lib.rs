@@ -1,4 +1,5 @@
-//! What a pipeline file means. Apart from reading the file, nothing here does IO.
+//! What a pipeline file means. Apart from reading the file, nothing here does IO: it knows no store,
+//! process or runtime.
 
 pub mod condition;
 pub mod provenance;

@@ -7,13 +7,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, ensure};
 use headway_model::text::one_line;
+use headway_system::text_file;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_saphyr::Spanned;
 
 use super::workflow::{Finding, Workflow};
-use crate::text_file;
 
 const EXTENSIONS: [&str; 4] = ["lobster", "yaml", "yml", "json"];
 const MAX_DEPTH: usize = 32;

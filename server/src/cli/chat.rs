@@ -7,8 +7,7 @@ use std::pin::pin;
 use anyhow::{Result, bail};
 use clap::Args;
 use console::style;
-use headway_gateway::client::Client;
-use headway_gateway::{clock, text_file};
+use headway_client::Client;
 use headway_model::address::{Address, MAIN};
 use headway_model::card::tool;
 use headway_model::chat::{Ask, Body, Decision, Prompt, StopReason};
@@ -17,6 +16,7 @@ use headway_model::text::{one_line, shorten, strip_invisible};
 use headway_model::wire::events::*;
 use headway_model::wire::frame::Notice;
 use headway_model::wire::methods::*;
+use headway_system::{clock, text_file};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use uuid::Uuid;
 

@@ -6,7 +6,7 @@ use std::io::Write;
 use anyhow::Result;
 use clap::Args;
 use console::{Alignment, Style, measure_text_width, pad_str, style};
-use headway_gateway::client::Client;
+use headway_client::Client;
 use headway_model::Millis;
 use headway_model::card::Bar;
 use headway_model::session::ProgressState;

@@ -7,16 +7,17 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use clap::builder::BoolishValueParser;
 use clap::{ArgGroup, Args, Subcommand};
-use headway_gateway::client::Client;
-use headway_gateway::clock;
-use headway_gateway::pipelines::check_file;
+use headway_client::Client;
 use headway_model::address::Address;
 use headway_model::wire::Error;
 use headway_model::wire::methods::*;
+use headway_pipeline_language::check_file;
+use headway_system::clock;
 use serde_json::{Map, Value, json};
 use tokio::time::{Instant, sleep};
 
-use super::card::{live_area::LiveArea, text, watch};
+use super::card::live_area::LiveArea;
+use super::card::{text, watch};
 use super::output;
 use super::remote::{Remote, working_folder};
 

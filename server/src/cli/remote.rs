@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
-use headway_gateway::client::Client;
-use headway_gateway::state_dir::StateDir;
+use headway_client::Client;
 use headway_model::address::Address;
+use headway_system::state_dir::StateDir;
 
 pub const DEFAULT_PORT: u16 = 18790;
 

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::Args;
 use console::truncate_str;
-use headway_gateway::client::Client;
+use headway_client::Client;
 use headway_model::session::SessionRow;
 use headway_model::text::one_line;
 use headway_model::time::age_words;

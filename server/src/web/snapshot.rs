@@ -2,11 +2,12 @@
 
 use headway_app::{ChatData, FIRST_MESSAGES, PageData, Snapshot, Viewer};
 use headway_gateway::access::Caller;
-use headway_gateway::rpc::Served;
-use headway_gateway::{Gateway, clock, health, rpc};
+use headway_gateway::rpc::{self, Served};
+use headway_gateway::{Gateway, health};
 use headway_model::address::Address;
 use headway_model::viewer::route::Route;
 use headway_model::wire::methods::*;
+use headway_system::clock;
 
 // Enough to fill a screen over a slow link; the browser reads the rest once it is connected.
 const FIRST_SESSIONS: i64 = 100;

@@ -1,46 +1,34 @@
-//! Durable state on SQLite or PostgreSQL. Each query is written once, for both; `database` holds
-//! the differences. Callers see the domain's types and never a row.
+//! Durable state on SQLite or PostgreSQL. Each query is written once, for both; `engine::database`
+//! holds the differences. Callers see the domain's types and never a row. Nothing here knows a
+//! service or a transport.
 
-mod boards;
-mod channel_notes;
-mod conversations;
-mod database;
-mod drafts;
-mod gateways;
-mod ledger;
-mod milestones;
-mod outbox;
-mod pipelines;
-mod relay;
-mod revisions;
-mod schedules;
-mod sessions;
-mod statement;
-mod tokens;
-mod tx;
-mod writer;
+mod engine;
+mod tables;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
-pub use database::Database;
-pub use drafts::{Draft, Posted, Purpose};
 use futures::future::BoxFuture;
-pub use gateways::{Member, Presence};
 use headway_model::wire::Error;
-pub use ledger::*;
-pub use outbox::{Letter, Receipt};
-pub use pipelines::{Checkpoint, GateKey, Halt};
-pub use schedules::MAX_RUNS_PER_JOB;
 use serde::de::DeserializeOwned;
-use sessions::SessionCache;
-pub use sessions::SessionFilter;
 use sqlx::any::AnyRow;
 use sqlx::{Any, AnyPool, Decode, Row, Type};
-use statement::Statement;
-pub use tx::{Tx, TxResult};
-use writer::{Writer, WriterCounters};
+
+pub use self::engine::database::Database;
+use self::engine::relay;
+use self::engine::statement::Statement;
+pub use self::engine::tx::{Tx, TxResult};
+pub use self::engine::writer::Counter;
+use self::engine::writer::{Writer, WriterCounters};
+pub use self::tables::drafts::{Draft, Posted, Purpose};
+pub use self::tables::flows::*;
+pub use self::tables::gateways::{Member, Presence};
+pub use self::tables::outbox::{Letter, Receipt};
+pub use self::tables::pipelines::{Checkpoint, GateKey, Halt};
+pub use self::tables::schedules::MAX_RUNS_PER_JOB;
+pub use self::tables::sessions::SessionFilter;
+use self::tables::sessions::{self, SessionCache};
 
 /// How long one attempt at the database may take. A write can wait as long again for its turn.
 const PATIENCE: Duration = Duration::from_secs(4);

@@ -42,7 +42,7 @@ impl StateDir {
         Ok(self.owner_token()?.filter(|_| is_local))
     }
 
-    pub(crate) fn owner_token(&self) -> Result<Option<String>> {
+    pub fn owner_token(&self) -> Result<Option<String>> {
         self.read(TOKEN_FILE)
     }
 
@@ -68,12 +68,12 @@ impl StateDir {
     }
 
     /// Held for as long as the file stays open, and released by the system if the process dies.
-    pub(crate) fn lock(&self) -> Result<File> {
+    pub fn lock(&self) -> Result<File> {
         self.take_lock(File::try_lock)
     }
 
     /// Excludes a gateway, but no other command.
-    pub(crate) fn share_lock(&self) -> Result<File> {
+    pub fn share_lock(&self) -> Result<File> {
         self.take_lock(File::try_lock_shared)
     }
 
@@ -91,11 +91,11 @@ impl StateDir {
         }
     }
 
-    pub(crate) fn save_owner_token(&self, token: &str) -> Result<()> {
+    pub fn save_owner_token(&self, token: &str) -> Result<()> {
         self.save(TOKEN_FILE, token)
     }
 
-    pub(crate) fn save_gateway_url(&self, url: &str) -> Result<()> {
+    pub fn save_gateway_url(&self, url: &str) -> Result<()> {
         self.save(URL_FILE, url)
     }
 

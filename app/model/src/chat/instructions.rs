@@ -1,9 +1,9 @@
 //! What the runtime itself says to a model.
 
-use headway_model::card::Card;
-use headway_model::card::tool::Arguments;
-use headway_model::session::Cue;
-use headway_model::wire::json;
+use crate::card::Card;
+use crate::card::tool::Arguments;
+use crate::session::Cue;
+use crate::wire::json;
 
 pub const AGENT: &str = "You are a capable assistant. Use your tools to do what the user asks, and say plainly what you did and what you could not do.";
 

@@ -1,5 +1,6 @@
 //! What a conversation is made of, and the built-in agent's decisions.
 
+pub mod instructions;
 mod message;
 pub mod policy;
 mod prompt;

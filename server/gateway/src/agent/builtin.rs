@@ -1,16 +1,15 @@
 //! The built-in agent: ask the model, run its tools, and repeat until it answers.
 
+use headway_llm::{Definition, Llm, LlmError, Reply, Request};
 use headway_model::chat::policy::{self, Conduct, ReminderFacts, Tool};
-use headway_model::chat::{Body, Message, Part, StopReason, ToolCall};
+use headway_model::chat::{Body, Message, Part, StopReason, ToolCall, instructions};
 use headway_model::session::{Ending, Outcome, TurnKind};
 use headway_model::wire::Error;
 
 use super::context::Context;
 use super::reply_stream::ReplyStream;
-use crate::model::{Definition, Model, ModelError, Reply, Request};
 use crate::sessions::Actor;
 use crate::turns::LiveTurn;
-use crate::words;
 use crate::{renderers, tools};
 
 const MAX_STATUS_REQUESTS: u32 = 8;
@@ -32,8 +31,8 @@ pub async fn take_turn(actor: &Actor, turn: &LiveTurn) -> Result<Ending, Error> 
         let is_shown = agent.record_reply(&reply).await?;
         for (index, call) in reply.calls.iter().enumerate() {
             let obstacle = match () {
-                () if reply.is_cut_off => Some(words::CALL_CUT_OFF),
-                () if index > 0 && agent.has_word_from_user() => Some(words::CALL_OVERTAKEN),
+                () if reply.is_cut_off => Some(instructions::CALL_CUT_OFF),
+                () if index > 0 && agent.has_word_from_user() => Some(instructions::CALL_OVERTAKEN),
                 () => None,
             };
             agent.run_tool(call, obstacle).await?;
@@ -61,7 +60,7 @@ pub async fn take_turn(actor: &Actor, turn: &LiveTurn) -> Result<Ending, Error> 
             // A message that waits comes first, since the check invites silence.
             if !agent.has_word_from_user() {
                 (agent.conduct.was_checked, agent.is_checking) = (true, true);
-                agent.context.add_unseen(words::self_check());
+                agent.context.add_unseen(instructions::self_check());
             }
         }
     }
@@ -73,7 +72,7 @@ pub async fn take_turn(actor: &Actor, turn: &LiveTurn) -> Result<Ending, Error> 
 struct Agent<'a> {
     actor: &'a Actor,
     turn: &'a LiveTurn,
-    model: Model<'a>,
+    model: Llm<'a>,
     system_prompt: String,
     tools: Vec<(&'static str, Definition)>,
     context: Context<'a>,
@@ -87,11 +86,11 @@ struct Agent<'a> {
 impl<'a> Agent<'a> {
     async fn prepare(actor: &'a Actor, turn: &'a LiveTurn) -> Result<Self, Error> {
         let config = &actor.gateway.config;
-        let model = Model::new(config, config.model_of(actor.address.agent_id())?)?;
+        let model = config.llm(config.model_of(actor.address.agent_id())?)?;
         let tools = tools::offered(actor);
         let mut context = Context::load(actor, &turn.opening).await?;
         if turn.kind == TurnKind::Status {
-            context.add_unseen(words::refresh_while_idle(turn.opening.card()));
+            context.add_unseen(instructions::refresh_while_idle(turn.opening.card()));
         }
         let system_prompt = system_prompt(actor, &tools).await?;
         let tools = tools.into_iter().map(|tool| (tool.name(), tools::definition(tool))).collect();
@@ -128,7 +127,7 @@ impl<'a> Agent<'a> {
         steering.messages.iter().for_each(|message| self.context.add(message.seq, &message.body));
         self.is_checking &= steering.messages.is_empty();
         if steering.wants_refresh {
-            self.context.add_unseen(words::refresh_during_run(session.card()));
+            self.context.add_unseen(instructions::refresh_during_run(session.card()));
         }
         Ok(())
     }
@@ -137,14 +136,14 @@ impl<'a> Agent<'a> {
         self.context.fit_budget().await?;
         match self.stream_reply().await {
             // Our estimate of the context's size is rough; the model's own word decides.
-            Err(ModelError::ContextTooLong(_)) if self.context.halve().await? => {
+            Err(LlmError::ContextTooLong(_)) if self.context.halve().await? => {
                 Ok(self.stream_reply().await?)
             }
             outcome => Ok(outcome?),
         }
     }
 
-    async fn stream_reply(&self) -> Result<Reply, ModelError> {
+    async fn stream_reply(&self) -> Result<Reply, LlmError> {
         let mut stream =
             ReplyStream::start(&self.actor.gateway, self.turn, self.conduct.was_checked);
         let request = Request {
@@ -193,7 +192,7 @@ impl<'a> Agent<'a> {
             arguments if arguments.is_object() || call.name == Tool::SessionsYield.name() => {
                 tools::run(self.actor, &mut self.conduct, &call.name, arguments.clone()).await
             }
-            _ => Err(Error::invalid(words::CALL_UNREADABLE)),
+            _ => Err(Error::invalid(instructions::CALL_UNREADABLE)),
         };
         let is_error = outcome.is_err();
         let texts =
@@ -225,11 +224,13 @@ async fn system_prompt(actor: &Actor, tools: &[Tool]) -> Result<String, Error> {
         has_renderer: renderers::is_paired(&actor.gateway).await?,
         is_utility_model: agent.model == agent.utility_model,
     };
-    let mut parts =
-        vec![if actor.address.is_subagent() { words::SUBAGENT } else { words::AGENT }.to_owned()];
+    let mut parts = vec![
+        if actor.address.is_subagent() { instructions::SUBAGENT } else { instructions::AGENT }
+            .to_owned(),
+    ];
     parts.extend(
         agent.workspace.as_ref().map(|folder| format!("Your workspace is {}.", folder.display())),
     );
-    parts.extend(policy::should_remind(facts).then(|| words::REMINDER.to_owned()));
+    parts.extend(policy::should_remind(facts).then(|| instructions::REMINDER.to_owned()));
     Ok(parts.join("\n\n"))
 }

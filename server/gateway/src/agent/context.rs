@@ -1,14 +1,13 @@
 //! What the model sees of a conversation, kept within its budget.
 
-use headway_model::chat::{Body, Part};
+use headway_llm::{Entry, LlmError, Request, Thoughts};
+use headway_model::chat::{Body, Part, instructions};
 use headway_model::session::{Session, TurnKind};
 use headway_model::text::shorten;
 use headway_model::wire::{Error, json};
 
 use crate::config::Agent;
-use crate::model::{Entry, Model, ModelError, Request, Thoughts};
 use crate::sessions::Actor;
-use crate::words;
 
 /// On the low side, so that code and non-Latin text fit too.
 const BYTES_PER_TOKEN: usize = 3;
@@ -68,7 +67,7 @@ impl<'a> Context<'a> {
             group.iter().for_each(|message| context.add(message.seq, &message.body));
             // Both APIs refuse a call with no result, which a stopped run leaves behind. Results keep their calls' order.
             for call in group[0].body.tool_calls().skip(group.len() - 1) {
-                let content = vec![Part::Text { text: words::CALL_UNFINISHED.to_owned() }];
+                let content = vec![Part::Text { text: instructions::CALL_UNFINISHED.to_owned() }];
                 context.add(
                     None,
                     &Body::ToolResult {
@@ -129,10 +128,13 @@ impl<'a> Context<'a> {
             let older = self.as_text(&self.items[..cut], room);
             room = older.len() / 2;
             let older = Entry::user(older);
-            let request =
-                Request { system_prompt: words::SUMMARISE, messages: vec![&older], tools: &[] };
-            match Model::new(config, model)?.ask(request, |_| {}).await {
-                Err(ModelError::ContextTooLong(_)) if room >= LEAST_SUMMARY_INPUT => {}
+            let request = Request {
+                system_prompt: instructions::SUMMARISE,
+                messages: vec![&older],
+                tools: &[],
+            };
+            match config.llm(model)?.ask(request, |_| {}).await {
+                Err(LlmError::ContextTooLong(_)) if room >= LEAST_SUMMARY_INPUT => {}
                 reply => break shorten(reply?.text.trim(), MAX_SUMMARY_BYTES),
             }
         };
@@ -200,7 +202,8 @@ impl<'a> Context<'a> {
     fn set_summary(&mut self, summary: Option<String>) {
         let session = self.actor.session();
         let card = session.as_ref().and_then(|session| session.card());
-        self.preface = summary.as_ref().map(|summary| Entry::user(words::summary(summary, card)));
+        self.preface =
+            summary.as_ref().map(|summary| Entry::user(instructions::summary(summary, card)));
         self.summary = summary;
     }
 

@@ -2,6 +2,7 @@
 
 use headway_model::address::Address;
 use headway_model::card::{Card, Content, tool};
+use headway_model::chat::instructions;
 use headway_model::session::{Cue, RunKind, Source, Writer};
 use headway_model::wire::events::CardChanged;
 use headway_model::wire::methods::*;
@@ -11,7 +12,7 @@ use uuid::Uuid;
 use crate::access::Caller;
 use crate::events::{Announcement, Subject};
 use crate::sessions::{Announcer, Edit};
-use crate::{Gateway, runs, words};
+use crate::{Gateway, runs};
 
 pub async fn get(
     gateway: &Gateway,
@@ -92,8 +93,9 @@ pub async fn report(
                 Ok(ReportedCard {
                     card: session.card().cloned(),
                     implicit_run_id: implicit_run.map(|run| run.id.clone()),
-                    message: is_asked
-                        .then(|| words::for_outside(Cue::Refresh, None).trim_end().to_owned()),
+                    message: is_asked.then(|| {
+                        instructions::for_outside(Cue::Refresh, None).trim_end().to_owned()
+                    }),
                 })
             })
         })

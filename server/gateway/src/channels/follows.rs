@@ -3,11 +3,11 @@
 use headway_model::channel::Chat;
 use headway_model::wire::Error;
 use headway_model::wire::methods::{Follow, Following, Unfollow};
+use headway_store::{Draft, Purpose};
 
 use crate::Gateway;
 use crate::access::Caller;
 use crate::events::Announcement;
-use crate::store::{Draft, Purpose};
 
 /// The session need not exist yet, so that a job can be followed from its first card.
 pub async fn follow(

@@ -6,17 +6,16 @@ use headway_model::address::Address;
 use headway_model::channel::{Channel, Chat, Destination};
 use headway_model::chat::Resolution;
 use headway_model::wire::Error;
+use headway_store::{Draft, Purpose, Tx, TxResult};
 use serde_json::Value;
 use tokio::time::{Instant, sleep_until};
 
-use super::RUN_PREFIX;
 use super::lane::hold_after;
 use super::services::{Fault, telegram};
-use super::trouble;
+use super::{RUN_PREFIX, trouble};
 use crate::config::ChannelConfig;
 use crate::events::Announcement;
 use crate::sessions::{Edit, from_gateway};
-use crate::store::{self, Draft, Purpose, Tx, TxResult};
 use crate::{Gateway, chat, outbox};
 
 /// Keeps a server that answers at once from being asked in a tight loop.
@@ -70,7 +69,7 @@ async fn poll(gateway: &Gateway, settings: &ChannelConfig) -> Result<(), Fault> 
         let incoming = read(&update["message"], settings);
         if let Err(error) = take(gateway, note.clone(), id, incoming.clone(), None).await {
             // The next poll gets the update again.
-            if error == store::unavailable() {
+            if error == headway_store::unavailable() {
                 return Err(unstored(error));
             }
             take(gateway, note.clone(), id, incoming, Some(error.message))

@@ -5,6 +5,8 @@ use std::time::Duration;
 use headway_model::channel::Destination;
 use headway_model::wire::Error;
 use headway_model::{HOUR, Millis, SECOND};
+use headway_store::{Letter, Receipt};
+use headway_system::clock;
 use serde_json::json;
 
 use super::lane::Lane;
@@ -12,7 +14,6 @@ use super::layout;
 use super::services::{self, Call, Fault, webhook};
 use crate::flows::notices;
 use crate::schedules;
-use crate::store::{Letter, Receipt};
 
 /// A sender that gets a receipt has ways of its own to deal with a failure, so it hears soon.
 const PATIENCE_WITH_RECEIPT: Millis = 10 * SECOND;
@@ -32,7 +33,7 @@ pub async fn send(lane: &Lane, mut letter: Letter) -> Result<(), Error> {
             outcome.map(|()| String::new())
         }
     };
-    let age = crate::clock::now() - letter.created_at;
+    let age = clock::now() - letter.created_at;
     let failure = match outcome {
         Ok(rest) => {
             letter.text = rest;

@@ -10,12 +10,12 @@ use headway_model::session::{Ending, Outcome, Session, TurnKind};
 use headway_model::text::{check_identifier, check_length, is_blank};
 use headway_model::wire::Error;
 use headway_model::wire::methods::*;
+use headway_store::{Tx, TxResult};
 
 use crate::Gateway;
 use crate::access::Caller;
 use crate::runs::MAX_RUN_ID_BYTES;
 use crate::sessions::{Announcer, Edit, from_gateway};
-use crate::store::{Tx, TxResult};
 
 const USUAL_PAGE: i64 = 200;
 const MAX_PAGE: i64 = 1000;

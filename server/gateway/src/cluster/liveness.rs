@@ -1,7 +1,7 @@
 //! Who has stopped beating. Silence is counted in our own beats, so no two clocks have to agree,
 //! and an outage of the database counts against nobody.
 
-use crate::store::Member;
+use headway_store::Member;
 
 const MISSED_BEATS: u32 = 7;
 

@@ -10,12 +10,12 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use headway_model::wire::Error;
+use headway_store::Member;
 use tokio::time::{Instant, sleep, timeout_at};
 use tokio_util::task::AbortOnDropHandle;
 
 use self::liveness::Liveness;
 use crate::Gateway;
-use crate::store::Member;
 
 const BEAT: Duration = Duration::from_secs(2);
 /// A leader that cannot beat steps down well before the others give it up.

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use headway_model::wire::Error;
+use headway_store::Presence;
 use serde_json::value::RawValue;
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
@@ -12,7 +13,6 @@ use super::own_work;
 use crate::Gateway;
 use crate::events::Announcement;
 use crate::relayed::Relayed;
-use crate::store::Presence;
 
 const BACKSTOP: Duration = Duration::from_millis(500);
 

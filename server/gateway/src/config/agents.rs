@@ -1,9 +1,9 @@
 //! The config of agents, their models, their tools and the limits on their runs.
 
-use std::fmt;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
+use headway_llm::{Api, Endpoint, ModelName};
 use headway_model::card::tool;
 use headway_model::chat::shell::is_simple_command;
 use headway_model::{HOUR, MINUTE, Millis};
@@ -34,14 +34,6 @@ pub struct Acp {
     pub env: Vec<String>,
 }
 
-/// `provider/model`. The model's own name may hold more slashes.
-#[derive(PartialEq, Eq, Deserialize)]
-#[serde(try_from = "String")]
-pub struct ModelName {
-    pub provider: String,
-    pub model: String,
-}
-
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Provider {
@@ -54,13 +46,6 @@ pub struct Provider {
     /// The longest silence of a request.
     #[serde(default = "usual_timeout", deserialize_with = "values::duration")]
     pub timeout: Millis,
-}
-
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Api {
-    Openai,
-    Anthropic,
 }
 
 #[derive(Deserialize)]
@@ -99,6 +84,19 @@ pub struct Exec {
     pub timeout: Millis,
 }
 
+impl Provider {
+    pub(crate) fn endpoint(&self) -> Endpoint<'_> {
+        let Self { api, ref base_url, ref api_key, max_tokens, timeout, .. } = *self;
+        Endpoint {
+            api,
+            base_url: base_url.as_str(),
+            api_key: api_key.as_deref(),
+            max_tokens,
+            timeout,
+        }
+    }
+}
+
 impl Tools {
     pub fn allows(&self, name: &str) -> bool {
         let is_denied =
@@ -112,24 +110,6 @@ impl Exec {
     pub fn allows(&self, command: &str) -> bool {
         is_simple_command(command.trim())
             && self.allow.iter().any(|glob| WildMatch::new(glob).matches(command.trim()))
-    }
-}
-
-impl TryFrom<String> for ModelName {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        let (provider, model) = text
-            .split_once('/')
-            .filter(|(_, model)| !model.is_empty())
-            .ok_or(format!("{text:?} is not \"provider/model\""))?;
-        Ok(Self { provider: provider.to_owned(), model: model.to_owned() })
-    }
-}
-
-impl fmt::Display for ModelName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.provider, self.model)
     }
 }
 

@@ -8,20 +8,21 @@ mod values;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-pub use agents::{Acp, Agent, Api, Exec, ModelName, Provider, Runs, Tools};
+pub use agents::{Acp, Agent, Exec, Provider, Runs, Tools};
 use anyhow::{Context, Result, anyhow, ensure};
 pub use channels::{ChannelConfig, LineLimits, StreamingMode};
+use headway_llm::Llm;
+pub use headway_llm::{Api, ModelName};
 use headway_model::address::{MAIN, home_agent};
 use headway_model::channel::Channel;
 use headway_model::text::one_line;
 use headway_model::wire::{Cause, Error};
 use headway_model::{MINUTE, Millis};
+use headway_system::state_dir::StateDir;
+use headway_system::text_file;
 use indexmap::IndexMap;
 use serde::Deserialize;
 pub use values::Origin;
-
-use crate::state_dir::StateDir;
-use crate::text_file;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
@@ -184,6 +185,10 @@ impl Config {
     /// Loading has checked that every model's provider exists.
     pub fn provider_of(&self, model: &ModelName) -> &Provider {
         &self.providers[&model.provider]
+    }
+
+    pub(crate) fn llm<'a>(&'a self, name: &'a ModelName) -> Result<Llm<'a>, Error> {
+        Llm::new(name, self.provider_of(name).endpoint())
     }
 
     /// The agent that a bare key goes to on the wire.

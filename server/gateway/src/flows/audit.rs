@@ -4,11 +4,12 @@ use headway_model::access::Scope;
 use headway_model::flow::audit::{self, AuditSummary, Finding};
 use headway_model::wire::methods::*;
 use headway_model::wire::{Code, Error};
+use headway_store::{FlowFilter, TaskFilter, TaskSort, Window};
+use headway_system::clock;
 
 use super::{queries, upkeep};
+use crate::Gateway;
 use crate::access::Caller;
-use crate::store::{FlowFilter, TaskFilter, TaskSort, Window};
-use crate::{Gateway, clock};
 
 pub async fn audit(
     gateway: &Gateway,

@@ -7,13 +7,13 @@ use headway_model::wire::Error;
 use headway_model::wire::methods::{
     CancelFlow, CancelTask, CancelledFlow, CancelledTask, ListedTask,
 };
+use headway_store::{Tx, TxResult};
 use tokio::time::{sleep, timeout};
 
 use super::{MAX_NAME_BYTES, Reach, check_lengths, ledger};
 use crate::Gateway;
 use crate::access::Caller;
 use crate::relayed::Relayed;
-use crate::store::{Tx, TxResult};
 
 /// How long a call waits for the gateway's own work to stop, and how often it looks.
 const STOP_TIME: Duration = Duration::from_secs(2);

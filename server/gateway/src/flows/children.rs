@@ -6,13 +6,13 @@ use headway_model::flow::*;
 use headway_model::text::check_filled;
 use headway_model::wire::Error;
 use headway_model::wire::methods::*;
+use headway_store::{RequestKey, Tx, TxResult};
 
 use super::{
     MAX_NAME_BYTES, MAX_TEXT_BYTES, Reach, check_lengths, commands, control, ledger, unknown_task,
 };
 use crate::Gateway;
 use crate::access::Caller;
-use crate::store::{RequestKey, Tx, TxResult};
 
 const MAX_CHILDREN: i64 = 10_000;
 

@@ -4,11 +4,11 @@ use headway_model::Millis;
 use headway_model::flow::{Task, TaskReport, TaskStatus};
 use headway_model::text::check_filled;
 use headway_model::wire::Error;
+use headway_store::Tx;
 
 use super::{MAX_TEXT_BYTES, ledger};
 use crate::Gateway;
 use crate::process::{self, Ending, Finished, Terms};
-use crate::store::Tx;
 
 const MAX_RESULT_BYTES: usize = 16 << 10;
 

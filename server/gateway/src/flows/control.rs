@@ -4,11 +4,11 @@ use headway_model::flow::*;
 use headway_model::text::{check_filled, check_identifier};
 use headway_model::wire::methods::*;
 use headway_model::wire::{Code, Error, json};
+use headway_store::{RequestKey, Tx, TxResult};
 
 use super::{MAX_NAME_BYTES, MAX_TEXT_BYTES, Reach, check_lengths, ledger, owner_key};
 use crate::Gateway;
 use crate::access::Caller;
-use crate::store::{RequestKey, Tx, TxResult};
 
 const MAX_PENDING_SIGNALS: i64 = 1000;
 

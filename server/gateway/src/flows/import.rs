@@ -5,11 +5,11 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use headway_model::flow::{Backing, Task, WORKER_LEASE};
 use headway_model::wire::{Error, json};
+use headway_store::{ForeignLedger, Tx, TxResult, read_foreign};
 use serde::Serialize;
 
 use crate::Gateway;
 use crate::relayed::Relayed;
-use crate::store::{ForeignLedger, Tx, TxResult, read_foreign};
 
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]

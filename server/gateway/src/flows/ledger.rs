@@ -8,13 +8,13 @@ use headway_model::flow::{
 use headway_model::wire::Error;
 use headway_model::wire::events::{FlowChanged, TaskChanged};
 use headway_model::wire::methods::ListedTask;
+use headway_store::{Tx, TxResult};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
 use super::notices;
 use crate::Gateway;
 use crate::events::{Announcement, Subject};
-use crate::store::{Tx, TxResult};
 
 pub fn new_id() -> String {
     Uuid::new_v4().to_string()

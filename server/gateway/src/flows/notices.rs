@@ -1,17 +1,17 @@
 //! Telling a task's requester what became of it.
 
 use headway_model::address::Address;
+use headway_model::channel::Destination;
 use headway_model::flow::{DeliveryStatus, NotifyPolicy, SPAWN_KIND, Task, TerminalOutcome};
 use headway_model::wire::Error;
 use headway_model::wire::methods::*;
+use headway_store::{Receipt, Tx, TxResult};
+use serde_json::Value;
 
 use super::{Reach, ledger, unknown_task};
 use crate::access::Caller;
 use crate::sessions::{Edit, from_gateway};
-use crate::store::{Receipt, Tx, TxResult};
 use crate::{Gateway, outbox};
-use headway_model::channel::Destination;
-use serde_json::Value;
 
 const MAX_AT_ONCE: i64 = 10;
 

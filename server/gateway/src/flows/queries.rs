@@ -6,11 +6,11 @@ use headway_model::address::Address;
 use headway_model::flow::{Flow, FlowEntry, Task};
 use headway_model::wire::Error;
 use headway_model::wire::methods::*;
+use headway_store::{FlowFilter, TaskFilter, TaskSort, Window};
 
 use super::{Reach, owner_key, unknown_task};
 use crate::Gateway;
 use crate::access::Caller;
-use crate::store::{FlowFilter, TaskFilter, TaskSort, Window};
 
 const USUAL_PAGE: i64 = 100;
 

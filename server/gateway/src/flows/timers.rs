@@ -2,9 +2,10 @@
 
 use headway_model::SECOND;
 use headway_model::wire::Error;
+use headway_system::clock;
 
 use super::ledger;
-use crate::{Gateway, clock};
+use crate::Gateway;
 
 const WAKES_AT_ONCE: i64 = 128;
 

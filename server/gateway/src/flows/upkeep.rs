@@ -5,11 +5,12 @@ use std::time::Duration;
 use headway_model::flow::{Task, WORKER_LEASE};
 use headway_model::wire::Error;
 use headway_model::wire::methods::{Swept, SweptFlows, SweptTasks};
+use headway_store::{Chore, Tx, TxResult};
+use headway_system::clock;
 use tokio::time::sleep;
 
 use super::ledger;
-use crate::store::{Chore, Tx, TxResult};
-use crate::{Gateway, clock};
+use crate::Gateway;
 
 const FIRST_SWEEP: Duration = Duration::from_secs(5);
 const SWEEP_INTERVAL: Duration = Duration::from_secs(60);

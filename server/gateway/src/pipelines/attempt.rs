@@ -5,20 +5,21 @@ use std::path::{Path, PathBuf};
 use headway_model::Millis;
 use headway_model::flow::TaskStatus;
 use headway_model::wire::json;
+use headway_pipeline_language::provenance::OnStale;
+use headway_pipeline_language::references::{self, Values};
+use headway_pipeline_language::stages::{Order, Stage};
+use headway_pipeline_language::{Action, Step, Workflow};
+use headway_store::Checkpoint;
+use headway_system::clock;
 use serde_json::{Value, json};
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
-use super::language::provenance::OnStale;
-use super::language::references::{self, Values};
-use super::language::stages::{Order, Stage};
-use super::language::{Action, Step, Workflow};
 use super::model_step;
+use crate::Gateway;
 use crate::config::Config;
 use crate::flows::commands;
 use crate::process::{self, Ending, Terms};
-use crate::store::Checkpoint;
-use crate::{Gateway, clock};
 
 pub struct Attempt {
     action: Action,

@@ -1,22 +1,21 @@
 //! The controller of a pipeline's flow. It keeps nothing in memory: each event loads the run, takes
 //! it as far as it can go, and commits results, flow, task and card together.
 
-use headway_model::flow::StepResult;
 use headway_model::flow::{
-    Blocker, Flow, NotifyPolicy, Patch, Runtime, Task, TaskReport, TaskStatus, TerminalOutcome,
-    Transition,
+    Blocker, Flow, NotifyPolicy, Patch, Runtime, StepResult, Task, TaskReport, TaskStatus,
+    TerminalOutcome, Transition,
 };
 use headway_model::text::shorten;
 use headway_model::wire::Error;
+use headway_pipeline_language::references::{Values, items_of};
+use headway_pipeline_language::{OnError, Step, Workflow};
+use headway_store::{Checkpoint, Halt, Tx, TxResult};
 use serde_json::json;
 
 use super::attempt::{Attempt, Failure};
-use super::language::references::{Values, items_of};
-use super::language::{OnError, Step, Workflow};
 use super::{display, gate};
 use crate::Gateway;
 use crate::flows::{cancel, children, ledger};
-use crate::store::{Checkpoint, Halt, Tx, TxResult};
 
 const MAX_SUMMARY_BYTES: usize = 500;
 

@@ -5,11 +5,11 @@ use headway_model::flow::StepResult;
 use headway_model::session::{MAX_LABEL_BYTES, RunKind, RunState, Source};
 use headway_model::text::{one_line, shorten};
 use headway_model::wire::methods::Origin;
+use headway_pipeline_language::{Step, Workflow};
+use headway_store::{Checkpoint, Halt, Tx, TxResult};
 
-use super::language::Workflow;
 use crate::Gateway;
 use crate::sessions::Edit;
-use crate::store::{Checkpoint, Halt, Tx, TxResult};
 
 const MAX_REASON_BYTES: usize = 500;
 
@@ -29,7 +29,7 @@ pub async fn show(
         Some(Halt::Finished(_)) => (RunState::Done, None),
         Some(Halt::Cancelled) => (RunState::Stopped, None),
     };
-    let item = |(position, step): (usize, &super::language::Step)| {
+    let item = |(position, step): (usize, &Step)| {
         let status = match results.get(position) {
             Some(result) if result.skipped => ItemStatus::Skipped,
             Some(result) if result.error_message.is_some() => ItemStatus::Failed,

@@ -3,11 +3,11 @@
 use headway_model::text::{shorten, strip_invisible};
 use headway_model::wire::Error;
 use headway_model::wire::methods::ApprovalRequest;
+use headway_pipeline_language::Approval;
+use headway_pipeline_language::references::{Values, items_of, json_of};
 use serde_json::Value;
 use uuid::Uuid;
 
-use super::language::Approval;
-use super::language::references::{Values, items_of, json_of};
 use crate::access::generate_token;
 
 const PREVIEW_CHARS: usize = 2000;

@@ -4,7 +4,7 @@ mod attempt;
 mod controller;
 mod display;
 mod gate;
-mod language;
+
 mod model_step;
 
 use std::path::{Path, PathBuf};
@@ -18,7 +18,8 @@ use headway_model::wire::Error;
 use headway_model::wire::methods::{
     Envelope, GetPipeline, PipelineErrorType, PipelineStatus, ResumePipeline, RunPipeline,
 };
-pub use language::{Checked, Diagnostic, Severity, check_file};
+pub use headway_pipeline_language::{Checked, Diagnostic, Severity, check_file};
+use headway_store::{Checkpoint, GateKey, Halt};
 use serde_json::{Map, Value};
 use tokio::time::sleep;
 
@@ -26,7 +27,6 @@ use self::controller::Controller;
 use crate::Gateway;
 use crate::access::Caller;
 use crate::flows::ledger;
-use crate::store::{Checkpoint, GateKey, Halt};
 
 const MAX_NAME_BYTES: usize = 200;
 /// The run may go on in another gateway, so a caller that waits asks the store, ever less often.

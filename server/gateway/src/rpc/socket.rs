@@ -9,6 +9,7 @@ use headway_model::wire::events::{AccessChanged, Challenge, Event, Shutdown};
 use headway_model::wire::frame::{self, BadFrame, Request};
 use headway_model::wire::handshake::CONNECT;
 use headway_model::wire::{Error, json};
+use headway_system::clock;
 use hyper::upgrade::Upgraded;
 use tokio::sync::broadcast::Receiver;
 use tokio::sync::broadcast::error::TryRecvError;
@@ -18,9 +19,9 @@ use uuid::Uuid;
 
 use super::handshake;
 use super::link::{Close, Link};
+use crate::Gateway;
 use crate::access::{Caller, Doorman};
 use crate::events::Announcement;
-use crate::{Gateway, clock};
 
 /// Beyond this the socket is not read, so a hasty client is slowed instead of refused.
 const MAX_REQUESTS_IN_FLIGHT: usize = 64;

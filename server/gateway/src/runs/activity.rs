@@ -1,13 +1,14 @@
 //! Runs that an outside agent's hooks tell of.
 
+use headway_model::chat::instructions;
 use headway_model::session::Activity;
 use headway_model::wire::Error;
 use headway_model::wire::methods::{ReportActivity, ReportedActivity};
 use uuid::Uuid;
 
+use crate::Gateway;
 use crate::access::Caller;
 use crate::sessions::Edit;
-use crate::{Gateway, words};
 
 pub async fn observe(
     gateway: &Gateway,
@@ -32,7 +33,7 @@ pub async fn observe(
                 let session = session.save(tx).await?;
                 Ok(ReportedActivity {
                     ok: true,
-                    message: cue.map(|cue| words::for_outside(cue, session.card())),
+                    message: cue.map(|cue| instructions::for_outside(cue, session.card())),
                 })
             })
         })

@@ -9,10 +9,11 @@ use headway_model::text::{check_identifier, short_field};
 use headway_model::wire::Error;
 use headway_model::wire::methods::{Origin, ReportRun, ReportedRun};
 use headway_model::{DAY, SECOND};
+use headway_system::clock;
 
+use crate::Gateway;
 use crate::access::Caller;
 use crate::sessions::{self, Edit};
-use crate::{Gateway, clock};
 
 pub const MAX_RUN_ID_BYTES: usize = 256;
 const MAX_REASON_BYTES: usize = 2048;

@@ -7,12 +7,12 @@ use headway_model::schedule::{
     Arrival, AutoDisabled, Completion, Job, JobRun, MAX_CONSECUTIVE_ERRORS, RunStatus,
 };
 use headway_model::text::shorten;
+use headway_store::{Halt, Receipt, Tx, TxResult};
 use serde_json::json;
 
 use super::payloads::Outcome;
 use super::{delete, save};
 use crate::sessions::{Edit, from_gateway};
-use crate::store::{Halt, Receipt, Tx, TxResult};
 use crate::{Gateway, outbox};
 
 const MAX_SUMMARY_BYTES: usize = 2000;

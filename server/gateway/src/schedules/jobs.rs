@@ -7,13 +7,14 @@ use headway_model::text::{check_filled, check_length, short_field};
 use headway_model::wire::Error;
 use headway_model::wire::methods::*;
 use headway_model::{Millis, session};
+use headway_store::MAX_RUNS_PER_JOB;
+use headway_system::clock;
 
 use super::{payloads, runner, save, slots};
 use crate::access::Caller;
 use crate::config::Config;
 use crate::flows::ledger;
-use crate::store::MAX_RUNS_PER_JOB;
-use crate::{Gateway, clock, pipelines, webhook_policy};
+use crate::{Gateway, pipelines, webhook_policy};
 
 const MAX_JOBS: i64 = 2000;
 const USUAL_PAGE: i64 = 50;

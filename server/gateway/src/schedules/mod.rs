@@ -12,11 +12,12 @@ use headway_model::schedule::Job;
 use headway_model::wire::Error;
 use headway_model::wire::events::JobChanged;
 use headway_model::{MINUTE, Millis, SECOND};
+use headway_store::Tx;
+use headway_system::clock;
 
 use self::payloads::Outcome;
 use crate::events::Announcement;
-use crate::store::Tx;
-use crate::{Gateway, clock, pipelines};
+use crate::{Gateway, pipelines};
 
 const CATCH_UPS_AT_ONCE: u32 = 5;
 const CATCH_UP_GAP: Millis = 5 * SECOND;

@@ -9,10 +9,12 @@ use headway_model::schedule::{Job, Work};
 use headway_model::wire::Error;
 use headway_model::wire::methods::{CancelFlow, Envelope, PipelineStatus};
 use headway_model::{HOUR, SECOND};
+use headway_system::clock;
 use serde_json::{Map, Value};
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
+use crate::Gateway;
 use crate::access::Caller;
 use crate::chat::Input;
 use crate::config::Config;
@@ -20,7 +22,6 @@ use crate::flows::{cancel, commands, run_tasks};
 use crate::pipelines::{self, Launch};
 use crate::process::{self, Ending, Terms};
 use crate::sessions::{Edit, from_gateway};
-use crate::{Gateway, clock};
 
 pub const ISOLATED: &str = "isolated";
 /// A command that hangs would otherwise keep its job from ever running again.

@@ -3,13 +3,12 @@
 use headway_model::Millis;
 use headway_model::flow::{Runtime, Task, TaskReport, TaskStatus};
 use headway_model::schedule::{Completion, Job, JobRun, RunStatus, Running};
+use headway_store::{Tx, TxResult};
 
-use super::consequences;
 use super::payloads::{self, Outcome};
-use super::{save, slots};
+use super::{consequences, save, slots};
 use crate::Gateway;
 use crate::flows::ledger;
-use crate::store::{Tx, TxResult};
 
 /// The slot is used up in the commit that starts it, so no crash can start it twice. Returns the run's id.
 pub fn start(gateway: &Gateway, tx: &mut Tx, mut job: Job, is_manual: bool) -> String {

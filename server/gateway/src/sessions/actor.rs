@@ -10,14 +10,15 @@ use headway_model::chat::{Ask, Body, Prompt, Resolution};
 use headway_model::session::{Session, TurnKind};
 use headway_model::wire::Error;
 use headway_model::{DAY, Millis};
+use headway_store::{Tx, TxResult};
+use headway_system::clock;
 use parking_lot::Mutex;
 use tokio::time::{Duration, Instant, sleep, timeout};
 use uuid::Uuid;
 
 use super::Edit;
-use crate::store::{Tx, TxResult};
+use crate::Gateway;
 use crate::turns::LiveTurn;
-use crate::{Gateway, clock};
 
 const LONGEST_WAIT_FOR_A_PERSON: Millis = DAY;
 

@@ -6,10 +6,11 @@ use headway_model::chat::{Body, Prompt, StopReason};
 use headway_model::session::{Ending, News, Outcome, Session, SessionRow};
 use headway_model::wire::events::*;
 use headway_model::wire::methods::REFRESH_PREFIX;
+use headway_store::Tx;
+use headway_system::clock;
 
+use crate::Gateway;
 use crate::events::{Announcement, Subject};
-use crate::store::Tx;
-use crate::{Gateway, clock};
 
 pub struct Announcer<'a> {
     gateway: &'a Gateway,

@@ -10,12 +10,12 @@ use headway_model::session::{MAX_FOLDER_BYTES, MAX_LABEL_BYTES, News, Session, S
 use headway_model::text::short_field;
 use headway_model::wire::Error;
 use headway_model::wire::methods::Origin;
+use headway_store::{Tx, TxResult};
 use uuid::Uuid;
 
 use super::announcer::Announcer;
 use crate::Gateway;
 use crate::relayed::Relayed;
-use crate::store::{Tx, TxResult};
 
 /// Old revisions are dropped in groups, which spares most writes a statement.
 const PRUNE_EVERY: i64 = 16;

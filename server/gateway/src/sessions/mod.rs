@@ -12,11 +12,12 @@ use headway_model::session::{MAX_LABEL_BYTES, Session};
 use headway_model::text::short_field;
 use headway_model::wire::Error;
 use headway_model::wire::methods::*;
+use headway_store::SessionFilter;
+use headway_system::clock;
 use uuid::Uuid;
 
+use crate::Gateway;
 use crate::access::Caller;
-use crate::store::SessionFilter;
-use crate::{Gateway, clock};
 
 const USUAL_PAGE: i64 = 200;
 const MAX_SEARCH_BYTES: usize = 512;

@@ -5,7 +5,7 @@ use headway_model::wire::Error;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Definition, Output};
+use super::{Definition, Output, define};
 use crate::boards::{self, Change};
 use crate::sessions::Actor;
 
@@ -31,7 +31,7 @@ pub enum Arguments {
 }
 
 pub fn definition() -> Definition {
-    Definition::new(
+    define(
         "Pin, remove or list the live, read-only widgets on this session's dashboard. Use it only when the user asks for a dashboard.",
         &["action"],
         json!({

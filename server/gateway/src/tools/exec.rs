@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::json;
 use tokio::process::Command;
 
-use super::{Definition, MAX_OUTPUT_BYTES, Output, files};
+use super::{Definition, MAX_OUTPUT_BYTES, Output, define, files};
 use crate::process::{self, Terms};
 use crate::sessions::Actor;
 
@@ -23,7 +23,7 @@ pub struct Arguments {
 }
 
 pub fn definition() -> Definition {
-    Definition::new(
+    define(
         "Run a shell command in the workspace, and get its output and exit code. The user may be asked to approve it. \
          Nothing that it starts outlives it.",
         &["command"],

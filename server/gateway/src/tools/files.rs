@@ -8,7 +8,7 @@ use headway_model::wire::Error;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Definition, MAX_OUTPUT_BYTES, Output};
+use super::{Definition, MAX_OUTPUT_BYTES, Output, define};
 use crate::sessions::Actor;
 
 const MAX_ENTRIES: usize = 500;
@@ -29,7 +29,7 @@ pub struct ListArguments {
 }
 
 pub fn read_definition() -> Definition {
-    Definition::new(
+    define(
         "Read a text file in the workspace. A long file comes in parts.",
         &["path"],
         json!({ "path": { "type": "string" }, "offset": { "type": "integer", "description": "The byte to start from." } }),
@@ -37,7 +37,7 @@ pub fn read_definition() -> Definition {
 }
 
 pub fn list_definition() -> Definition {
-    Definition::new(
+    define(
         "List a folder in the workspace.",
         &[],
         json!({ "path": { "type": "string", "description": "By default the workspace itself." } }),

@@ -6,7 +6,7 @@ use headway_model::wire::{Error, json};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{Definition, MAX_OUTPUT_BYTES, Output, exec, files};
+use super::{Definition, MAX_OUTPUT_BYTES, Output, define, exec, files};
 use crate::Gateway;
 use crate::access::Caller;
 use crate::flows::{cancel, ledger};
@@ -24,7 +24,7 @@ pub struct Arguments {
 }
 
 pub fn definition() -> Definition {
-    Definition::new(
+    define(
         "Run a pipeline file (.lobster) in the workspace, until it ends or stops at an approval gate. Only the user can answer a gate, on the flow's page.",
         &["file"],
         json!({ "file": { "type": "string" }, "args": { "type": "object", "description": "Values for the pipeline's arguments." } }),

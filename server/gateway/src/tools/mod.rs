@@ -9,12 +9,12 @@ mod lobster;
 mod people;
 mod subagents;
 
+use headway_llm::Definition;
 use headway_model::chat::policy::{self, Conduct, Tool};
 use headway_model::wire::{Cause, Error, json};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::model::Definition;
 use crate::sessions::Actor;
 
 /// How much of a file or a command's output the model gets at once.
@@ -71,12 +71,11 @@ pub async fn run(
     }
 }
 
-impl Definition {
-    fn new(description: &'static str, required: &[&str], properties: Value) -> Self {
-        Self {
-            description,
-            schema: json!({ "type": "object", "additionalProperties": false, "required": required, "properties": properties }),
-        }
+/// A tool whose arguments are an object with these properties and no others.
+fn define(description: &'static str, required: &[&str], properties: Value) -> Definition {
+    Definition {
+        description,
+        schema: json!({ "type": "object", "additionalProperties": false, "required": required, "properties": properties }),
     }
 }
 

@@ -6,7 +6,7 @@ use headway_model::wire::Error;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Definition, Output};
+use super::{Definition, Output, define};
 use crate::sessions::Actor;
 
 const MAX_QUESTION_BYTES: usize = 4096;
@@ -22,7 +22,7 @@ pub struct Arguments {
 }
 
 pub fn definition() -> Definition {
-    Definition::new(
+    define(
         "Ask the user one question and wait for the answer. Use it only for a decision that you cannot make yourself.",
         &["question"],
         json!({

@@ -6,13 +6,13 @@ use headway_model::flow::{Runtime, SPAWN_KIND, Task};
 use headway_model::text::{check_filled, one_line, shorten};
 use headway_model::wire::Error;
 use headway_model::wire::methods::MAX_MESSAGE_BYTES;
+use headway_store::Tx;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Definition, Output};
+use super::{Definition, Output, define};
 use crate::flows::{children, ledger, run_tasks};
 use crate::sessions::Actor;
-use crate::store::Tx;
 use crate::{Gateway, chat};
 
 /// Each result wakes the parent, which could otherwise spawn for ever with nobody watching.
@@ -28,7 +28,7 @@ pub struct SpawnArguments {
 }
 
 pub fn spawn_definition() -> Definition {
-    Definition::new(
+    define(
         "Hand a task to a subagent that works in the background. It sees only the task, so say everything it needs. \
          Its result arrives as a message and wakes you; do not poll.",
         &["task"],
@@ -41,7 +41,7 @@ pub fn spawn_definition() -> Definition {
 }
 
 pub fn yield_definition() -> Definition {
-    Definition::new(
+    define(
         "End your turn without a reply, to wait for your subagents. Their results wake you.",
         &[],
         json!({}),

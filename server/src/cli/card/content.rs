@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
-use headway_gateway::text_file;
 use headway_markdown::split_task_list;
 use headway_model::card::tool::Arguments;
 use headway_model::card::{Bar, Content, Step, StepStatus};
 use headway_model::wire::json;
+use headway_system::text_file;
 use serde_json::{Value, json};
 
 const STEP_FLAGS: [(&str, StepStatus, &str); 3] = [

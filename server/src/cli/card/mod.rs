@@ -8,10 +8,10 @@ pub mod write;
 
 use anyhow::Result;
 use clap::Subcommand;
-use headway_gateway::clock;
 use headway_model::card::tool::Receipt;
 use headway_model::session::Source;
 use headway_model::wire::methods::{GetCard, GetCardHistory, Origin, PutCard, ReportCard};
+use headway_system::clock;
 
 use self::content::ContentOptions;
 use super::output::{self, Format};

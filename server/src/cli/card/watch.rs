@@ -4,14 +4,14 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use anyhow::Result;
-use headway_gateway::client::Client;
-use headway_gateway::clock;
+use headway_client::Client;
 use headway_model::address::Address;
 use headway_model::session::SessionRow;
 use headway_model::wire::events::{AccessChanged, CardChanged, SessionChanged, Tick};
 use headway_model::wire::frame::Notice;
 use headway_model::wire::methods::{GetCard, ListSessions, Subscribe};
 use headway_model::wire::{Error, json};
+use headway_system::clock;
 
 use super::live_area::LiveArea;
 use super::text;

@@ -1,6 +1,6 @@
 //! Writing a card from outside, to Headway or to another gateway of the same protocol.
 
-use headway_gateway::client::Client;
+use headway_client::Client;
 use headway_model::wire::Error;
 use headway_model::wire::methods::{CreateSession, Method, PutCard, ReportCard, ReportedCard};
 use serde::de::IgnoredAny;

@@ -2,7 +2,7 @@
 //! since the server keeps the id that it was started with when the user clears or resumes.
 
 use anyhow::{Context, Result, ensure};
-use headway_gateway::state_dir::StateDir;
+use headway_system::state_dir::StateDir;
 use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
 const SHELLS: [&str; 6] = ["sh", "bash", "dash", "zsh", "ash", "fish"];

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Args;
-use headway_gateway::clock;
 use headway_model::schedule::{
     AlertSettings, Delivery, DeliveryMode, FailureAlert, Job, Payload, Schedule, Work,
 };
 use headway_model::time::parse_duration;
 use headway_model::wire::methods::JobFields;
+use headway_system::clock;
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;

@@ -8,12 +8,12 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::Subcommand;
-use headway_gateway::client::Client;
-use headway_gateway::clock;
+use headway_client::Client;
 use headway_model::channel::Destination;
 use headway_model::schedule::{Arrival, Completion, FailureAlert, Job, JobRun};
 use headway_model::text::one_line;
 use headway_model::wire::methods::*;
+use headway_system::clock;
 use serde_json::json;
 use tokio::time::{sleep, timeout};
 

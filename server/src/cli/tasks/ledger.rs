@@ -1,8 +1,8 @@
 //! The ledger through the gateway, or straight from the store while that is stopped.
 
 use anyhow::Result;
+use headway_client::Client;
 use headway_gateway::Offline;
-use headway_gateway::client::Client;
 use headway_gateway::config::Config;
 use headway_gateway::rpc::Served;
 use headway_model::wire::methods::MAX_LEDGER_PAGE;

@@ -7,14 +7,14 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use headway_system::state_dir::StateDir;
 use sqlx::any::{AnyConnectOptions, AnyPoolOptions, AnyRow};
 use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
 use sqlx::{AnyConnection, AnyPool, ConnectOptions, Connection, Executor, SqlStr};
 use url::Url;
 
-use super::PATIENCE;
 use super::statement::Statement;
-use crate::state_dir::StateDir;
+use crate::PATIENCE;
 
 const READERS: u32 = 4;
 const OFFLINE_PATIENCE: Duration = Duration::from_secs(3600);
@@ -72,7 +72,7 @@ static POSTGRES: Engine = Engine {
 pub struct Database {
     engine: &'static Engine,
     options: AnyConnectOptions,
-    pub(super) patience: Duration,
+    pub(crate) patience: Duration,
 }
 
 impl Database {
@@ -86,7 +86,7 @@ impl Database {
         Self { patience: OFFLINE_PATIENCE, ..self }
     }
 
-    pub(super) fn sqlite(file: &Path) -> Result<Self> {
+    pub(crate) fn sqlite(file: &Path) -> Result<Self> {
         // SQLite gives its journal files the same mode.
         let created = OpenOptions::new().append(true).create(true).mode(0o600).open(file);
         created.with_context(|| format!("cannot write to {}", file.display()))?;
@@ -118,12 +118,12 @@ impl Database {
         copy.await.map(drop).map_err(|error| anyhow!("{error}"))
     }
 
-    pub(super) fn url(&self) -> &str {
+    pub(crate) fn url(&self) -> &str {
         self.options.database_url.as_str()
     }
 
     /// Sends the last changes and commits. `notifies` wakes the other gateways.
-    pub(super) async fn commit(
+    pub(crate) async fn commit(
         &self,
         connection: &mut AnyConnection,
         mut changes: Vec<Statement>,
@@ -140,11 +140,11 @@ impl Database {
             .map(drop)
     }
 
-    pub(super) fn is_exclusive(&self) -> bool {
+    pub(crate) fn is_exclusive(&self) -> bool {
         self.engine.is_exclusive
     }
 
-    pub(super) async fn migrated(&self) -> Result<AnyConnection> {
+    pub(crate) async fn migrated(&self) -> Result<AnyConnection> {
         // These errors repeat their source in their own text.
         let mut connection = tokio::time::timeout(PATIENCE, self.connect())
             .await
@@ -171,7 +171,7 @@ impl Database {
         }
     }
 
-    pub(super) fn readers(&self) -> AnyPool {
+    pub(crate) fn readers(&self) -> AnyPool {
         let on_connect = self.engine.on_connect;
         AnyPoolOptions::new()
             .max_connections(READERS)
@@ -185,7 +185,7 @@ impl Database {
 
     /// Begins a write transaction, on a new connection if the one at hand has died. A local file
     /// has no connection to lose, so there the statement is returned to go with the first change.
-    pub(super) async fn begin(
+    pub(crate) async fn begin(
         &self,
         at_hand: Option<AnyConnection>,
     ) -> sqlx::Result<(AnyConnection, Option<Statement>)> {
@@ -203,7 +203,7 @@ impl Database {
     }
 
     /// Runs the statements in order, and returns the rows of the last.
-    pub(super) async fn execute(
+    pub(crate) async fn execute(
         &self,
         connection: &mut AnyConnection,
         mut statements: Vec<Statement>,
@@ -218,7 +218,7 @@ impl Database {
         Ok(rows)
     }
 
-    pub(super) async fn patiently<T>(
+    pub(crate) async fn patiently<T>(
         &self,
         attempt: impl Future<Output = sqlx::Result<T>>,
     ) -> sqlx::Result<T> {
@@ -226,21 +226,21 @@ impl Database {
         tokio::time::timeout(self.patience, attempt).await.map_err(timed_out)?
     }
 
-    pub(super) fn integrity_check(&self) -> Option<Statement> {
+    pub(crate) fn integrity_check(&self) -> Option<Statement> {
         self.is_exclusive().then(|| Statement::new("PRAGMA quick_check(5)", []))
     }
 
-    pub(super) fn passive_checkpoint(&self) -> Option<Statement> {
+    pub(crate) fn passive_checkpoint(&self) -> Option<Statement> {
         self.is_exclusive().then(|| Statement::new("PRAGMA wal_checkpoint(PASSIVE)", []))
     }
 
-    pub(super) async fn close(&self, mut connection: AnyConnection) -> sqlx::Result<()> {
+    pub(crate) async fn close(&self, mut connection: AnyConnection) -> sqlx::Result<()> {
         let Some(on_close) = self.engine.on_close else { return Ok(()) };
         connection.execute(on_close).await?;
         connection.close().await
     }
 
-    pub(super) async fn connect(&self) -> sqlx::Result<AnyConnection> {
+    pub(crate) async fn connect(&self) -> sqlx::Result<AnyConnection> {
         let mut connection = self.options.connect().await?;
         connection.execute(self.engine.on_connect).await?;
         Ok(connection)

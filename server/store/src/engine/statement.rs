@@ -132,7 +132,7 @@ impl From<&Option<String>> for Argument {
 /// A statement's arguments, from values of mixed types.
 macro_rules! arguments {
     ($($value:expr),* $(,)?) => {
-        [$($crate::store::statement::Argument::from($value)),*]
+        [$($crate::engine::statement::Argument::from($value)),*]
     };
 }
-pub(super) use arguments;
+pub(crate) use arguments;

@@ -7,14 +7,14 @@ use headway_model::Millis;
 use headway_model::address::Address;
 use headway_model::session::Session;
 use headway_model::wire::Error;
+use headway_system::clock;
 use serde::de::DeserializeOwned;
 use sqlx::AnyConnection;
 use sqlx::any::AnyRow;
 
 use super::relay::Relay;
 use super::statement::{Argument, Statement};
-use super::{Database, SessionCache, records};
-use crate::clock;
+use crate::{Database, SessionCache, records};
 
 pub type TxResult<T> = Result<T, TxError>;
 
@@ -48,9 +48,9 @@ impl TxError {
 pub struct Tx {
     /// The time of this job's changes.
     pub now: Millis,
-    pub(super) cache: Option<Arc<SessionCache>>,
+    pub(crate) cache: Option<Arc<SessionCache>>,
     /// Sessions saved or deleted in this batch, which the cache does not have yet.
-    pub(super) changed: Vec<(Address, Option<Arc<Session>>)>,
+    pub(crate) changed: Vec<(Address, Option<Arc<Session>>)>,
     database: Arc<Database>,
     connection: AnyConnection,
     held: Vec<Statement>,
@@ -81,7 +81,7 @@ impl Tx {
         self.relayed.push(item);
     }
 
-    pub(super) async fn begin(
+    pub(crate) async fn begin(
         database: Arc<Database>,
         at_hand: Option<AnyConnection>,
         cache: Option<Arc<SessionCache>>,
@@ -103,7 +103,7 @@ impl Tx {
 
     /// The last job's changes stay, to go with this job's first read. Any before them are sent, so
     /// that scripts come in few shapes, which stay prepared.
-    pub(super) async fn start_job(&mut self) -> sqlx::Result<()> {
+    pub(crate) async fn start_job(&mut self) -> sqlx::Result<()> {
         if self.job.held > 0 && self.held.len() > self.job.held {
             let earlier = self.held.drain(..self.job.held).collect();
             self.database.execute(&mut self.connection, earlier).await?;
@@ -119,7 +119,7 @@ impl Tx {
         Ok(())
     }
 
-    pub(super) fn change<const COUNT: usize>(
+    pub(crate) fn change<const COUNT: usize>(
         &mut self,
         sql: &'static str,
         arguments: [Argument; COUNT],
@@ -127,23 +127,23 @@ impl Tx {
         self.push(Statement::new(sql, arguments));
     }
 
-    pub(super) fn push(&mut self, change: Statement) {
+    pub(crate) fn push(&mut self, change: Statement) {
         self.held.push(change);
     }
 
-    pub(super) async fn records<T: DeserializeOwned>(
+    pub(crate) async fn records<T: DeserializeOwned>(
         &mut self,
         query: Statement,
     ) -> sqlx::Result<Vec<T>> {
         records(self.rows(query).await?)
     }
 
-    pub(super) async fn count(&mut self, query: Statement) -> sqlx::Result<i64> {
-        Ok(super::column(self.rows(query).await?)?.pop().unwrap_or(0))
+    pub(crate) async fn count(&mut self, query: Statement) -> sqlx::Result<i64> {
+        Ok(crate::column(self.rows(query).await?)?.pop().unwrap_or(0))
     }
 
     /// Runs a query that sees every change so far.
-    pub(super) async fn rows(&mut self, query: Statement) -> sqlx::Result<Vec<AnyRow>> {
+    pub(crate) async fn rows(&mut self, query: Statement) -> sqlx::Result<Vec<AnyRow>> {
         if self.held.len() > self.job.held && !std::mem::replace(&mut self.job.has_savepoint, true)
         {
             self.held.insert(self.job.held, Statement::new("SAVEPOINT job", []));
@@ -152,7 +152,7 @@ impl Tx {
         self.send_held().await
     }
 
-    pub(super) fn undo_job(&mut self) {
+    pub(crate) fn undo_job(&mut self) {
         self.changed.truncate(self.job.changed);
         self.effects.truncate(self.job.effects);
         self.relayed.truncate(self.job.relayed);
@@ -163,7 +163,7 @@ impl Tx {
     }
 
     /// Readers see the new state before anyone is told of it.
-    pub(super) async fn commit(mut self, relay: Option<&mut Relay>) -> sqlx::Result<AnyConnection> {
+    pub(crate) async fn commit(mut self, relay: Option<&mut Relay>) -> sqlx::Result<AnyConnection> {
         let is_relayed = !self.relayed.is_empty();
         if is_relayed {
             self.held.push(Relay::append(&self.relayed));

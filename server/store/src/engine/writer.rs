@@ -2,6 +2,7 @@
 //! share one sync to disk.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
 use futures::FutureExt;
@@ -12,8 +13,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::relay::Relay;
 use super::tx::{Tx, TxError, TxResult};
-use super::{Database, SessionCache, unavailable};
-use crate::metrics::Counter;
+use crate::{Database, SessionCache, unavailable};
 
 const QUEUE: usize = 8192;
 const BATCH: usize = 64;
@@ -208,5 +208,18 @@ impl Committer {
         }
         self.connection = Some(tx.commit(relay).await?);
         Ok(answers)
+    }
+}
+
+#[derive(Default)]
+pub struct Counter(AtomicU64);
+
+impl Counter {
+    pub fn increment(&self) {
+        self.0.fetch_add(1, Ordering::Relaxed);
+    }
+
+    pub fn get(&self) -> u64 {
+        self.0.load(Ordering::Relaxed)
     }
 }

@@ -4,8 +4,8 @@ use headway_model::board::Board;
 use headway_model::session::Session;
 use headway_model::wire::{Error, json};
 
-use super::statement::{Statement, arguments};
-use super::{Store, Tx};
+use crate::engine::statement::{Statement, arguments};
+use crate::{Store, Tx};
 
 impl Store {
     pub async fn board(&self, session: &Session) -> Result<Board, Error> {

@@ -2,8 +2,8 @@
 
 use headway_model::wire::Error;
 
-use super::statement::{Statement, arguments};
-use super::{Store, Tx};
+use crate::engine::statement::{Statement, arguments};
+use crate::{Store, Tx};
 
 impl Store {
     /// The first few whose name starts so.
@@ -19,7 +19,7 @@ impl Store {
 
 impl Tx {
     pub async fn channel_note(&mut self, name: &str) -> sqlx::Result<Option<String>> {
-        Ok(super::column(self.rows(note(name)).await?)?.pop())
+        Ok(crate::column(self.rows(note(name)).await?)?.pop())
     }
 
     pub fn set_channel_note(&mut self, name: &str, value: Option<&str>) {

@@ -6,8 +6,8 @@ use headway_model::channel::Chat;
 use headway_model::wire::{Error, json};
 use serde::{Deserialize, Serialize};
 
-use super::statement::{Statement, arguments};
-use super::{Store, Tx};
+use crate::engine::statement::{Statement, arguments};
+use crate::{Store, Tx};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -4,8 +4,8 @@ use headway_model::wire::Error;
 use sqlx::Row;
 use sqlx::postgres::PgListener;
 
-use super::statement::{Statement, arguments};
-use super::{Store, Tx};
+use crate::engine::statement::{Statement, arguments};
+use crate::{Store, Tx};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Member {

@@ -2,8 +2,8 @@
 
 use headway_model::wire::Error;
 
-use super::statement::{Statement, arguments};
-use super::{Store, Tx};
+use crate::engine::statement::{Statement, arguments};
+use crate::{Store, Tx};
 
 impl Store {
     pub async fn has_milestone(&self, name: &str) -> Result<bool, Error> {

@@ -9,8 +9,8 @@ use headway_model::wire::{Error, json};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::statement::{Statement, arguments};
-use super::{Store, Tx};
+use crate::engine::statement::{Statement, arguments};
+use crate::{Store, Tx};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

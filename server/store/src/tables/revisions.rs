@@ -6,8 +6,8 @@ use headway_model::card::Revision;
 use headway_model::session::Session;
 use headway_model::wire::{Error, json};
 
-use super::statement::{Statement, arguments};
-use super::{Store, Tx};
+use crate::engine::statement::{Statement, arguments};
+use crate::{Store, Tx};
 
 impl Store {
     /// Newest first.

@@ -4,8 +4,8 @@ use headway_model::schedule::{Job, JobRun};
 use headway_model::wire::{Error, json};
 use headway_model::{DAY, Millis};
 
-use super::statement::{Statement, arguments};
-use super::{Store, Tx};
+use crate::engine::statement::{Statement, arguments};
+use crate::{Store, Tx};
 
 pub const MAX_RUNS_PER_JOB: i64 = 2000;
 const RUNS_KEPT_FOR: Millis = 7 * DAY;

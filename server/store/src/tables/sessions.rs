@@ -7,8 +7,8 @@ use headway_model::address::Address;
 use headway_model::session::Session;
 use headway_model::wire::{Error, json};
 
-use super::statement::{Argument, Statement, arguments, escape_like};
-use super::{Store, Tx};
+use crate::engine::statement::{Argument, Statement, arguments, escape_like};
+use crate::{Store, Tx};
 
 const CACHED_SESSIONS: usize = 1024;
 

@@ -3,8 +3,8 @@
 use headway_model::wire::methods::TokenInfo;
 use headway_model::wire::{Error, json};
 
-use super::statement::{Statement, arguments};
-use super::{Store, Tx};
+use crate::engine::statement::{Statement, arguments};
+use crate::{Store, Tx};
 
 impl Store {
     pub async fn token_with_hash(&self, hash: &str) -> Result<Option<TokenInfo>, Error> {

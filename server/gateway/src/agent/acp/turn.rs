@@ -4,7 +4,7 @@ use std::pin::pin;
 use std::time::Duration;
 
 use agent_client_protocol::v1::schema::*;
-use headway_model::chat::{Ask, Body, Decision, Resolution};
+use headway_model::chat::{Ask, Body, Decision, Resolution, instructions};
 use headway_model::session::{Ending, Outcome, TurnKind};
 use headway_model::text::{shorten, strip_invisible};
 use headway_model::wire::Error;
@@ -15,7 +15,6 @@ use super::link::{Event, Link};
 use super::updates::Scribe;
 use crate::sessions::Actor;
 use crate::turns::LiveTurn;
-use crate::words;
 
 const START_TIME: Duration = Duration::from_secs(120);
 const CANCEL_TIME: Duration = Duration::from_secs(5);
@@ -95,7 +94,7 @@ async fn prepare(
 async fn prompt(actor: &Actor, turn: &LiveTurn) -> Result<String, Error> {
     let session = &turn.opening;
     if turn.kind == TurnKind::Status {
-        return Ok(words::refresh_while_idle(session.card()));
+        return Ok(instructions::refresh_while_idle(session.card()));
     }
     let end = session.conversation().length + 1;
     let messages = actor.gateway.store.messages(session, end - RECENT_MESSAGES..end).await?;

@@ -4,6 +4,8 @@ mod wish;
 
 use headway_model::channel::Destination;
 use headway_model::wire::{Error, json};
+use headway_store::{Draft, Posted, Purpose};
+use headway_system::clock;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
@@ -11,8 +13,7 @@ use self::wish::Wish;
 use super::lane::{Found, Lane};
 use super::layout::{self, Line};
 use super::services::{self, Call, Fault};
-use crate::store::{Draft, Posted, Purpose};
-use crate::{clock, outbox};
+use crate::outbox;
 
 const MESSAGES_AT_ONCE: i64 = 500;
 

@@ -4,11 +4,11 @@ use headway_model::Millis;
 use headway_model::channel::Channel;
 use headway_model::chat::{Ask, Body, Message, StopReason};
 use headway_model::session::{ProgressState, Run, RunState, Session};
+use headway_store::{Draft, Purpose};
 
 use crate::channels::RUN_PREFIX;
 use crate::channels::layout::{self, Line};
 use crate::config::{ChannelConfig, StreamingMode};
-use crate::store::{Draft, Purpose};
 
 /// A quick answer needs no draft.
 const DRAFT_DELAY: Millis = 1500;

@@ -1,4 +1,4 @@
-use headway_gateway::clock::now;
+use headway_system::clock::now;
 
 use super::*;
 

@@ -1,6 +1,6 @@
 use headway_gateway::config::Config;
-use headway_gateway::state_dir::StateDir;
 use headway_gateway::{Options, Server};
+use headway_system::state_dir::StateDir;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};

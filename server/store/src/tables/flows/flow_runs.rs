@@ -8,8 +8,8 @@ use sqlx::any::AnyRow;
 
 use super::rows::{self, FLOW_COLUMNS};
 use super::{Page, Window, next_serial};
-use crate::store::statement::{Statement, arguments};
-use crate::store::{Store, Tx, TxResult, column};
+use crate::engine::statement::{Statement, arguments};
+use crate::{Store, Tx, TxResult, column};
 
 #[derive(Default, Clone, Copy)]
 pub struct FlowFilter<'a> {

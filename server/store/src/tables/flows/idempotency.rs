@@ -5,8 +5,8 @@ use headway_model::wire::Error;
 use headway_model::wire::methods::Method;
 use sqlx::Row;
 
-use crate::store::Tx;
-use crate::store::statement::{Statement, arguments};
+use crate::Tx;
+use crate::engine::statement::{Statement, arguments};
 
 const MAX_KEY_BYTES: usize = 256;
 

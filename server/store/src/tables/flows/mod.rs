@@ -1,27 +1,27 @@
 //! Flows and tasks. Unlike other records they are stored column by column, as OpenClaw stores them.
 
-mod chores;
-mod flows;
-mod foreign;
-mod requests;
+mod flow_runs;
+mod idempotency;
+mod openclaw;
 mod rows;
 mod signals;
-mod tasks;
+mod sweep;
+mod task_runs;
 
 use std::sync::atomic::{AtomicI64, Ordering};
 
-pub use chores::Chore;
-pub use flows::FlowFilter;
-pub use foreign::{ForeignLedger, read_foreign};
+pub use flow_runs::FlowFilter;
 use headway_model::wire::Error;
-pub use requests::RequestKey;
+use headway_system::clock;
+pub use idempotency::RequestKey;
+pub use openclaw::{ForeignLedger, read_foreign};
 use rows::Unreadable;
 use sqlx::Row;
 use sqlx::any::AnyRow;
-pub use tasks::{TaskFilter, TaskSort};
+pub use sweep::Chore;
+pub use task_runs::{TaskFilter, TaskSort};
 
-use super::statement::{Statement, arguments};
-use crate::clock;
+use crate::engine::statement::{Statement, arguments};
 
 /// A page ends early once it holds this much.
 const MAX_PAGE_BYTES: usize = 4 << 20;

@@ -9,8 +9,8 @@ use sqlx::any::AnyRow;
 use sqlx::{AnyConnection, Connection, Row};
 
 use super::rows::{self, FLOW_COLUMNS, OLDER_FLOW_COLUMNS, TASK_COLUMNS};
-use crate::store::statement::{Statement, arguments};
-use crate::store::{Database, column};
+use crate::engine::statement::{Statement, arguments};
+use crate::{Database, column};
 
 pub struct ForeignLedger {
     pub flows: Vec<Flow>,

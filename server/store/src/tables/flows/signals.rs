@@ -4,8 +4,8 @@ use headway_model::wire::json;
 use serde_json::Value;
 use sqlx::Row;
 
-use crate::store::statement::{Statement, arguments};
-use crate::store::{Tx, decode};
+use crate::engine::statement::{Statement, arguments};
+use crate::{Tx, decode};
 
 impl Tx {
     pub async fn count_signals(&mut self, flow_id: &str) -> sqlx::Result<i64> {

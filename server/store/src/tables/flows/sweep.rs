@@ -6,8 +6,8 @@ use headway_model::wire::Error;
 use sqlx::Row;
 
 use super::ACTIVE;
-use crate::store::statement::{Statement, arguments};
-use crate::store::{Store, Tx, column};
+use crate::engine::statement::{Statement, arguments};
+use crate::{Store, Tx, column};
 
 /// The rest waits for the next sweep.
 const MOST_IN_ONE_SWEEP: i64 = 100_000;

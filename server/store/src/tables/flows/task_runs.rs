@@ -10,8 +10,8 @@ use sqlx::any::AnyRow;
 
 use super::rows::{self, TASK_COLUMNS};
 use super::{ACTIVE, Page, Window, next_serial};
-use crate::store::statement::{Statement, arguments};
-use crate::store::{Store, Tx, TxResult};
+use crate::engine::statement::{Statement, arguments};
+use crate::{Store, Tx, TxResult};
 
 #[derive(Default, Clone, Copy)]
 pub struct TaskFilter<'a> {

@@ -1,0 +1,15 @@
+//! The queries, one file for each kind of record.
+
+pub mod boards;
+pub mod channel_notes;
+pub mod conversations;
+pub mod drafts;
+pub mod flows;
+pub mod gateways;
+pub mod milestones;
+pub mod outbox;
+pub mod pipelines;
+pub mod revisions;
+pub mod schedules;
+pub mod sessions;
+pub mod tokens;
