@@ -55,16 +55,16 @@ impl Chat {
         Ok(Self { channel, id: id.to_owned(), thread: thread.map(str::to_owned) })
     }
 
-    pub fn lane(&self) -> String {
+    pub fn queue(&self) -> String {
         format!("{}:{}", self.channel, self.id)
     }
 }
 
 impl Destination {
     /// What shares one rate limit, and so one queue. A chat's threads do.
-    pub fn lane(&self) -> String {
+    pub fn queue(&self) -> String {
         match self {
-            Self::Chat(chat) => chat.lane(),
+            Self::Chat(chat) => chat.queue(),
             Self::Webhook(url) => url.clone(),
         }
     }

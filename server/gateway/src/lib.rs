@@ -1,47 +1,54 @@
-//! The gateway: services, their store, and the transports that reach them. Nothing here knows
-//! Leptos, and only `store` contains SQL.
+//! The gateway: its services, and the ways in to them. Nothing here knows Leptos or SQL.
 //!
-//! Imports run one way: `serve` → `http`, `cluster` → `mcp`, `rpc`, `agent` → `tools`, `channels` →
-//! `schedules` → `pipelines` → `flows`, `chat` → `cards`, `runs` → `sessions` → `access` → `gateway` → `store`.
+//! The folders are declared from the top layer down, and each imports only those below it.
+//! `tests/layers.rs` reads the order from this file.
 
-pub mod access;
-mod agent;
-mod alarm;
-pub mod backup;
-mod boards;
-mod cards;
-mod channels;
-mod chat;
-mod cluster;
-pub mod config;
-pub mod doctor;
-mod events;
-mod flows;
-mod gateway;
+// The paths of earlier releases.
+mod released;
+
+// Ways in.
+pub mod ops;
+
+pub mod api;
+
 pub mod health;
-mod hosted;
-pub mod http;
-pub mod mcp;
-mod metrics;
-mod offline;
-mod outbound;
-mod outbox;
-pub mod pipelines;
-mod process;
-mod relayed;
-pub mod renderers;
-pub mod rpc;
-mod runs;
-mod schedules;
-mod serve;
-mod sessions;
-mod tools;
-mod turns;
-mod webhook_policy;
 
-pub use gateway::Gateway;
-pub use headway_client as client;
-pub use headway_system::{clock, state_dir, text_file};
-pub use offline::Offline;
-pub use process::HOSTED_VARIABLE;
-pub use serve::{Options, Server};
+mod cluster;
+
+// Work.
+mod agent;
+
+mod channels;
+
+mod schedules;
+
+pub mod pipelines;
+
+mod flows;
+
+// Sessions.
+mod chat;
+
+mod requests;
+
+pub mod cards;
+
+mod runs;
+
+mod sessions;
+
+// Ground.
+pub mod access;
+
+mod outbound;
+
+mod runtime;
+
+mod events;
+
+pub mod config;
+
+pub use ops::{Offline, Options, Server};
+pub use released::*;
+pub use runtime::Gateway;
+pub use runtime::process::HOSTED_VARIABLE;

@@ -2,9 +2,8 @@
 
 use std::collections::HashMap;
 
-use serde_json::{Map, Value};
-
 use headway_model::flow::StepResult;
+use serde_json::{Map, Value};
 
 /// Pasting must not grow a text without bound.
 const MAX_FILLED_BYTES: usize = 16 << 20;

@@ -5,7 +5,9 @@ use std::collections::HashMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::provenance::{self, OnStale};
+use super::provenance::{
+    OnStale, {self},
+};
 use super::references::Values;
 
 const MAX_VALIDATION_RETRIES: u32 = 10;

@@ -6,7 +6,9 @@ use serde_json::Value;
 
 use super::condition::Condition;
 use super::references::is_id_char;
-use super::stages::{self, Stage};
+use super::stages::{
+    Stage, {self},
+};
 use super::workflow::Fields;
 
 const MAX_ID_BYTES: usize = 128;

@@ -1,6 +1,7 @@
 use std::path::Path;
 
 use headway_model::HOUR;
+use headway_model::flow::StepResult;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
@@ -9,7 +10,6 @@ use super::condition::Condition;
 use super::provenance::{OnStale, Rule, check_citations};
 use super::references::Values;
 use super::source::check_text;
-use headway_model::flow::StepResult;
 
 fn values() -> Values {
     let stdout = r#"{"n": 2, "text": "${name}", "zero": 0, "rows": [{"name": "a b"}], "same": [{"name": "a b"}], "none": null}"#;

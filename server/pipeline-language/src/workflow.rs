@@ -3,7 +3,9 @@
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::references::{self, Piece};
+use super::references::{
+    Piece, {self},
+};
 use super::source::Severity;
 use super::step::{Action, Step};
 

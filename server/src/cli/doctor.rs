@@ -7,11 +7,13 @@ use anyhow::Result;
 use clap::Args;
 use console::style;
 use headway_gateway::config::Config;
-use headway_gateway::doctor::{Check, Examination, Status};
+use headway_gateway::ops::doctor::{Check, Examination, Status};
 use headway_model::text::one_line;
 use serde_json::json;
 
-use super::output::{self, Format};
+use super::output::{
+    Format, {self},
+};
 use super::remote::Remote;
 
 #[derive(Args)]

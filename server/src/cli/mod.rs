@@ -140,7 +140,7 @@ async fn execute(Cli { command, remote }: Cli) -> Result<ExitCode> {
         Command::Pipeline(pipeline) => return pipeline.execute(&remote).await,
         Command::Cron(cron) => return cron.execute(&remote).await,
         Command::Backup { file } => {
-            headway_gateway::backup::write(&remote.state_dir()?, remote.database_url(), &file)
+            headway_gateway::ops::backup::write(&remote.state_dir()?, remote.database_url(), &file)
                 .await?;
             output::print(&one_line(&format!("Wrote {}", file.display())))?;
         }

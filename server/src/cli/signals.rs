@@ -1,6 +1,8 @@
 //! Process signals as one stream.
 
-use futures::stream::{self, Stream, StreamExt};
+use futures::stream::{
+    Stream, StreamExt, {self},
+};
 use rustix::process::Signal;
 use tokio::signal::unix::{SignalKind, signal};
 

@@ -10,7 +10,9 @@ use headway_model::time::age_words;
 use headway_model::viewer::order::Place;
 use headway_model::wire::methods::{ListSessions, SessionList};
 
-use super::output::{self, Format};
+use super::output::{
+    Format, {self},
+};
 use super::remote::Remote;
 
 const HEADLINE_COLUMNS: usize = 60;

@@ -9,7 +9,9 @@ use headway_model::wire::methods::{
     CreateToken, ListTokens, RevokeToken, TokenInfo, TokenList, UpdateToken,
 };
 
-use super::output::{self, Format};
+use super::output::{
+    Format, {self},
+};
 use super::remote::Remote;
 
 #[derive(Subcommand)]

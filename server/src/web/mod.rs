@@ -7,7 +7,7 @@ mod snapshot;
 
 use axum::Router;
 use axum::routing::{get, post};
-use headway_gateway::http::Site;
+use headway_gateway::api::http::Site;
 use headway_model::viewer::route::SIGN_OUT_PATH;
 use tower_http::compression::CompressionLayer;
 

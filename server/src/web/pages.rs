@@ -4,8 +4,8 @@ use axum::Form;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Redirect, Response};
-use headway_gateway::http::{Bearer, Refused, Site};
-use headway_gateway::renderers;
+use headway_gateway::api::http::{Bearer, Refused, Site};
+use headway_gateway::cards::first_viewer;
 use headway_model::viewer::route::Route;
 use headway_model::wire::Error;
 use serde::Deserialize;
@@ -87,7 +87,7 @@ pub async fn sign_in(
         .map_or("/", |page| page.as_str());
     match site.admit(token).await {
         Ok(_) => {
-            renderers::pair(&site.gateway).await;
+            first_viewer::note(&site.gateway).await;
             (site.sign_in_cookie().set(token.to_owned(), &request), Redirect::to(page))
                 .into_response()
         }

@@ -24,11 +24,13 @@ use self::engine::writer::{Writer, WriterCounters};
 pub use self::tables::drafts::{Draft, Posted, Purpose};
 pub use self::tables::flows::*;
 pub use self::tables::gateways::{Member, Presence};
-pub use self::tables::outbox::{Letter, Receipt};
+pub use self::tables::outbox::{OutgoingMessage, Receipt};
 pub use self::tables::pipelines::{Checkpoint, GateKey, Halt};
 pub use self::tables::schedules::MAX_RUNS_PER_JOB;
 pub use self::tables::sessions::SessionFilter;
-use self::tables::sessions::{self, SessionCache};
+use self::tables::sessions::{
+    SessionCache, {self},
+};
 
 /// How long one attempt at the database may take. A write can wait as long again for its turn.
 const PATIENCE: Duration = Duration::from_secs(4);

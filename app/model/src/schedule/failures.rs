@@ -129,7 +129,7 @@ mod tests {
     fn an_alert_takes_the_first_route_that_exists() {
         let announce = json!({ "mode": "announce", "channel": "slack", "to": "channel:C1" });
         let global = json!({ "channel": "telegram", "to": "7" });
-        for (delivery, alert, global, lanes) in [
+        for (delivery, alert, global, queues) in [
             (json!(null), json!(null), json!({}), ""),
             (announce.clone(), json!({ "after": 1 }), json!({}), "slack:C1"),
             (announce.clone(), json!({ "to": "C2" }), json!({}), "slack:C2 slack:C1"),
@@ -155,7 +155,7 @@ mod tests {
         ] {
             let routes = job(delivery, alert)
                 .alert_routes(&serde_json::from_value(global).expect("they are settings"));
-            assert_eq!(routes.iter().map(Destination::lane).collect::<Vec<_>>().join(" "), lanes);
+            assert_eq!(routes.iter().map(Destination::queue).collect::<Vec<_>>().join(" "), queues);
         }
     }
 

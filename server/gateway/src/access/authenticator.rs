@@ -1,4 +1,4 @@
-//! Turns a presented token into a caller, and slows down those who guess.
+//! LiveTurns a presented token into a caller, and slows down those who guess.
 
 use std::time::{Duration, Instant};
 
@@ -16,13 +16,13 @@ const DELAY_STEP: Duration = Duration::from_millis(100);
 const MAX_DELAY: Duration = Duration::from_secs(2);
 const FORGET_AFTER: Duration = Duration::from_secs(60);
 
-pub struct Doorman {
+pub struct Authenticator {
     gateway: Gateway,
     owner_hashes: [String; 2],
     failures: Mutex<(u32, Instant)>,
 }
 
-impl Doorman {
+impl Authenticator {
     pub fn new(gateway: Gateway, owner_tokens: [&str; 2]) -> Self {
         Self {
             gateway,

@@ -1,12 +1,12 @@
 //! Who is calling, and what they may see and do.
 
-mod doorman;
+mod authenticator;
 pub(crate) mod tokens;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-pub(crate) use doorman::{Doorman, generate_token};
+pub(crate) use authenticator::{Authenticator, generate_token};
 use headway_model::access::{Scope, SessionPatterns};
 use headway_model::address::Address;
 use headway_model::wire::events::Audience;
@@ -27,7 +27,7 @@ pub struct Caller {
 impl Caller {
     pub(crate) fn owner() -> Self {
         Self {
-            token_name: doorman::OWNER.to_owned(),
+            token_name: authenticator::OWNER.to_owned(),
             scope: Some(Scope::Admin),
             sessions: None,
             is_subscribed: Arc::default(),

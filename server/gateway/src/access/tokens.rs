@@ -9,7 +9,7 @@ use headway_model::wire::methods::{
 };
 
 use super::Caller;
-use super::doorman::{OWNER, generate_token, hash};
+use super::authenticator::{OWNER, generate_token, hash};
 use crate::Gateway;
 use crate::events::Announcement;
 

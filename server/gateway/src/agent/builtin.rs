@@ -1,25 +1,28 @@
 //! The built-in agent: ask the model, run its tools, and repeat until it answers.
 
 use headway_llm::{Definition, Llm, LlmError, Reply, Request};
-use headway_model::chat::policy::{self, Conduct, ReminderFacts, Tool};
+use headway_model::chat::policy::{
+    Conduct, ReminderFacts, Tool, {self},
+};
 use headway_model::chat::{Body, Message, Part, StopReason, ToolCall, instructions};
 use headway_model::session::{Ending, Outcome, TurnKind};
 use headway_model::wire::Error;
 
 use super::context::Context;
 use super::reply_stream::ReplyStream;
-use crate::sessions::Actor;
-use crate::turns::LiveTurn;
-use crate::{renderers, tools};
+use crate::agent::tools;
+use crate::cards::first_viewer;
+use crate::runtime::live_turns::LiveTurn;
+use crate::sessions::TurnWriter;
 
 const MAX_STATUS_REQUESTS: u32 = 8;
 
-pub async fn take_turn(actor: &Actor, turn: &LiveTurn) -> Result<Ending, Error> {
-    let mut agent = Agent::prepare(actor, turn).await?;
+pub async fn take_turn(writer: &TurnWriter, turn: &LiveTurn) -> Result<Ending, Error> {
+    let mut agent = Agent::prepare(writer, turn).await?;
     let limit = if turn.kind == TurnKind::Status {
         MAX_STATUS_REQUESTS
     } else {
-        actor.gateway.config.runs.max_turns.get()
+        writer.gateway.config.runs.max_turns.get()
     };
     for _ in 0..limit {
         agent.take_steering().await?;
@@ -46,7 +49,7 @@ pub async fn take_turn(actor: &Actor, turn: &LiveTurn) -> Result<Ending, Error> 
                     "The model reached its length limit before it answered; raise the provider's maxTokens.",
                 ));
             }
-            let has_open_steps = actor.session().is_some_and(|session| {
+            let has_open_steps = writer.session().is_some_and(|session| {
                 session.card().is_some_and(|card| card.current_step().is_some())
             });
             if !policy::needs_self_check(
@@ -70,7 +73,7 @@ pub async fn take_turn(actor: &Actor, turn: &LiveTurn) -> Result<Ending, Error> 
 }
 
 struct Agent<'a> {
-    actor: &'a Actor,
+    writer: &'a TurnWriter,
     turn: &'a LiveTurn,
     model: Llm<'a>,
     system_prompt: String,
@@ -84,18 +87,18 @@ struct Agent<'a> {
 }
 
 impl<'a> Agent<'a> {
-    async fn prepare(actor: &'a Actor, turn: &'a LiveTurn) -> Result<Self, Error> {
-        let config = &actor.gateway.config;
-        let model = config.llm(config.model_of(actor.address.agent_id())?)?;
-        let tools = tools::offered(actor);
-        let mut context = Context::load(actor, &turn.opening).await?;
+    async fn prepare(writer: &'a TurnWriter, turn: &'a LiveTurn) -> Result<Self, Error> {
+        let config = &writer.gateway.config;
+        let model = config.llm(config.model_of(writer.address.agent_id())?)?;
+        let tools = tools::offered(writer);
+        let mut context = Context::load(writer, &turn.opening).await?;
         if turn.kind == TurnKind::Status {
             context.add_unseen(instructions::refresh_while_idle(turn.opening.card()));
         }
-        let system_prompt = system_prompt(actor, &tools).await?;
+        let system_prompt = system_prompt(writer, &tools).await?;
         let tools = tools.into_iter().map(|tool| (tool.name(), tools::definition(tool))).collect();
         Ok(Self {
-            actor,
+            writer,
             turn,
             model,
             system_prompt,
@@ -110,20 +113,20 @@ impl<'a> Agent<'a> {
     fn has_word_from_user(&self) -> bool {
         let is_users =
             |message: &Message| matches!(message.body, Body::User { from_subagent: None, .. });
-        self.actor
+        self.writer
             .session()
             .is_some_and(|session| session.conversation().inbox.iter().any(is_users))
     }
 
     async fn take_steering(&mut self) -> Result<(), Error> {
         let Some(session) = self
-            .actor
+            .writer
             .session()
             .filter(|session| self.turn.kind == TurnKind::Reply && session.has_steering())
         else {
             return Ok(());
         };
-        let steering = self.actor.edit(|session, _| session.take_steering()).await?;
+        let steering = self.writer.edit(|session, _| session.take_steering()).await?;
         steering.messages.iter().for_each(|message| self.context.add(message.seq, &message.body));
         self.is_checking &= steering.messages.is_empty();
         if steering.wants_refresh {
@@ -145,7 +148,7 @@ impl<'a> Agent<'a> {
 
     async fn stream_reply(&self) -> Result<Reply, LlmError> {
         let mut stream =
-            ReplyStream::start(&self.actor.gateway, self.turn, self.conduct.was_checked);
+            ReplyStream::start(&self.writer.gateway, self.turn, self.conduct.was_checked);
         let request = Request {
             system_prompt: &self.system_prompt,
             messages: self.context.messages(),
@@ -179,7 +182,7 @@ impl<'a> Agent<'a> {
             self.answer = Some(Body::assistant(text.to_owned(), Vec::new(), stop_reason));
         }
         if !is_silent || !reply.calls.is_empty() {
-            let seq = self.actor.record(vec![body.clone()]).await?;
+            let seq = self.writer.record(vec![body.clone()]).await?;
             self.context.add_reply(seq, &body, reply.thoughts.clone());
         }
         Ok(!is_silent)
@@ -190,7 +193,7 @@ impl<'a> Agent<'a> {
         let outcome = match &call.arguments {
             _ if let Some(obstacle) = obstacle => Err(Error::invalid(obstacle)),
             arguments if arguments.is_object() || call.name == Tool::SessionsYield.name() => {
-                tools::run(self.actor, &mut self.conduct, &call.name, arguments.clone()).await
+                tools::run(self.writer, &mut self.conduct, &call.name, arguments.clone()).await
             }
             _ => Err(Error::invalid(instructions::CALL_UNREADABLE)),
         };
@@ -204,7 +207,7 @@ impl<'a> Agent<'a> {
             tool_name: call.name.clone(),
             is_error,
         };
-        let seq = self.actor.record(vec![result.clone()]).await?;
+        let seq = self.writer.record(vec![result.clone()]).await?;
         self.context.add(seq, &result);
         Ok(())
     }
@@ -214,18 +217,18 @@ impl<'a> Agent<'a> {
     }
 }
 
-async fn system_prompt(actor: &Actor, tools: &[Tool]) -> Result<String, Error> {
-    let config = &actor.gateway.config;
-    let agent = config.agent(actor.address.agent_id())?;
+async fn system_prompt(writer: &TurnWriter, tools: &[Tool]) -> Result<String, Error> {
+    let config = &writer.gateway.config;
+    let agent = config.agent(writer.address.agent_id())?;
     let facts = ReminderFacts {
         has_card_tool: tools.contains(&Tool::ProgressCard),
-        is_main_session: actor.address.is_main(),
+        is_main_session: writer.address.is_main(),
         reminds_main: config.cards.remind_main,
-        has_renderer: renderers::is_paired(&actor.gateway).await?,
+        has_renderer: first_viewer::has_connected(&writer.gateway).await?,
         is_utility_model: agent.model == agent.utility_model,
     };
     let mut parts = vec![
-        if actor.address.is_subagent() { instructions::SUBAGENT } else { instructions::AGENT }
+        if writer.address.is_subagent() { instructions::SUBAGENT } else { instructions::AGENT }
             .to_owned(),
     ];
     parts.extend(

@@ -7,7 +7,7 @@ use headway_model::text::shorten;
 use headway_model::wire::{Error, json};
 
 use crate::config::Agent;
-use crate::sessions::Actor;
+use crate::sessions::TurnWriter;
 
 /// On the low side, so that code and non-Latin text fit too.
 const BYTES_PER_TOKEN: usize = 3;
@@ -15,7 +15,7 @@ const LEAST_SUMMARY_INPUT: usize = 2048;
 const MAX_SUMMARY_BYTES: usize = 8 << 10;
 
 pub struct Context<'a> {
-    actor: &'a Actor,
+    writer: &'a TurnWriter,
     agent: &'a Agent,
     summary: Option<String>,
     /// The summary with the card as it was then, in place of the messages before `items`.
@@ -31,7 +31,7 @@ struct Item {
 }
 
 impl Item {
-    /// It outlives a summary, since it sets the terms of the turn.
+    /// It outlives a summary, since it sets the options of the turn.
     fn is_runtime_request(&self) -> bool {
         self.seq.is_none() && matches!(self.entry.body, Body::User { .. })
     }
@@ -51,12 +51,12 @@ fn fair_share(mut lengths: Vec<usize>, mut room: usize) -> usize {
 }
 
 impl<'a> Context<'a> {
-    pub async fn load(actor: &'a Actor, session: &Session) -> Result<Self, Error> {
-        let agent = actor.gateway.config.agent(actor.address.agent_id())?;
+    pub async fn load(writer: &'a TurnWriter, session: &Session) -> Result<Self, Error> {
+        let agent = writer.gateway.config.agent(writer.address.agent_id())?;
         let conversation = session.conversation();
-        let mut context = Self { actor, agent, summary: None, preface: None, items: Vec::new() };
+        let mut context = Self { writer, agent, summary: None, preface: None, items: Vec::new() };
         context.set_summary(conversation.summary.clone());
-        let mut messages = actor
+        let mut messages = writer
             .gateway
             .store
             .messages(session, conversation.context_after + 1..conversation.length + 1)
@@ -117,12 +117,12 @@ impl<'a> Context<'a> {
 
     async fn summarise_all_but(&mut self, kept_bytes: usize) -> Result<bool, Error> {
         let Some(cut) = self.cut_point(kept_bytes) else { return Ok(false) };
-        let config = &self.actor.gateway.config;
+        let config = &self.writer.gateway.config;
         let model = self
             .agent
             .utility_model
             .as_ref()
-            .map_or_else(|| config.model_of(self.actor.address.agent_id()), Ok)?;
+            .map_or_else(|| config.model_of(self.writer.address.agent_id()), Ok)?;
         let mut room = self.budget() * 3 / 4;
         let summary = loop {
             let older = self.as_text(&self.items[..cut], room);
@@ -149,11 +149,11 @@ impl<'a> Context<'a> {
             .iter()
             .filter_map(|item| item.seq)
             .max()
-            .filter(|_| self.actor.kind() == TurnKind::Reply);
+            .filter(|_| self.writer.kind() == TurnKind::Reply);
         self.items.splice(..0, older.into_iter().filter(Item::is_runtime_request));
         if let Some(through) = through {
             let summary = summary.clone();
-            self.actor.edit(move |session, _| session.summarise(through, summary)).await?;
+            self.writer.edit(move |session, _| session.summarise(through, summary)).await?;
         }
         self.set_summary(Some(summary));
         Ok(true)
@@ -200,7 +200,7 @@ impl<'a> Context<'a> {
     }
 
     fn set_summary(&mut self, summary: Option<String>) {
-        let session = self.actor.session();
+        let session = self.writer.session();
         let card = session.as_ref().and_then(|session| session.card());
         self.preface =
             summary.as_ref().map(|summary| Entry::user(instructions::summary(summary, card)));

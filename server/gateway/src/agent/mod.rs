@@ -4,6 +4,7 @@ mod acp;
 mod builtin;
 mod context;
 mod reply_stream;
+pub mod tools;
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -17,64 +18,65 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep};
 
 use crate::Gateway;
-use crate::sessions::Actor;
-use crate::turns::LiveTurn;
+use crate::runtime::live_turns::LiveTurn;
+use crate::sessions::TurnWriter;
 
 const DEADLINE_CHECK: Duration = Duration::from_secs(1);
 
 pub async fn host(gateway: Gateway, mut starts: mpsc::UnboundedReceiver<Arc<LiveTurn>>) {
     let pool = Arc::<acp::Pool>::default();
     while let Some(turn) = starts.recv().await {
-        gateway.spawn(see_through(gateway.clone(), pool.clone(), turn));
+        gateway.spawn(run_turn(gateway.clone(), pool.clone(), turn));
     }
 }
 
-/// A driver works through `actor` and returns the turn's ending; it is dropped when the turn is
+/// A driver works through `writer` and returns the turn's ending; it is dropped when the turn is
 /// stopped or runs out of time.
 async fn drive(
-    actor: &Arc<Actor>,
+    writer: &Arc<TurnWriter>,
     pool: Arc<acp::Pool>,
     turn: &Arc<LiveTurn>,
 ) -> Result<Ending, Error> {
-    match actor.gateway.config.agent(actor.address.agent_id())?.acp {
-        Some(_) => acp::take_turn(actor.clone(), pool, turn.clone()).await,
-        None => builtin::take_turn(actor, turn).await,
+    match writer.gateway.config.agent(writer.address.agent_id())?.acp {
+        Some(_) => acp::take_turn(writer.clone(), pool, turn.clone()).await,
+        None => builtin::take_turn(writer, turn).await,
     }
 }
 
-async fn see_through(gateway: Gateway, pool: Arc<acp::Pool>, turn: Arc<LiveTurn>) {
-    let actor = Arc::new(Actor::new(gateway, turn.opening.address.clone(), Some(turn.clone())));
+async fn run_turn(gateway: Gateway, pool: Arc<acp::Pool>, turn: Arc<LiveTurn>) {
+    let writer =
+        Arc::new(TurnWriter::new(gateway, turn.opening.address.clone(), Some(turn.clone())));
     let mut session = turn.session.subscribe();
     let outcome = tokio::select! {
         biased;
         _ = session.wait_for(Option::is_none) => return,
-        error = out_of_time(&actor) => Err(error),
-        outcome = AssertUnwindSafe(drive(&actor, pool, &turn)).catch_unwind() => {
+        error = out_of_time(&writer) => Err(error),
+        outcome = AssertUnwindSafe(drive(&writer, pool, &turn)).catch_unwind() => {
             outcome.unwrap_or_else(|_| Err(Error::invalid("The run crashed; the gateway's log has the cause.")))
         }
     };
     if let (Err(error), TurnKind::Status) = (&outcome, turn.kind) {
-        tracing::warn!("a refresh of {} failed: {error}", actor.address.display_key());
+        tracing::warn!("a refresh of {} failed: {error}", writer.address.display_key());
     }
     let ending = outcome.unwrap_or_else(|error| Ending::silent(Outcome::Failed(error.message)));
     let unrecorded = std::mem::take(&mut *turn.unrecorded.lock());
     // Until the end is stored the session looks busy, so a database outage is waited out.
     loop {
         let (ending, unrecorded) = (ending.clone(), unrecorded.clone());
-        match actor.edit(move |session, now| session.end_turn(ending, unrecorded, now)).await {
+        match writer.edit(move |session, now| session.end_turn(ending, unrecorded, now)).await {
             Err(error) if error.retryable => sleep(Duration::from_secs(1)).await,
             _ => return,
         }
     }
 }
 
-async fn out_of_time(actor: &Actor) -> Error {
+async fn out_of_time(writer: &TurnWriter) -> Error {
     // The deadline moves while a person is asked, so it is read again now and then.
-    while let Some(remaining) = actor.deadline().checked_duration_since(Instant::now()) {
+    while let Some(remaining) = writer.deadline().checked_duration_since(Instant::now()) {
         sleep(remaining.min(DEADLINE_CHECK)).await;
     }
     Error::invalid(format!(
         "The run took longer than {}, which is runs.maxTime.",
-        duration_words(actor.gateway.config.runs.max_time)
+        duration_words(writer.gateway.config.runs.max_time)
     ))
 }

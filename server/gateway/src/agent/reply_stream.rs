@@ -8,9 +8,8 @@ use headway_model::wire::events::{Chat, ChatState};
 use headway_model::wire::json;
 
 use crate::Gateway;
-use crate::events::{Announcement, Subject};
-use crate::relayed::Relayed;
-use crate::turns::LiveTurn;
+use crate::events::{Announcement, PeerMessage, Subject};
+use crate::runtime::live_turns::LiveTurn;
 
 /// Every delta repeats the reply so far, so beyond this length they are sent less often.
 const SHORT_REPLY_BYTES: usize = 2048;
@@ -80,7 +79,7 @@ impl<'a> ReplyStream<'a> {
             if self.gateway.store.is_shared() {
                 // By its turn to commit, another gateway may have ended the run.
                 let (item, session) =
-                    (json::encode(&Relayed::of(&announcement)), self.turn.session.subscribe());
+                    (json::encode(&PeerMessage::of(&announcement)), self.turn.session.subscribe());
                 self.gateway
                     .store
                     .post(move |tx| session.borrow().iter().for_each(|_| tx.relay(item.clone())));

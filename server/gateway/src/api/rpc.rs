@@ -1,18 +1,15 @@
 //! The one dispatcher behind the WebSocket, `POST /rpc` and in-process callers.
 
-mod handshake;
-mod link;
-pub(crate) mod socket;
-
 use futures::future::BoxFuture;
 use headway_model::access::Scope;
 use headway_model::wire::methods::*;
 use headway_model::wire::{Error, json};
 
 use crate::access::{Caller, tokens};
+use crate::agent::tools;
+use crate::cards::dashboards;
 use crate::{
-    Gateway, boards, cards, channels, chat, flows, health, pipelines, runs, schedules, sessions,
-    tools,
+    Gateway, cards, channels, chat, flows, health, pipelines, requests, runs, schedules, sessions,
 };
 
 /// A method with the service that answers it.
@@ -61,13 +58,13 @@ services! {
     GetChatHistory => chat::history,
     SendChat => chat::send,
     AbortChat => chat::abort,
-    ListQuestions => chat::prompts::list_questions,
-    AnswerQuestion => chat::prompts::answer,
-    ListApprovals => chat::prompts::list_approvals,
-    ResolveApproval => chat::prompts::decide,
-    GetBoard => boards::get,
-    PutWidget => boards::put_widget,
-    RemoveWidget => boards::remove_widget,
+    ListQuestions => requests::list_questions,
+    AnswerQuestion => requests::answer,
+    ListApprovals => requests::list_approvals,
+    ResolveApproval => requests::decide,
+    GetBoard => dashboards::get,
+    PutWidget => dashboards::put_widget,
+    RemoveWidget => dashboards::remove_widget,
     CreateFlow => flows::control::create,
     GetFlow => flows::queries::get_flow,
     ListFlows => flows::queries::list_flows,
@@ -78,10 +75,10 @@ services! {
     FailFlow => flows::control::fail,
     RequestFlowCancel => flows::control::request_cancel,
     CancelFlow => flows::cancel::cancel_flow,
-    RunTask => flows::children::run_task,
+    RunTask => flows::tasks::run_task,
     SignalFlow => flows::control::signal,
-    CreateTask => flows::children::create,
-    ReportTask => flows::children::report,
+    CreateTask => flows::tasks::create,
+    ReportTask => flows::tasks::report,
     ListTasks => flows::queries::list_tasks,
     QueryTasks => flows::queries::query_tasks,
     GetTask => flows::queries::get_task,

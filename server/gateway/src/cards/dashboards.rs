@@ -11,7 +11,7 @@ use uuid::Uuid;
 
 use crate::Gateway;
 use crate::access::Caller;
-use crate::sessions::{Announcer, Edit};
+use crate::sessions::{Edit, SessionEvents};
 
 pub enum Change {
     Pin(Pin),
@@ -76,7 +76,7 @@ pub async fn apply(
         Change::Unpin(name) => board.unpin(&name).map(|()| name)?,
     };
     tx.save_board(session, &board);
-    Announcer::new(gateway, tx, session).event(BoardChanged {
+    SessionEvents::new(gateway, tx, session).event(BoardChanged {
         session_key: board.session_key.clone(),
         revision: board.revision,
         widget,

@@ -1,4 +1,7 @@
-//! Reading and writing progress cards.
+//! Reading and writing progress cards, and the dashboards that show them.
+
+pub(crate) mod dashboards;
+pub mod first_viewer;
 
 use headway_model::address::Address;
 use headway_model::card::{Card, Content, tool};
@@ -11,10 +14,10 @@ use uuid::Uuid;
 
 use crate::access::Caller;
 use crate::events::{Announcement, Subject};
-use crate::sessions::{Announcer, Edit};
+use crate::sessions::{Edit, SessionEvents};
 use crate::{Gateway, runs};
 
-pub async fn get(
+pub(crate) async fn get(
     gateway: &Gateway,
     caller: &Caller,
     params: GetCard,
@@ -25,7 +28,7 @@ pub async fn get(
     })
 }
 
-pub async fn put(
+pub(crate) async fn put(
     gateway: &Gateway,
     caller: &Caller,
     params: PutCard,
@@ -56,7 +59,7 @@ pub async fn put(
         .await
 }
 
-pub async fn report(
+pub(crate) async fn report(
     gateway: &Gateway,
     caller: &Caller,
     params: ReportCard,
@@ -102,7 +105,7 @@ pub async fn report(
         .await
 }
 
-pub async fn history(
+pub(crate) async fn history(
     gateway: &Gateway,
     caller: &Caller,
     params: GetCardHistory,
@@ -144,7 +147,7 @@ async fn clear(
                 }
                 // The protocol announces every put that answers null, also one that changed nothing.
                 if session.card().is_none() && session.revision() == revision {
-                    Announcer::new(&gateway, tx, &session).card();
+                    SessionEvents::new(&gateway, tx, &session).card();
                 }
                 Ok(session.save(tx).await?.card().cloned())
             })
@@ -152,7 +155,7 @@ async fn clear(
         .await
 }
 
-pub fn check_tool_is_offered(gateway: &Gateway, address: &Address) -> Result<(), Error> {
+pub(crate) fn check_tool_is_offered(gateway: &Gateway, address: &Address) -> Result<(), Error> {
     let refusal = if address.is_subagent() {
         tool::SUBAGENT_REFUSAL
     } else if !gateway.config.tools.allows(tool::NAME) {

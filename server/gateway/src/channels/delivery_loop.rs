@@ -9,22 +9,25 @@ use std::time::Duration;
 use headway_model::address::Address;
 use headway_model::channel::Chat;
 use headway_model::wire::Error;
-use headway_model::wire::events::{self, ChatState};
+use headway_model::wire::events::{
+    ChatState, {self},
+};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
-use super::services::{self, Call, Fault};
-use super::trouble;
-use super::{drafts, letters};
+use super::services::{
+    Call, Fault, {self},
+};
+use super::{drafts, last_error, send_outbox};
 use crate::Gateway;
 
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
 
-pub struct Lane {
+pub struct DeliveryLoop {
     pub gateway: Gateway,
     pub name: String,
-    /// What each draft last showed in vain, which is tried again only when the lanes are next read.
+    /// What each draft last showed in vain, which is tried again only when the loops are next read.
     pub refused: Mutex<HashMap<String, String>>,
     woken: Notify,
     is_at_rest: AtomicBool,
@@ -40,7 +43,7 @@ struct Pacing {
     failures: u32,
 }
 
-/// What a lane finds when it looks for work.
+/// What a delivery loop finds when it looks for work.
 pub enum Found {
     /// It did something, and there may be more.
     Work,
@@ -48,7 +51,7 @@ pub enum Found {
     NothingUntil(Duration),
 }
 
-impl Lane {
+impl DeliveryLoop {
     pub fn new(gateway: Gateway, name: String) -> Self {
         Self {
             gateway,
@@ -107,7 +110,7 @@ impl Lane {
     pub async fn call(&self, chat: &Chat, call: Call<'_>) -> Result<Option<String>, Fault> {
         let outcome = services::call(&self.gateway.config, chat, call).await;
         self.pace(services::pace(chat), outcome.as_ref().err());
-        trouble::note(&self.gateway, chat.channel, Some(chat), outcome.as_ref().err()).await;
+        last_error::note(&self.gateway, chat.channel, Some(chat), outcome.as_ref().err()).await;
         outcome
     }
 
@@ -118,10 +121,10 @@ impl Lane {
         pacing.pause = Some(usual.max(hold_after(fault, pacing.failures)));
     }
 
-    /// Letters go first, since only they notify anyone. Drafts take turns.
+    /// The outbox goes first, since only its messages notify anyone. Drafts take turns.
     async fn step(&self, turn: &mut usize) -> Result<Found, Error> {
-        match self.gateway.store.first_letter(&self.name).await? {
-            Some(letter) => letters::send(self, letter).await.map(|()| Found::Work),
+        match self.gateway.store.first_outgoing(&self.name).await? {
+            Some(outgoing) => send_outbox::send(self, outgoing).await.map(|()| Found::Work),
             None => drafts::update_one(self, turn).await,
         }
     }

@@ -34,7 +34,7 @@ pub async fn unfollow(
     let address = caller.address(gateway, &params.session_key, params.agent_id.as_deref()).await?;
     let chat = Chat::parse(params.channel, &params.to)?;
     let following = set(gateway, Draft::new(address, chat.clone(), Purpose::Follow), false).await?;
-    super::trouble::note(gateway, chat.channel, Some(&chat), None).await;
+    super::last_error::note(gateway, chat.channel, Some(&chat), None).await;
     Ok(following)
 }
 
@@ -47,7 +47,7 @@ async fn set(gateway: &Gateway, draft: Draft, following: bool) -> Result<Followi
                 } else {
                     tx.delete_draft(&draft, false).await?
                 };
-                gateway.announce_after(tx, Announcement::MailChanged);
+                gateway.announce_after(tx, Announcement::DeliveriesChanged);
                 Ok(Following { ok: true, following, changed })
             })
         })

@@ -10,13 +10,14 @@ use headway_store::{Draft, Purpose, Tx, TxResult};
 use serde_json::Value;
 use tokio::time::{Instant, sleep_until};
 
-use super::lane::hold_after;
+use super::delivery_loop::hold_after;
 use super::services::{Fault, telegram};
-use super::{RUN_PREFIX, trouble};
+use super::{RUN_PREFIX, last_error};
 use crate::config::ChannelConfig;
 use crate::events::Announcement;
+use crate::outbound::outbox;
 use crate::sessions::{Edit, from_gateway};
-use crate::{Gateway, chat, outbox};
+use crate::{Gateway, chat};
 
 /// Keeps a server that answers at once from being asked in a tight loop.
 const LEAST_POLL_INTERVAL: Duration = Duration::from_millis(200);
@@ -44,7 +45,7 @@ pub async fn run(gateway: &Gateway) {
         let started = Instant::now();
         let fault = poll(gateway, settings).await.err();
         failures = if fault.is_some() { failures + 1 } else { 0 };
-        trouble::note(gateway, Channel::Telegram, None, fault.as_ref()).await;
+        last_error::note(gateway, Channel::Telegram, None, fault.as_ref()).await;
         sleep_until(
             (started + LEAST_POLL_INTERVAL)
                 .max(Instant::now() + hold_after(fault.as_ref(), failures)),
@@ -168,7 +169,7 @@ async fn deliver(
         ))
         .await?
     {
-        gateway.announce_after(tx, Announcement::MailChanged);
+        gateway.announce_after(tx, Announcement::DeliveriesChanged);
     }
     let is_asked = session
         .turn()

@@ -1,4 +1,4 @@
-//! The latest trouble of each chat. It is stored, so that every gateway and `doctor` can tell of it.
+//! The latest error of each chat. It is stored, so that every gateway and `doctor` can tell of it.
 
 use std::collections::BTreeMap;
 
@@ -16,12 +16,12 @@ pub async fn health(
 ) -> Result<BTreeMap<String, ChannelHealth>, Error> {
     let mut channels = BTreeMap::new();
     for &channel in gateway.config.channels.keys() {
-        let troubles = gateway.store.channel_notes_under(&name(channel, None)).await?;
+        let errors = gateway.store.channel_notes_under(&name(channel, None)).await?;
         channels.insert(
             channel.to_string(),
             ChannelHealth {
-                ok: troubles.is_empty(),
-                last_error: Some(troubles.join("; ")).filter(|text| sees_all && !text.is_empty()),
+                ok: errors.is_empty(),
+                last_error: Some(errors.join("; ")).filter(|text| sees_all && !text.is_empty()),
             },
         );
     }

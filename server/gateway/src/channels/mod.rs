@@ -1,17 +1,18 @@
-//! Chat apps: drafts that follow a card, letters from the outbox, and Telegram's incoming messages.
+//! Chat apps: drafts that follow a card, messages from the outbox, and Telegram's incoming messages.
 //!
-//! `dispatcher` gives each chat a `lane`, which paces and retries. `drafts` and `letters` say what is
-//! to be sent next, `layout` how a card reads, and each of `services` adds its markup and its calls.
+//! `supervisor` gives each chat a `delivery_loop`, which paces and retries. `drafts` and `send_outbox`
+//! say what is to be sent next, `layout` how a card reads, and each of `services` adds its markup and
+//! its calls.
 
-mod dispatcher;
+mod delivery_loop;
 mod drafts;
 pub mod follows;
 mod inbound;
-mod lane;
+pub mod last_error;
 mod layout;
-mod letters;
+mod send_outbox;
 mod services;
-pub mod trouble;
+mod supervisor;
 
 pub use services::probe;
 
@@ -22,5 +23,5 @@ const RUN_PREFIX: &str = "telegram:";
 
 /// One gateway at a time runs this.
 pub async fn run(gateway: Gateway) {
-    tokio::join!(dispatcher::run(&gateway), inbound::run(&gateway));
+    tokio::join!(supervisor::run(&gateway), inbound::run(&gateway));
 }

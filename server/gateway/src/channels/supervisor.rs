@@ -1,4 +1,4 @@
-//! Keeps a lane open for each chat that has a draft or a letter, and wakes those that a change concerns.
+//! Keeps a delivery loop for each chat that has a draft or an outgoing message, and wakes those that a change concerns.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -10,33 +10,33 @@ use tokio::sync::broadcast::error::RecvError;
 use tokio::time::{Instant, timeout_at};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::lane::Lane;
+use super::delivery_loop::DeliveryLoop;
 use crate::Gateway;
 use crate::events::{Announcement, Published};
 
-/// Also closes the lanes that have nothing left to do.
+/// Also closes the loops that have nothing left to do.
 const LOOK_AGAIN: Duration = Duration::from_secs(60);
 const AFTER_AN_OUTAGE: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
-struct Lanes {
-    open: HashMap<String, (Arc<Lane>, AbortOnDropHandle<()>)>,
-    /// The lanes that show each session, by its display key.
+struct Loops {
+    open: HashMap<String, (Arc<DeliveryLoop>, AbortOnDropHandle<()>)>,
+    /// The loops that show each session, by its display key.
     showing: HashMap<String, HashSet<String>>,
 }
 
 pub async fn run(gateway: &Gateway) {
-    let (mut announcements, mut lanes) = (gateway.hub.listen(), Lanes::default());
+    let (mut announcements, mut loops) = (gateway.hub.listen(), Loops::default());
     loop {
         let next_look = Instant::now()
-            + if lanes.read(gateway).await.is_ok() { LOOK_AGAIN } else { AFTER_AN_OUTAGE };
+            + if loops.read(gateway).await.is_ok() { LOOK_AGAIN } else { AFTER_AN_OUTAGE };
         loop {
             match timeout_at(next_look, announcements.recv())
                 .await
                 .as_ref()
                 .map(|heard| heard.as_deref())
             {
-                Ok(Ok(Announcement::Event(event))) => lanes.hear(event),
+                Ok(Ok(Announcement::Event(event))) => loops.hear(event),
                 Ok(Ok(Announcement::TokenChanged { .. })) => {}
                 Ok(Err(RecvError::Closed)) => return,
                 _ => break,
@@ -45,24 +45,24 @@ pub async fn run(gateway: &Gateway) {
     }
 }
 
-impl Lanes {
+impl Loops {
     async fn read(&mut self, gateway: &Gateway) -> Result<(), Error> {
         let mut wanted: HashSet<String> =
-            gateway.store.lanes_with_letters().await?.into_iter().collect();
+            gateway.store.outbox_queues().await?.into_iter().collect();
         let drafts = gateway.store.drafts().await?;
         self.showing.clear();
         for draft in drafts {
-            wanted.insert(draft.chat.lane());
-            self.showing.entry(draft.address.display_key()).or_default().insert(draft.chat.lane());
+            wanted.insert(draft.chat.queue());
+            self.showing.entry(draft.address.display_key()).or_default().insert(draft.chat.queue());
         }
-        self.open.retain(|name, (lane, _)| wanted.contains(name) || !lane.is_at_rest());
+        self.open.retain(|name, (delivery, _)| wanted.contains(name) || !delivery.is_at_rest());
         for name in wanted {
-            let (lane, _) = self.open.entry(name.clone()).or_insert_with(|| {
-                let lane = Arc::new(Lane::new(gateway.clone(), name));
-                (lane.clone(), AbortOnDropHandle::new(tokio::spawn(lane.run())))
+            let (delivery, _) = self.open.entry(name.clone()).or_insert_with(|| {
+                let delivery = Arc::new(DeliveryLoop::new(gateway.clone(), name));
+                (delivery.clone(), AbortOnDropHandle::new(tokio::spawn(delivery.run())))
             });
-            lane.refused.lock().clear();
-            lane.wake();
+            delivery.refused.lock().clear();
+            delivery.wake();
         }
         Ok(())
     }
@@ -74,9 +74,9 @@ impl Lanes {
             return;
         };
         let chat = event.decode::<Chat>();
-        for (lane, _) in names.iter().filter_map(|name| self.open.get(name)) {
-            chat.iter().for_each(|chat| lane.note_reply(chat));
-            lane.wake();
+        for (delivery, _) in names.iter().filter_map(|name| self.open.get(name)) {
+            chat.iter().for_each(|chat| delivery.note_reply(chat));
+            delivery.wake();
         }
     }
 }

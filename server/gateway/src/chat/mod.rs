@@ -1,6 +1,5 @@
 //! Talking to a session's agent. These services only change the session; the agent follows the store.
 
-pub mod prompts;
 pub mod refresh;
 
 use headway_model::access::Scope;
@@ -15,7 +14,7 @@ use headway_store::{Tx, TxResult};
 use crate::Gateway;
 use crate::access::Caller;
 use crate::runs::MAX_RUN_ID_BYTES;
-use crate::sessions::{Announcer, Edit, from_gateway};
+use crate::sessions::{Edit, SessionEvents, from_gateway};
 
 const USUAL_PAGE: i64 = 200;
 const MAX_PAGE: i64 = 1000;
@@ -207,7 +206,7 @@ impl Input {
                 // A client waits for the end of every message that it sends.
                 let reply =
                     Body::assistant("Session reset.".to_owned(), Vec::new(), StopReason::Stop);
-                Announcer::new(gateway, tx, &session)
+                SessionEvents::new(gateway, tx, &session)
                     .run_end(run_id, &Ending { outcome: Outcome::Done, reply: Some(reply) });
             }
         }

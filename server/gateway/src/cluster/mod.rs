@@ -3,8 +3,8 @@
 
 mod liveness;
 mod orphans;
-mod own_work;
 mod peers;
+mod reconcile;
 
 use std::sync::atomic::Ordering;
 use std::time::Duration;
@@ -37,13 +37,13 @@ pub async fn leave(gateway: &Gateway) -> Result<(), Error> {
     orphans::end(gateway).await
 }
 
-/// Runs `duties` for as long as this gateway leads, and anew whenever it comes to lead.
-pub async fn lead<Duties: Future<Output = ()> + Send + 'static>(
+/// Runs `work` for as long as this gateway leads, and anew whenever it comes to lead.
+pub async fn lead<Work: Future<Output = ()> + Send + 'static>(
     gateway: Gateway,
-    duties: impl Fn(Gateway) -> Duties,
+    work: impl Fn(Gateway) -> Work,
 ) {
     if !gateway.store.is_shared() {
-        return duties(gateway).await;
+        return work(gateway).await;
     }
     let (mut liveness, mut leading, mut term_end) =
         (Liveness::default(), None, Instant::now() + TERM);
@@ -59,7 +59,7 @@ pub async fn lead<Duties: Future<Output = ()> + Send + 'static>(
         match timeout_at(term_end.min(started + TERM), round).await {
             Ok(Ok(true)) => {
                 leading.get_or_insert_with(|| {
-                    AbortOnDropHandle::new(tokio::spawn(duties(gateway.clone())))
+                    AbortOnDropHandle::new(tokio::spawn(work(gateway.clone())))
                 });
                 term_end = started + TERM;
                 _ = timeout_at(term_end, orphans::end(&gateway)).await;

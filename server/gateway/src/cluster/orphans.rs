@@ -4,13 +4,13 @@ use headway_model::session::{Ending, Outcome};
 use headway_model::wire::Error;
 
 use crate::Gateway;
-use crate::flows::upkeep;
+use crate::flows::sweep;
 use crate::sessions::Edit;
 
 pub async fn end(gateway: &Gateway) -> Result<(), Error> {
     // Members are read last: a gateway joins before it starts anything.
     let (sessions, tasks) =
-        (gateway.store.sessions_with_turn().await?, gateway.store.hosted_tasks().await?);
+        (gateway.store.sessions_with_turn().await?, gateway.store.gateway_tasks().await?);
     let members = gateway.store.member_ids().await?;
     let is_gone = move |host: Option<i64>| host.is_none_or(|host| !members.contains(&host));
     let sessions: Vec<_> = sessions
@@ -32,15 +32,15 @@ pub async fn end(gateway: &Gateway) -> Result<(), Error> {
                 {
                     session.end_turn(
                         Ending::silent(Outcome::Interrupted),
-                        gateway.turns.take_unrecorded(&orphan.address),
+                        gateway.live_turns.take_unrecorded(&orphan.address),
                         tx.now,
                     );
                     session.save(tx).await?;
                 }
             }
             for task in tasks {
-                gateway.relay(tx, || crate::relayed::Relayed::StopTask(task.task_id.clone()));
-                upkeep::abandon(&gateway, tx, &task.task_id).await?;
+                gateway.relay(tx, || crate::events::PeerMessage::StopTask(task.task_id.clone()));
+                sweep::abandon(&gateway, tx, &task.task_id).await?;
             }
             Ok(())
         })

@@ -9,10 +9,9 @@ use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::own_work;
+use super::reconcile;
 use crate::Gateway;
-use crate::events::Announcement;
-use crate::relayed::Relayed;
+use crate::events::{Announcement, PeerMessage};
 
 const BACKSTOP: Duration = Duration::from_millis(500);
 
@@ -43,9 +42,8 @@ async fn keep_up(gateway: Gateway, mut presence: Option<Presence>) {
             if reconciling.as_ref().is_none_or(AbortOnDropHandle::is_finished)
                 && std::mem::replace(&mut failures, failed) != failed
             {
-                reconciling = Some(AbortOnDropHandle::new(tokio::spawn(own_work::reconcile(
-                    gateway.clone(),
-                ))));
+                reconciling =
+                    Some(AbortOnDropHandle::new(tokio::spawn(reconcile::run(gateway.clone()))));
             }
         }
     };
@@ -71,20 +69,20 @@ fn hear_all(gateway: &Gateway, items: Option<&str>) {
             .filter_map(|item| serde_json::from_str(item.get()).ok())
             .for_each(|item| hear(gateway, item)),
         None => {
-            hear(gateway, Relayed::Gap);
-            gateway.spawn(own_work::reconcile(gateway.clone()));
+            hear(gateway, PeerMessage::Gap);
+            gateway.spawn(reconcile::run(gateway.clone()));
         }
     }
 }
 
-fn hear(gateway: &Gateway, item: Relayed) {
+fn hear(gateway: &Gateway, item: PeerMessage) {
     match item {
-        Relayed::Turn(session) => gateway.turns.observe(session, gateway.id),
-        Relayed::StopTask(id) => gateway.hosted.stop(&id),
+        PeerMessage::Turn(session) => gateway.live_turns.observe(session, gateway.id),
+        PeerMessage::StopTask(id) => gateway.running_tasks.stop(&id),
         other => {
             let Some(announcement) = other.into_announcement() else { return };
             if let Announcement::Event(event) = &announcement {
-                gateway.turns.overhear(event);
+                gateway.live_turns.overhear(event);
             }
             gateway.hub.announce(announcement);
         }

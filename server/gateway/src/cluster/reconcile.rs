@@ -5,9 +5,9 @@ use std::time::Duration;
 use headway_model::wire::Error;
 
 use crate::Gateway;
-use crate::flows::upkeep;
+use crate::flows::sweep;
 
-pub async fn reconcile(gateway: Gateway) {
+pub async fn run(gateway: Gateway) {
     while attempt(&gateway).await.is_err_and(|error| error.retryable) {
         tokio::time::sleep(Duration::from_secs(1)).await;
     }
@@ -19,13 +19,13 @@ async fn attempt(gateway: &Gateway) -> Result<(), Error> {
         gateway.store.sessions_with_turn().await?.into_iter().map(|session| session.address);
     let stored_tasks = gateway
         .store
-        .hosted_tasks()
+        .gateway_tasks()
         .await?
         .into_iter()
         .filter(|task| task.backing.host == Some(gateway.id));
-    let addresses: Vec<_> = stored_turns.chain(gateway.turns.addresses()).collect();
+    let addresses: Vec<_> = stored_turns.chain(gateway.live_turns.addresses()).collect();
     let task_ids: Vec<_> =
-        stored_tasks.map(|task| task.task_id).chain(gateway.hosted.ids()).collect();
+        stored_tasks.map(|task| task.task_id).chain(gateway.running_tasks.ids()).collect();
     let reconciled =
         gateway.write(|gateway, tx| {
             Box::pin(async move {
@@ -33,19 +33,19 @@ async fn attempt(gateway: &Gateway) -> Result<(), Error> {
                     let (gateway, session) = (gateway.clone(), tx.session(&address).await?);
                     tx.after_commit(move || {
                         session.map_or_else(
-                            || gateway.turns.forget(&address),
-                            |session| gateway.turns.observe(session, gateway.id),
+                            || gateway.live_turns.forget(&address),
+                            |session| gateway.live_turns.observe(session, gateway.id),
                         )
                     });
                 }
-                let running = gateway.hosted.ids();
+                let running = gateway.running_tasks.ids();
                 for id in task_ids {
                     if !running.contains(&id) {
-                        upkeep::abandon(&gateway, tx, &id).await?;
+                        sweep::abandon(&gateway, tx, &id).await?;
                     } else if tx.task(&id).await?.is_none_or(|task| {
                         !task.status.is_active() || task.backing.is_cancel_requested
                     }) {
-                        gateway.hosted.stop(&id);
+                        gateway.running_tasks.stop(&id);
                     }
                 }
                 Ok(())

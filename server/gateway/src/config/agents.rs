@@ -11,7 +11,9 @@ use serde::Deserialize;
 use url::Url;
 use wildmatch::WildMatch;
 
-use super::values::{self, count};
+use super::values::{
+    count, {self},
+};
 
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]

@@ -1,5 +1,7 @@
 //! Announces committed changes to every connection.
 
+mod peer_message;
+
 use std::sync::{Arc, LazyLock};
 
 use headway_model::address::Address;
@@ -8,6 +10,8 @@ use headway_model::wire::events::{Audience, Event};
 use headway_model::wire::json;
 use headway_model::wire::methods::TokenInfo;
 use tokio::sync::broadcast;
+
+pub use self::peer_message::PeerMessage;
 
 /// A connection that falls this many events behind is closed, so that it reconnects and reads again.
 const BACKLOG: usize = 8192;
@@ -22,8 +26,8 @@ pub enum Announcement {
         name: String,
         token: Option<TokenInfo>,
     },
-    /// There is a new draft or letter.
-    MailChanged,
+    /// There is a new draft or outgoing message.
+    DeliveriesChanged,
     /// Events were missed, so everyone has to read again.
     Gap,
 }

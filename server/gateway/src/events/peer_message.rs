@@ -3,7 +3,9 @@
 use std::sync::{Arc, LazyLock};
 
 use headway_model::session::Session;
-use headway_model::wire::events::{self, Audience};
+use headway_model::wire::events::{
+    Audience, {self},
+};
 use headway_model::wire::methods::TokenInfo;
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +14,7 @@ use crate::events::{Announcement, Published, Subject};
 /// A gateway ignores the kinds that it does not know, so that versions can differ during an upgrade.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Relayed {
+pub enum PeerMessage {
     Event {
         name: String,
         audience: Audience,
@@ -23,14 +25,15 @@ pub enum Relayed {
         name: String,
         token: Option<TokenInfo>,
     },
-    Mail,
+    #[serde(rename = "mail")]
+    Deliveries,
     Gap,
     /// A session that has or had a turn, for the gateway that hosts it.
     Turn(Arc<Session>),
     StopTask(String),
 }
 
-impl Relayed {
+impl PeerMessage {
     pub fn of(announcement: &Announcement) -> Self {
         match announcement {
             Announcement::Event(event) => Self::Event {
@@ -42,7 +45,7 @@ impl Relayed {
             Announcement::TokenChanged { name, token } => {
                 Self::Token { name: name.clone(), token: token.clone() }
             }
-            Announcement::MailChanged => Self::Mail,
+            Announcement::DeliveriesChanged => Self::Deliveries,
             Announcement::Gap => Self::Gap,
         }
     }
@@ -60,7 +63,7 @@ impl Relayed {
                 })
             }
             Self::Token { name, token } => Announcement::TokenChanged { name, token },
-            Self::Mail => Announcement::MailChanged,
+            Self::Deliveries => Announcement::DeliveriesChanged,
             Self::Gap => Announcement::Gap,
             Self::Turn(_) | Self::StopTask(_) => return None,
         })

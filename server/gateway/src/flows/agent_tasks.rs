@@ -9,7 +9,7 @@ use headway_model::wire::Error;
 use tokio::time::{Duration, sleep};
 use tokio_util::sync::CancellationToken;
 
-use super::{MAX_TEXT_BYTES, ledger};
+use super::{MAX_TEXT_BYTES, changes};
 use crate::Gateway;
 use crate::sessions::Edit;
 
@@ -19,7 +19,7 @@ const LOOK_AGAIN: Duration = Duration::from_secs(1);
 const LAST_MESSAGES: i64 = 40;
 
 /// Follows the message `message_id` until its run is over, stops that run when told to, and says how it ended.
-pub async fn see_through(
+pub async fn follow_to_end(
     gateway: &Gateway,
     task_id: &str,
     address: &Address,
@@ -28,7 +28,7 @@ pub async fn see_through(
 ) -> TaskReport {
     let (mut run_id, mut tool_calls) = (message_id.to_owned(), 0);
     loop {
-        let mut changes = gateway.turns.get(address).map(|turn| turn.session.subscribe());
+        let mut changes = gateway.live_turns.get(address).map(|turn| turn.session.subscribe());
         match gateway.store.session(address).await {
             Ok(None) => {
                 return TaskReport::failure(TaskStatus::Cancelled, "Its session was deleted.");
@@ -93,7 +93,7 @@ async fn note_tool_calls(gateway: &Gateway, task_id: String, count: u32) -> Resu
         .write(move |gateway, tx| {
             Box::pin(async move {
                 let now = tx.now;
-                let counted = ledger::edit_task(&gateway, tx, &task_id, |task| {
+                let counted = changes::edit_task(&gateway, tx, &task_id, |task| {
                     if task.report(TaskReport::default(), now) {
                         task.tool_use_count = Some(count.into());
                     }

@@ -1,13 +1,15 @@
 //! `tasks.audit` and `tasks.maintenance`.
 
 use headway_model::access::Scope;
-use headway_model::flow::audit::{self, AuditSummary, Finding};
+use headway_model::flow::audit::{
+    AuditSummary, Finding, {self},
+};
 use headway_model::wire::methods::*;
 use headway_model::wire::{Code, Error};
 use headway_store::{FlowFilter, TaskFilter, TaskSort, Window};
 use headway_system::clock;
 
-use super::{queries, upkeep};
+use super::{queries, sweep};
 use crate::Gateway;
 use crate::access::Caller;
 
@@ -53,7 +55,7 @@ pub async fn maintain(
     let summary =
         |findings: &[Finding]| AuditSummary { combined: None, ..AuditSummary::of(findings) };
     let mut found = findings(gateway, caller).await?;
-    let (audit_before, maintenance) = (summary(&found), upkeep::sweep(gateway, applies).await?);
+    let (audit_before, maintenance) = (summary(&found), sweep::once(gateway, applies).await?);
     if applies {
         found = findings(gateway, caller).await?;
     }
@@ -74,9 +76,9 @@ pub async fn maintain(
 
 async fn findings(gateway: &Gateway, caller: &Caller) -> Result<Vec<Finding>, Error> {
     let (now, patterns, mut findings) = (clock::now(), caller.sessions(), Vec::new());
-    let first = Some(Window::new(MAX_LEDGER_PAGE, None)?);
+    let first = Some(Window::new(MAX_RECORDS_PER_PAGE, None)?);
     let after = |cursor: Option<String>| {
-        cursor.map(|cursor| Window::new(MAX_LEDGER_PAGE, Some(&cursor))).transpose()
+        cursor.map(|cursor| Window::new(MAX_RECORDS_PER_PAGE, Some(&cursor))).transpose()
     };
     let mut next = first;
     while let Some(window) = next {

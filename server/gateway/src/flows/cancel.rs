@@ -10,10 +10,10 @@ use headway_model::wire::methods::{
 use headway_store::{Tx, TxResult};
 use tokio::time::{sleep, timeout};
 
-use super::{MAX_NAME_BYTES, Reach, check_lengths, ledger};
+use super::{MAX_NAME_BYTES, Visible, changes, check_lengths};
 use crate::Gateway;
 use crate::access::Caller;
-use crate::relayed::Relayed;
+use crate::events::PeerMessage;
 
 /// How long a call waits for the gateway's own work to stop, and how often it looks.
 const STOP_TIME: Duration = Duration::from_secs(2);
@@ -24,11 +24,13 @@ pub async fn cancel_flow(
     caller: &Caller,
     params: CancelFlow,
 ) -> Result<CancelledFlow, Error> {
-    let (reach, id) =
-        (Reach::of(gateway, caller, params.session_key.as_deref()).await?, params.flow_id.clone());
+    let (visible, id) = (
+        Visible::of(gateway, caller, params.session_key.as_deref()).await?,
+        params.flow_id.clone(),
+    );
     let was_open = gateway.write(move |gateway, tx| {
         Box::pin(async move {
-            let Some(flow) = reach.flow(tx.flow(&id).await?) else { return Ok(None) };
+            let Some(flow) = visible.flow(tx.flow(&id).await?) else { return Ok(None) };
             let was_open = !flow.is_terminal();
             cancel_within(&gateway, tx, flow).await.map(|()| Some(was_open))
         })
@@ -61,10 +63,10 @@ pub async fn cancel_task(
     CancelTask { task_id, reason }: CancelTask,
 ) -> Result<CancelledTask, Error> {
     check_lengths(MAX_NAME_BYTES, [("reason", reason.as_ref())])?;
-    let reach = Reach::AllOf(caller.clone());
+    let visible = Visible::AllOf(caller.clone());
     let before = gateway.write(move |gateway, tx| {
         Box::pin(async move {
-            let Some(task) = reach.task(tx.task(&task_id).await?) else { return Ok(None) };
+            let Some(task) = visible.task(tx.task(&task_id).await?) else { return Ok(None) };
             ask_to_stop(&gateway, tx, &task, reason).await.map(|()| Some(task))
         })
     });
@@ -96,10 +98,10 @@ pub async fn cancel_task(
 /// Stamps the intent and asks every active child to stop, in one commit.
 pub async fn cancel_within(gateway: &Gateway, tx: &mut Tx, mut flow: Flow) -> TxResult<()> {
     if flow.request_cancel(tx.now) {
-        ledger::save_flow(gateway, tx, &flow);
+        changes::save_flow(gateway, tx, &flow);
     }
     if flow.is_cancelling() {
-        ledger::complete_cancel(gateway, tx, &mut flow).await?;
+        changes::complete_cancel(gateway, tx, &mut flow).await?;
         for child in tx.children(&flow.flow_id).await? {
             ask_to_stop(gateway, tx, &child, None).await?;
         }
@@ -119,9 +121,9 @@ async fn ask_to_stop(
         task.progress_summary =
             reason.map(|reason| format!("Cancel requested: {reason}")).or(task.progress_summary);
         let (gateway, id) =
-            (gateway.clone(), ledger::save_task(gateway, tx, before, task).await?.task_id);
-        gateway.relay(tx, || Relayed::StopTask(id.clone()));
-        tx.after_commit(move || gateway.hosted.stop(&id));
+            (gateway.clone(), changes::save_task(gateway, tx, before, task).await?.task_id);
+        gateway.relay(tx, || PeerMessage::StopTask(id.clone()));
+        tx.after_commit(move || gateway.running_tasks.stop(&id));
     }
     Ok(())
 }

@@ -31,11 +31,11 @@ pub fn save_flow(gateway: &Gateway, tx: &mut Tx, flow: &Flow) {
     announce_flow(gateway, tx, flow);
     if flow.is_pipeline() && (flow.status == FlowStatus::Queued || flow.is_terminal()) {
         let gateway = gateway.clone();
-        tx.after_commit(move || gateway.pipeline_alarm.ring_by(0));
+        tx.after_commit(move || gateway.pipeline_timer.fire_by(0));
     }
     if let Some(wake_at) = wake_at {
         let gateway = gateway.clone();
-        tx.after_commit(move || gateway.wake_alarm.ring_by(wake_at));
+        tx.after_commit(move || gateway.flow_timer.fire_by(wake_at));
     }
 }
 
@@ -64,10 +64,10 @@ pub fn host_task<Work: Future<Output = ()> + Send + 'static>(
     let (task, gateway) = (add_task(gateway, tx, task), gateway.clone());
     let id = task.task_id.clone();
     tx.after_commit(move || {
-        let work = work(gateway.clone(), id.clone(), gateway.hosted.add(&id));
+        let work = work(gateway.clone(), id.clone(), gateway.running_tasks.add(&id));
         gateway.clone().spawn(async move {
             work.await;
-            gateway.hosted.remove(&id);
+            gateway.running_tasks.remove(&id);
         });
     });
     task

@@ -6,9 +6,11 @@ use headway_model::text::check_filled;
 use headway_model::wire::Error;
 use headway_store::Tx;
 
-use super::{MAX_TEXT_BYTES, ledger};
+use super::{MAX_TEXT_BYTES, changes};
 use crate::Gateway;
-use crate::process::{self, Ending, Finished, Terms};
+use crate::runtime::process::{
+    Ending, Finished, RunOptions, {self},
+};
 
 const MAX_RESULT_BYTES: usize = 16 << 10;
 
@@ -23,12 +25,17 @@ pub(super) fn start(
     argv: Vec<String>,
     timeout: Option<Millis>,
 ) -> Result<Task, Error> {
-    gateway.hosted.check_room()?;
-    Ok(ledger::host_task(gateway, tx, task, async move |gateway, task_id, stop| {
+    gateway.running_tasks.check_room()?;
+    Ok(changes::host_task(gateway, tx, task, async move |gateway, task_id, stop| {
         let mut command = process::command(&gateway.config, &argv[0]);
-        let terms = Terms { timeout, max_stdout_bytes: MAX_RESULT_BYTES, stop, ..Terms::default() };
+        let options = RunOptions {
+            timeout,
+            max_stdout_bytes: MAX_RESULT_BYTES,
+            stop,
+            ..RunOptions::default()
+        };
         let report =
-            match process::run(command.args(&argv[1..]).env("HEADWAY_TASK_ID", &task_id), terms)
+            match process::run(command.args(&argv[1..]).env("HEADWAY_TASK_ID", &task_id), options)
                 .await
             {
                 Ok(finished) => report(&finished),
@@ -37,7 +44,7 @@ pub(super) fn start(
                     format!("Cannot run {}: {error}", argv[0]),
                 ),
             };
-        _ = ledger::settle_task(&gateway, &task_id, report).await;
+        _ = changes::settle_task(&gateway, &task_id, report).await;
     }))
 }
 

@@ -6,7 +6,7 @@ use headway_model::wire::methods::*;
 use headway_model::wire::{Code, Error, json};
 use headway_store::{RequestKey, Tx, TxResult};
 
-use super::{MAX_NAME_BYTES, MAX_TEXT_BYTES, Reach, check_lengths, ledger, owner_key};
+use super::{MAX_NAME_BYTES, MAX_TEXT_BYTES, Visible, changes, check_lengths, owner_key};
 use crate::Gateway;
 use crate::access::Caller;
 
@@ -58,14 +58,14 @@ pub async fn create(
                     state_json: params.state_json,
                     requester_origin: params.requester_origin,
                     ..Flow::new(
-                        ledger::new_id(),
+                        changes::new_id(),
                         owner,
                         Some(params.controller_id),
                         params.goal,
                         tx.now,
                     )
                 };
-                ledger::add_flow(&gateway, tx, &flow);
+                changes::add_flow(&gateway, tx, &flow);
                 tx.note_call(&request, &flow.flow_id, false);
                 Ok(CreatedFlow { flow })
             })
@@ -170,7 +170,7 @@ pub async fn signal(
                 if let Some(first) = tx.first_call(&request).await? {
                     return Ok(Signalled { accepted: true, woke: first.has_woken, flow: tx.flow(&first.subject_id).await? });
                 }
-                let Some(mut flow) = Reach::Owner(owner).flow(tx.flow(&params.flow_id).await?) else {
+                let Some(mut flow) = Visible::Owner(owner).flow(tx.flow(&params.flow_id).await?) else {
                     return Ok(Signalled { accepted: false, woke: false, flow: None });
                 };
                 let is_awaited = matches!(flow.armed_wait(), Some(Wait::Event { name, .. }) if name == params.name);
@@ -179,7 +179,7 @@ pub async fn signal(
                 let mut woke = false;
                 if accepted {
                     tx.add_signal(&flow.flow_id, &params.name, params.payload.as_ref());
-                    woke = is_awaited && ledger::wake_if_met(&gateway, tx, &mut flow).await?;
+                    woke = is_awaited && changes::wake_if_met(&gateway, tx, &mut flow).await?;
                     tx.note_call(&request, &flow.flow_id, woke);
                 }
                 Ok(Signalled { accepted, woke, flow: Some(flow) })
@@ -204,7 +204,7 @@ async fn apply(
     transition: Transition,
     patch: Patch,
 ) -> Result<Transitioned, Error> {
-    let reach = Reach::of(gateway, caller, Some(&session_key)).await?;
+    let visible = Visible::of(gateway, caller, Some(&session_key)).await?;
     Error::check_range("expectedRevision", expected_revision, 0..=i64::MAX)?;
     check_value("stateJson", patch.state_json.as_ref())?;
     check_lengths(
@@ -215,7 +215,7 @@ async fn apply(
         |code, current| Transitioned { applied: false, flow: None, code: Some(code), current };
     let outcome = gateway.write(move |gateway, tx| {
         Box::pin(async move {
-            let Some(mut flow) = reach.flow(tx.flow(&flow_id).await?) else {
+            let Some(mut flow) = visible.flow(tx.flow(&flow_id).await?) else {
                 return Ok(refused(Refusal::NotFound, None));
             };
             let applied = check_control(&flow, expected_revision)
@@ -224,9 +224,9 @@ async fn apply(
                 return Ok(refused(code, Some(flow)));
             }
             check_awaited_tasks(tx, &flow).await?;
-            ledger::save_flow(&gateway, tx, &flow);
+            changes::save_flow(&gateway, tx, &flow);
             if flow.armed_wait().is_some() {
-                ledger::wake_if_met(&gateway, tx, &mut flow.clone()).await?;
+                changes::wake_if_met(&gateway, tx, &mut flow.clone()).await?;
             }
             Ok(Transitioned { applied: true, flow: Some(flow), code: None, current: None })
         })

@@ -5,11 +5,11 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use headway_model::flow::{Backing, Task, WORKER_LEASE};
 use headway_model::wire::{Error, json};
-use headway_store::{ForeignLedger, Tx, TxResult, read_foreign};
+use headway_store::{OpenClawRecords, Tx, TxResult, read_openclaw};
 use serde::Serialize;
 
 use crate::Gateway;
-use crate::relayed::Relayed;
+use crate::events::PeerMessage;
 
 #[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -22,28 +22,32 @@ pub struct Imported {
 }
 
 pub async fn import(gateway: &Gateway, file: &Path, is_dry_run: bool) -> Result<Imported> {
-    let ledger = read_foreign(file).await?;
-    Ok(gateway.write(move |_, tx| Box::pin(add_missing(tx, ledger, is_dry_run))).await?)
+    let records = read_openclaw(file).await?;
+    Ok(gateway.write(move |_, tx| Box::pin(add_missing(tx, records, is_dry_run))).await?)
 }
 
 /// Marks a source as taken over, so that it is not read again.
 pub fn retire(file: &Path) -> Result<()> {
-    for (path, _) in ForeignLedger::files(file) {
+    for (path, _) in OpenClawRecords::files(file) {
         std::fs::rename(&path, path.with_added_extension("migrated"))
             .with_context(|| format!("cannot rename {}", path.display()))?;
     }
     Ok(())
 }
 
-async fn add_missing(tx: &mut Tx, ledger: ForeignLedger, is_dry_run: bool) -> TxResult<Imported> {
+async fn add_missing(
+    tx: &mut Tx,
+    records: OpenClawRecords,
+    is_dry_run: bool,
+) -> TxResult<Imported> {
     let differs =
         |kind, id: &str| Error::invalid(format!("the {kind} {id} is here already, and differs"));
     let stray = |id| format!("skipped the delivery row of {id}, which names no task");
     let mut imported = Imported {
-        warnings: ledger.stray_deliveries.iter().map(stray).collect(),
+        warnings: records.stray_deliveries.iter().map(stray).collect(),
         ..Imported::default()
     };
-    for flow in ledger.flows {
+    for flow in records.flows {
         match tx.flow(&flow.flow_id).await? {
             Some(known) if known == flow => imported.skipped += 1,
             Some(_) => Err(differs("flow", &flow.flow_id))?,
@@ -56,7 +60,7 @@ async fn add_missing(tx: &mut Tx, ledger: ForeignLedger, is_dry_run: bool) -> Tx
             }
         }
     }
-    for task in ledger.tasks {
+    for task in records.tasks {
         match tx.task(&task.task_id).await? {
             Some(known) if Task { backing: task.backing, ..known.clone() } == task => {
                 imported.skipped += 1
@@ -72,7 +76,7 @@ async fn add_missing(tx: &mut Tx, ledger: ForeignLedger, is_dry_run: bool) -> Tx
     }
     if !is_dry_run && imported.flows + imported.tasks > 0 {
         // A gateway may be running beside this command, and its readers have missed all of this.
-        tx.relay(json::encode(&Relayed::Gap));
+        tx.relay(json::encode(&PeerMessage::Gap));
     }
     Ok(imported)
 }

@@ -1,18 +1,18 @@
 //! Task Flow: the methods of controllers and workers, and what keeps their records true.
-//! Every change goes through `ledger`, which stores and announces it and draws its consequences.
+//! Every change goes through `changes`, which stores and announces it and draws its consequences.
 
+pub mod agent_tasks;
 pub mod audit;
 pub mod cancel;
-pub mod children;
+pub mod changes;
 pub mod commands;
 pub mod control;
 pub mod import;
-pub mod ledger;
 pub mod notices;
 pub mod queries;
-pub mod run_tasks;
+pub mod sweep;
+pub mod tasks;
 pub mod timers;
-pub mod upkeep;
 
 use headway_model::flow::{Flow, Task};
 use headway_model::text::check_length;
@@ -27,12 +27,12 @@ const MAX_TEXT_BYTES: usize = 256 << 10;
 
 /// The owners whose flows and tasks a call can see. Any other's are as good as missing.
 #[derive(Clone)]
-enum Reach {
+enum Visible {
     Owner(String),
     AllOf(Caller),
 }
 
-impl Reach {
+impl Visible {
     async fn of(
         gateway: &Gateway,
         caller: &Caller,

@@ -8,10 +8,11 @@ use headway_model::wire::methods::*;
 use headway_store::{Receipt, Tx, TxResult};
 use serde_json::Value;
 
-use super::{Reach, ledger, unknown_task};
+use super::{Visible, changes, unknown_task};
+use crate::Gateway;
 use crate::access::Caller;
+use crate::outbound::outbox;
 use crate::sessions::{Edit, from_gateway};
-use crate::{Gateway, outbox};
 
 const MAX_AT_ONCE: i64 = 10;
 
@@ -54,7 +55,7 @@ pub async fn settle(
     has_arrived: bool,
 ) -> TxResult<()> {
     let status = if has_arrived { DeliveryStatus::Delivered } else { DeliveryStatus::Failed };
-    ledger::edit_task(gateway, tx, task_id, |task| task.delivery_status = status).await.map(drop)
+    changes::edit_task(gateway, tx, task_id, |task| task.delivery_status = status).await.map(drop)
 }
 
 pub async fn set_policy(
@@ -62,11 +63,11 @@ pub async fn set_policy(
     caller: &Caller,
     params: SetTaskNotify,
 ) -> Result<TaskRecord, Error> {
-    let reach = Reach::AllOf(caller.clone());
+    let visible = Visible::AllOf(caller.clone());
     gateway
         .write(move |gateway, tx| {
             Box::pin(async move {
-                let before = reach
+                let before = visible
                     .task(tx.task(&params.task_id).await?)
                     .ok_or_else(|| unknown_task(&params.task_id))?;
                 let mut task = Task { notify_policy: params.notify_policy, ..before.clone() };
@@ -76,7 +77,7 @@ pub async fn set_policy(
                 {
                     task.delivery_status = DeliveryStatus::Pending;
                 }
-                Ok(TaskRecord { task: ledger::save_task(&gateway, tx, &before, task).await? })
+                Ok(TaskRecord { task: changes::save_task(&gateway, tx, &before, task).await? })
             })
         })
         .await
@@ -105,13 +106,13 @@ async fn resolve_all(
     is_retry: bool,
 ) -> Result<DeliveryResults, Error> {
     Error::check_range("the length of taskIds", ids.len() as i64, 1..=MAX_AT_ONCE)?;
-    let reach = Reach::AllOf(caller.clone());
+    let visible = Visible::AllOf(caller.clone());
     gateway
         .write(move |gateway, tx| {
             Box::pin(async move {
                 let mut results = Vec::new();
                 for task_id in ids {
-                    let reason = match reach.task(tx.task(&task_id).await?) {
+                    let reason = match visible.task(tx.task(&task_id).await?) {
                         None => Some("There is no such task."),
                         Some(task) if !task.has_blocked_delivery() => {
                             Some("Its delivery is not blocked.")
@@ -145,7 +146,7 @@ async fn resolve(
             return Ok(Some("The requester's session does not exist."));
         }
     }
-    ledger::save_task(gateway, tx, before, task).await.map(|_| None)
+    changes::save_task(gateway, tx, before, task).await.map(|_| None)
 }
 
 /// False if there is no such session. An agent's main session is there for the asking.

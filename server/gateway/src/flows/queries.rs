@@ -8,7 +8,7 @@ use headway_model::wire::Error;
 use headway_model::wire::methods::*;
 use headway_store::{FlowFilter, TaskFilter, TaskSort, Window};
 
-use super::{Reach, owner_key, unknown_task};
+use super::{Visible, owner_key, unknown_task};
 use crate::Gateway;
 use crate::access::Caller;
 
@@ -19,8 +19,8 @@ pub async fn get_flow(
     caller: &Caller,
     params: GetFlow,
 ) -> Result<FoundFlow, Error> {
-    let reach = Reach::of(gateway, caller, params.session_key.as_deref()).await?;
-    let flow = reach.flow(gateway.store.flow(&params.flow_id).await?);
+    let visible = Visible::of(gateway, caller, params.session_key.as_deref()).await?;
+    let flow = visible.flow(gateway.store.flow(&params.flow_id).await?);
     Ok(match with_tasks(gateway, Vec::from_iter(flow)).await?.pop() {
         Some(FlowEntry { flow, tasks, task_summary }) => {
             FoundFlow { flow: Some(flow), tasks: Some(tasks), task_summary: Some(task_summary) }
@@ -78,7 +78,7 @@ pub async fn get_task(
     caller: &Caller,
     GetTask { task_id }: GetTask,
 ) -> Result<FoundTask, Error> {
-    let task = Reach::AllOf(caller.clone()).task(gateway.store.task(&task_id).await?);
+    let task = Visible::AllOf(caller.clone()).task(gateway.store.task(&task_id).await?);
     Ok(FoundTask { task: ListedTask::in_full(&task.ok_or_else(|| unknown_task(&task_id))?) })
 }
 
@@ -163,7 +163,7 @@ async fn look_up_flow(
     caller: &Caller,
     lookup: &str,
 ) -> Result<Option<Flow>, Error> {
-    let mut found = Reach::AllOf(caller.clone()).flow(gateway.store.flow(lookup).await?);
+    let mut found = Visible::AllOf(caller.clone()).flow(gateway.store.flow(lookup).await?);
     let owner = as_session_key(gateway, lookup);
     for only_open in [true, false] {
         if found.is_none() {
@@ -185,7 +185,7 @@ async fn look_up_task(
     caller: &Caller,
     lookup: &str,
 ) -> Result<Option<Task>, Error> {
-    let mut found = Reach::AllOf(caller.clone()).task(gateway.store.task(lookup).await?);
+    let mut found = Visible::AllOf(caller.clone()).task(gateway.store.task(lookup).await?);
     let (visible, key) = (
         TaskFilter { patterns: caller.sessions(), ..TaskFilter::default() },
         as_session_key(gateway, lookup),
@@ -226,7 +226,7 @@ async fn optional_owner(
 
 fn window(limit: Option<i64>, cursor: Option<String>) -> Result<Window, Error> {
     Window::new(
-        Error::check_range("limit", limit.unwrap_or(USUAL_PAGE), 1..=MAX_LEDGER_PAGE)?,
+        Error::check_range("limit", limit.unwrap_or(USUAL_PAGE), 1..=MAX_RECORDS_PER_PAGE)?,
         cursor.as_deref(),
     )
 }

@@ -5,11 +5,11 @@ use std::time::Duration;
 use headway_model::flow::{Task, WORKER_LEASE};
 use headway_model::wire::Error;
 use headway_model::wire::methods::{Swept, SweptFlows, SweptTasks};
-use headway_store::{Chore, Tx, TxResult};
+use headway_store::{SweepRule, Tx, TxResult};
 use headway_system::clock;
 use tokio::time::sleep;
 
-use super::ledger;
+use super::changes;
 use crate::Gateway;
 
 const FIRST_SWEEP: Duration = Duration::from_secs(5);
@@ -21,24 +21,24 @@ pub async fn run(gateway: Gateway) {
     sleep(FIRST_SWEEP).await;
     loop {
         // The store has logged the cause, and the next sweep finds the same work.
-        _ = sweep(&gateway, true).await;
+        _ = once(&gateway, true).await;
         sleep(SWEEP_INTERVAL).await;
     }
 }
 
 /// Counts what is due, and deals with it if `applies`.
-pub async fn sweep(gateway: &Gateway, applies: bool) -> Result<Swept, Error> {
-    let count = async |chore| carry_out(gateway, chore, applies).await;
+pub async fn once(gateway: &Gateway, applies: bool) -> Result<Swept, Error> {
+    let count = async |rule| carry_out(gateway, rule, applies).await;
     let tasks = SweptTasks {
         // A worker cannot report to a gateway that is not running, so only a running one judges it.
-        reconciled: if gateway.is_serving { count(Chore::LoseTasks).await? } else { 0 },
+        reconciled: if gateway.is_serving { count(SweepRule::LoseTasks).await? } else { 0 },
         recovered: 0,
-        cleanup_stamped: count(Chore::StampCleanup).await?,
-        pruned: count(Chore::DeleteTasks).await?,
+        cleanup_stamped: count(SweepRule::StampCleanup).await?,
+        pruned: count(SweepRule::DeleteTasks).await?,
     };
     let task_flows = SweptFlows {
-        reconciled: count(Chore::CompleteCancels).await? + count(Chore::LoseFlows).await?,
-        pruned: count(Chore::DeleteFlows).await?,
+        reconciled: count(SweepRule::CompleteCancels).await? + count(SweepRule::LoseFlows).await?,
+        pruned: count(SweepRule::DeleteFlows).await?,
     };
     Ok(Swept { tasks, task_flows, sessions: Default::default() })
 }
@@ -47,8 +47,8 @@ pub async fn renew_worker_leases(gateway: &Gateway) -> Result<(), Error> {
     gateway.write_plainly(|tx| tx.renew_worker_leases(tx.now + WORKER_LEASE)).await
 }
 
-async fn carry_out(gateway: &Gateway, chore: Chore, applies: bool) -> Result<usize, Error> {
-    let due = gateway.store.due_for(chore, clock::now()).await?;
+async fn carry_out(gateway: &Gateway, rule: SweepRule, applies: bool) -> Result<usize, Error> {
+    let due = gateway.store.due_for(rule, clock::now()).await?;
     if !applies {
         return Ok(due.len());
     }
@@ -57,9 +57,9 @@ async fn carry_out(gateway: &Gateway, chore: Chore, applies: bool) -> Result<usi
         let done = gateway.write(move |gateway, tx| {
             Box::pin(async move {
                 let mut done = 0;
-                for (id, owner_key) in tx.still_due_for(chore, ids).await? {
+                for (id, owner_key) in tx.still_due_for(rule, ids).await? {
                     // A record that cannot be read is the audit's to report.
-                    done += deal_with(&gateway, tx, chore, id, &owner_key)
+                    done += deal_with(&gateway, tx, rule, id, &owner_key)
                         .await
                         .map(|()| 1)
                         .or_else(|error| error.unless_refusal(0))?;
@@ -75,20 +75,22 @@ async fn carry_out(gateway: &Gateway, chore: Chore, applies: bool) -> Result<usi
 async fn deal_with(
     gateway: &Gateway,
     tx: &mut Tx,
-    chore: Chore,
+    rule: SweepRule,
     id: String,
     owner_key: &str,
 ) -> TxResult<()> {
-    match chore {
-        Chore::LoseTasks => abandon(gateway, tx, &id).await?,
-        Chore::StampCleanup => _ = ledger::edit_task(gateway, tx, &id, Task::stamp_cleanup).await?,
-        Chore::DeleteTasks => ledger::delete_task(gateway, tx, id, owner_key),
-        Chore::DeleteFlows => ledger::delete_flow(gateway, tx, id, owner_key),
-        Chore::CompleteCancels | Chore::LoseFlows => {
+    match rule {
+        SweepRule::LoseTasks => abandon(gateway, tx, &id).await?,
+        SweepRule::StampCleanup => {
+            _ = changes::edit_task(gateway, tx, &id, Task::stamp_cleanup).await?
+        }
+        SweepRule::DeleteTasks => changes::delete_task(gateway, tx, id, owner_key),
+        SweepRule::DeleteFlows => changes::delete_flow(gateway, tx, id, owner_key),
+        SweepRule::CompleteCancels | SweepRule::LoseFlows => {
             let Some(mut flow) = tx.flow(&id).await? else { return Ok(()) };
-            ledger::complete_cancel(gateway, tx, &mut flow).await?;
-            if chore == Chore::LoseFlows && flow.lose_blocker(tx.now) {
-                ledger::save_flow(gateway, tx, &flow);
+            changes::complete_cancel(gateway, tx, &mut flow).await?;
+            if rule == SweepRule::LoseFlows && flow.lose_blocker(tx.now) {
+                changes::save_flow(gateway, tx, &flow);
             }
         }
     }
@@ -97,5 +99,5 @@ async fn deal_with(
 
 pub async fn abandon(gateway: &Gateway, tx: &mut Tx, id: &str) -> TxResult<()> {
     let now = tx.now;
-    ledger::edit_task(gateway, tx, id, |task| _ = task.abandon(now)).await.map(drop)
+    changes::edit_task(gateway, tx, id, |task| _ = task.abandon(now)).await.map(drop)
 }

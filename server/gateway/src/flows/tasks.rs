@@ -9,7 +9,8 @@ use headway_model::wire::methods::*;
 use headway_store::{RequestKey, Tx, TxResult};
 
 use super::{
-    MAX_NAME_BYTES, MAX_TEXT_BYTES, Reach, check_lengths, commands, control, ledger, unknown_task,
+    MAX_NAME_BYTES, MAX_TEXT_BYTES, Visible, changes, check_lengths, commands, control,
+    unknown_task,
 };
 use crate::Gateway;
 use crate::access::Caller;
@@ -35,7 +36,7 @@ pub async fn run_task(
                     .as_ref()
                     .and_then(|task| task.parent_flow_id.as_ref())
                     .unwrap_or(&flow_id);
-                let flow = Reach::Owner(owner.display_key()).flow(tx.flow(flow_id).await?);
+                let flow = Visible::Owner(owner.display_key()).flow(tx.flow(flow_id).await?);
                 let outcome = match (earlier, &flow) {
                     (Some(task), _) => Ok(task),
                     (None, None) => Err(Refusal::NotFound),
@@ -101,21 +102,21 @@ pub async fn report(
         ("error", error.as_ref()),
     ];
     check_lengths(MAX_TEXT_BYTES, texts)?;
-    let (reach, report) = (
-        Reach::AllOf(caller.clone()),
+    let (visible, report) = (
+        Visible::AllOf(caller.clone()),
         TaskReport { status, progress_summary, terminal_summary, terminal_outcome, error },
     );
     gateway
         .write(move |gateway, tx| {
             Box::pin(async move {
                 let before =
-                    reach.task(tx.task(&task_id).await?).ok_or_else(|| unknown_task(&task_id))?;
+                    visible.task(tx.task(&task_id).await?).ok_or_else(|| unknown_task(&task_id))?;
                 let mut task = before.clone();
                 // Only the gateway knows how its own work ends.
                 let is_allowed =
                     task.backing.host.is_none() || status.is_none_or(TaskStatus::is_active);
                 let applied = is_allowed && task.report(report, tx.now);
-                let task = ledger::save_task(&gateway, tx, &before, task).await?;
+                let task = changes::save_task(&gateway, tx, &before, task).await?;
                 Ok(ReportedTask {
                     applied,
                     cancel_requested: task.backing.is_cancel_requested,
@@ -156,7 +157,7 @@ pub fn requested_by(
         agent_id: Some(owner.agent_id().to_owned()),
         requester_agent_id: Some(owner.agent_id().to_owned()),
         last_event_at: Some(now),
-        ..Task::new(ledger::new_id(), runtime, owner.display_key(), description, now)
+        ..Task::new(changes::new_id(), runtime, owner.display_key(), description, now)
     }
 }
 
@@ -227,5 +228,5 @@ async fn start(
     if params.status == Some(ActiveStatus::Running) {
         task.report(TaskReport::of(TaskStatus::Running), tx.now);
     }
-    Ok(ledger::add_task(gateway, tx, task))
+    Ok(changes::add_task(gateway, tx, task))
 }

@@ -4,7 +4,7 @@ use headway_model::SECOND;
 use headway_model::wire::Error;
 use headway_system::clock;
 
-use super::ledger;
+use super::changes;
 use crate::Gateway;
 
 const WAKES_AT_ONCE: i64 = 128;
@@ -12,11 +12,11 @@ const WAKES_AT_ONCE: i64 = 128;
 pub async fn run(gateway: Gateway) {
     loop {
         // Another process may have stored a timer: an import, or another gateway.
-        gateway.wake_alarm.rung(SECOND).await;
+        gateway.flow_timer.fired(SECOND).await;
         if let Ok(Some(next)) = gateway.store.next_wake().await
             && (next > clock::now() || wake_due(&gateway).await.is_ok())
         {
-            gateway.wake_alarm.ring_by(next);
+            gateway.flow_timer.fire_by(next);
         }
     }
 }
@@ -29,7 +29,7 @@ async fn wake_due(gateway: &Gateway) -> Result<(), Error> {
                     let mut flow =
                         tx.flow(&id).await.or_else(|error| error.unless_refusal(None))?;
                     if let Some(flow) = &mut flow
-                        && ledger::wake_if_met(&gateway, tx, flow).await?
+                        && changes::wake_if_met(&gateway, tx, flow).await?
                     {
                         continue;
                     }

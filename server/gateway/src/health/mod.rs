@@ -10,7 +10,7 @@ use headway_store::SessionFilter;
 use headway_system::clock;
 
 use crate::access::Caller;
-use crate::metrics::sample;
+use crate::runtime::metrics::sample;
 use crate::{Gateway, channels};
 
 pub(crate) async fn get(gateway: &Gateway, caller: &Caller, _: GetHealth) -> Result<Health, Error> {
@@ -18,7 +18,7 @@ pub(crate) async fn get(gateway: &Gateway, caller: &Caller, _: GetHealth) -> Res
     let count = session_count(gateway, caller).await?;
     Ok(Health {
         sessions: Some(SessionCount { count }),
-        channels: channels::trouble::health(
+        channels: channels::last_error::health(
             gateway,
             caller.require(Scope::Read).is_ok() && caller.sessions().is_none(),
         )

@@ -7,9 +7,13 @@ use headway_model::wire::methods::AuditTasks;
 use headway_system::state_dir::StateDir;
 use serde::Serialize;
 
+use crate::channels;
 use crate::config::{Config, ModelName};
-use crate::flows::import::{self, Imported};
-use crate::{Offline, channels, outbound};
+use crate::flows::import::{
+    Imported, {self},
+};
+use crate::ops::Offline;
+use crate::outbound::http_client;
 
 /// Where OpenClaw's older releases kept flows and tasks, under the state directory.
 const SIDECARS: [&str; 2] = ["flows/registry.sqlite", "tasks/runs.sqlite"];
@@ -50,7 +54,7 @@ impl Examination<'_> {
         let mut checks = vec![Check::of(
             "config",
             described,
-            "Correct the file; docs/configuration.md lists every key.",
+            "Correct the file; docs/reference/configuration.md lists every key.",
         )];
         let config = self.config.unwrap_or_else(|_| Config::usual());
         checks.extend(agents(&config).await);
@@ -120,11 +124,11 @@ async fn agents(config: &Config) -> Vec<Check> {
 }
 
 async fn probe(config: &Config, name: &ModelName) -> Result<String, String> {
-    let request = config.provider_of(name).endpoint().list_models(outbound::client()?);
+    let request = config.provider_of(name).endpoint().list_models(http_client::client()?);
     match request
         .send()
         .await
-        .map_err(|error| format!("its server cannot be reached: {}", outbound::cause(error)))?
+        .map_err(|error| format!("its server cannot be reached: {}", http_client::cause(error)))?
         .status()
     {
         status if status.is_server_error() || [401, 403].contains(&status.as_u16()) => {
@@ -136,17 +140,19 @@ async fn probe(config: &Config, name: &ModelName) -> Result<String, String> {
 }
 
 async fn chat_channels(offline: &Offline) -> Vec<Check> {
-    let (mut checks, mut health) =
-        (Vec::new(), channels::trouble::health(&offline.gateway, true).await.unwrap_or_default());
+    let (mut checks, mut health) = (
+        Vec::new(),
+        channels::last_error::health(&offline.gateway, true).await.unwrap_or_default(),
+    );
     for (channel, settings) in &offline.gateway.config.channels {
-        let (name, trouble) = (
+        let (name, error) = (
             format!("channel {channel}"),
             health.remove(channel.as_str()).and_then(|health| health.last_error),
         );
-        checks.push(match (channels::probe(*channel, settings).await, trouble) {
-            (Ok(_), Some(trouble)) => Check::warn(
+        checks.push(match (channels::probe(*channel, settings).await, error) {
+            (Ok(_), Some(error)) => Check::warn(
                 &name,
-                format!("at the last call, {trouble}"),
+                format!("at the last call, {error}"),
                 "Check the chat's id, and that the bot is a member of it.",
             ),
             (outcome, _) => Check::of(

@@ -9,9 +9,11 @@ use headway_system::state_dir::StateDir;
 
 use crate::Gateway;
 use crate::access::Caller;
+use crate::api::rpc::{
+    Served, {self},
+};
 use crate::config::Config;
-use crate::rpc::{self, Served};
-use crate::turns::Turns;
+use crate::runtime::live_turns::LiveTurns;
 
 pub struct Offline {
     pub(crate) gateway: Gateway,
@@ -42,7 +44,7 @@ impl Offline {
         state_dir.create()?;
         let store = Store::open(Database::locate(state_dir, database_url)?.unhurried()).await?;
         Ok(Self {
-            gateway: Gateway::new(config, store, Turns::new().0, state_dir.path(), false),
+            gateway: Gateway::new(config, store, LiveTurns::new().0, state_dir.path(), false),
             _state_lock: None,
         })
     }

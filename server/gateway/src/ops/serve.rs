@@ -14,12 +14,16 @@ use headway_system::clock;
 use headway_system::state_dir::StateDir;
 use tokio::net::TcpListener;
 
-use crate::access::{self, Doorman};
+use crate::access::{
+    Authenticator, {self},
+};
+use crate::api::http::{
+    Site, {self},
+};
 use crate::config::Config;
 use crate::events::Announcement;
-use crate::flows::{timers, upkeep};
-use crate::http::{self, Site};
-use crate::turns::Turns;
+use crate::flows::{sweep, timers};
+use crate::runtime::live_turns::LiveTurns;
 use crate::{Gateway, agent, channels, cluster, pipelines, runs, schedules};
 
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(3);
@@ -55,12 +59,12 @@ impl Server {
             }
             _ => anyhow!("cannot listen on {address}: {error}"),
         })?;
-        let (turns, turn_starts) = Turns::new();
+        let (turns, turn_starts) = LiveTurns::new();
         let gateway =
             Gateway::new(config, Store::open(database).await?, turns, state_dir.path(), true);
         let recovered = async {
             cluster::join(&gateway).await?;
-            upkeep::renew_worker_leases(&gateway).await
+            sweep::renew_worker_leases(&gateway).await
         };
         recovered.await.context("cannot end the work that was cut off")?;
         gateway.spawn(agent::host(gateway.clone(), turn_starts));
@@ -75,8 +79,8 @@ impl Server {
             }
         };
         let owner_token = owner_token.unwrap_or_else(|| kept_token.clone());
-        let doorman = Doorman::new(gateway.clone(), [&owner_token, &kept_token]);
-        let site = Site::new(gateway, doorman, listener.local_addr()?);
+        let authenticator = Authenticator::new(gateway.clone(), [&owner_token, &kept_token]);
+        let site = Site::new(gateway, authenticator, listener.local_addr()?);
         state_dir.save_gateway_url(&site.url())?;
         Ok(Self { site, listener, owner_token, _state_lock: state_lock })
     }
@@ -94,16 +98,16 @@ impl Server {
         let gateway = self.site.gateway.clone();
         gateway.spawn(runs::expire_leases(gateway.clone()));
         gateway.spawn(timers::run(gateway.clone()));
-        gateway.spawn(cluster::lead(gateway.clone(), duties));
-        gateway.spawn(pipelines::tend(gateway.clone()));
+        gateway.spawn(cluster::lead(gateway.clone(), leader_work));
+        gateway.spawn(pipelines::recover_stalled(gateway.clone()));
         gateway.spawn(checkpoint(gateway.clone()));
         gateway.spawn(tick(gateway.clone()));
         gateway.spawn(http::listen(gateway.clone(), self.listener, http::router(self.site, pages)));
 
         stop.await;
         gateway.stopping.cancel();
-        gateway.tasks.close();
-        _ = tokio::time::timeout(SHUTDOWN_GRACE, gateway.tasks.wait()).await;
+        gateway.background.close();
+        _ = tokio::time::timeout(SHUTDOWN_GRACE, gateway.background.wait()).await;
         // What is left undone here, the next start finishes.
         _ = cluster::leave(&gateway).await;
         gateway.store.close().await.context("cannot close the database")
@@ -111,11 +115,11 @@ impl Server {
 }
 
 /// What only one gateway at a time may do.
-async fn duties(gateway: Gateway) {
+async fn leader_work(gateway: Gateway) {
     tokio::join!(
         channels::run(gateway.clone()),
         schedules::run(gateway.clone()),
-        upkeep::run(gateway)
+        sweep::run(gateway)
     );
 }
 

@@ -6,7 +6,9 @@ use headway_model::Millis;
 use headway_model::flow::TaskStatus;
 use headway_model::wire::json;
 use headway_pipeline_language::provenance::OnStale;
-use headway_pipeline_language::references::{self, Values};
+use headway_pipeline_language::references::{
+    Values, {self},
+};
 use headway_pipeline_language::stages::{Order, Stage};
 use headway_pipeline_language::{Action, Step, Workflow};
 use headway_store::Checkpoint;
@@ -19,7 +21,9 @@ use super::model_step;
 use crate::Gateway;
 use crate::config::Config;
 use crate::flows::commands;
-use crate::process::{self, Ending, Terms};
+use crate::runtime::process::{
+    Ending, RunOptions, {self},
+};
 
 pub struct Attempt {
     action: Action,
@@ -117,14 +121,14 @@ impl Attempt {
             &values.fill(script)?,
         );
         shell.envs(env).envs(self.own_env.clone()).current_dir(&folder);
-        let terms = Terms {
+        let options = RunOptions {
             input,
             timeout: self.timeout,
             max_stdout_bytes: config.pipelines.max_stdout_bytes,
             needs_whole_output: true,
             stop,
         };
-        let finished = process::run(&mut shell, terms)
+        let finished = process::run(&mut shell, options)
             .await
             .map_err(|error| format!("Cannot run it in {}: {error}", folder.display()))?;
         match finished.failure() {

@@ -15,7 +15,7 @@ use serde_json::json;
 use super::attempt::{Attempt, Failure};
 use super::{display, gate};
 use crate::Gateway;
-use crate::flows::{cancel, children, ledger};
+use crate::flows::{cancel, changes, tasks};
 
 const MAX_SUMMARY_BYTES: usize = 500;
 
@@ -40,7 +40,7 @@ impl<'t> Controller<'t> {
         if tx.flow(&flow.flow_id).await?.is_some() {
             return Ok(());
         }
-        ledger::add_flow(&gateway, tx, &flow);
+        changes::add_flow(&gateway, tx, &flow);
         let workflow = Workflow::read(&checkpoint.definition).0.into();
         let mut controller = Self { gateway, tx, checkpoint, flow, workflow, results: Vec::new() };
         controller.advance();
@@ -164,7 +164,7 @@ impl<'t> Controller<'t> {
             1 => self.step().id.clone(),
             attempt => format!("{} (attempt {attempt})", self.step().id),
         };
-        let task = children::requested_by(
+        let task = tasks::requested_by(
             &self.checkpoint.session,
             Runtime::Cli,
             self.step().id.clone(),
@@ -173,7 +173,7 @@ impl<'t> Controller<'t> {
             self.tx.now,
         );
         let flow_id = self.flow.flow_id.clone();
-        let task = ledger::host_task(
+        let task = changes::host_task(
             &self.gateway,
             self.tx,
             Task { label: Some(label), ..task },
@@ -245,7 +245,7 @@ impl<'t> Controller<'t> {
             state_json: None,
         };
         if self.flow.apply(self.flow.revision, transition, patch, self.tx.now).is_ok() {
-            ledger::save_flow(&self.gateway, self.tx, &self.flow);
+            changes::save_flow(&self.gateway, self.tx, &self.flow);
         }
     }
 
@@ -281,7 +281,7 @@ impl<'t> Controller<'t> {
         self.tx.save_checkpoint(&self.checkpoint);
         if !self.checkpoint.is_open() {
             let gateway = self.gateway.clone();
-            self.tx.after_commit(move || gateway.schedule_alarm.ring_by(0));
+            self.tx.after_commit(move || gateway.schedule_timer.fire_by(0));
         }
         display::show(
             &self.gateway,
@@ -317,7 +317,8 @@ async fn settle(
     };
     // A task that was given up for lost no longer speaks for its step.
     let (now, mut is_current) = (tx.now, false);
-    ledger::edit_task(&gateway, tx, &task_id, |task| is_current = task.report(report, now)).await?;
+    changes::edit_task(&gateway, tx, &task_id, |task| is_current = task.report(report, now))
+        .await?;
     match Controller::load(gateway, tx, &flow_id).await? {
         Some(controller) if is_current => controller.finish_attempt(outcome).await,
         _ => Ok(()),

@@ -26,7 +26,7 @@ use tokio::time::sleep;
 use self::controller::Controller;
 use crate::Gateway;
 use crate::access::Caller;
-use crate::flows::ledger;
+use crate::flows::changes;
 
 const MAX_NAME_BYTES: usize = 200;
 /// The run may go on in another gateway, so a caller that waits asks the store, ever less often.
@@ -55,7 +55,7 @@ pub(crate) async fn run(
         None => None,
     };
     let launch = Launch {
-        flow_id: ledger::new_id(),
+        flow_id: changes::new_id(),
         args: params.args.unwrap_or_default(),
         session,
         keeps_card: true,
@@ -139,7 +139,7 @@ pub(crate) async fn start(
 ) -> Result<String, Error> {
     let workflow = checked.sound().map_err(Error::invalid)?;
     check_value("args", Some(&launch.args.clone().into()))?;
-    gateway.hosted.check_room()?;
+    gateway.running_tasks.check_room()?;
     let name = workflow.name.as_deref().map(one_line).filter(|name| !name.is_empty());
     let name = shorten(
         &name.unwrap_or_else(|| {
@@ -236,9 +236,9 @@ pub(crate) fn envelope_of(checkpoint: Checkpoint) -> Envelope {
 }
 
 /// Takes up the runs whose flow a timer, a cancel or a restart has changed.
-pub(crate) async fn tend(gateway: Gateway) {
+pub(crate) async fn recover_stalled(gateway: Gateway) {
     loop {
-        gateway.pipeline_alarm.rung(SECOND).await;
+        gateway.pipeline_timer.fired(SECOND).await;
         for flow_id in gateway.store.stalled_pipelines().await.unwrap_or_default() {
             let recovered = gateway.write(move |gateway, tx| {
                 Box::pin(async move {

@@ -13,7 +13,9 @@ use headway_system::clock;
 
 use crate::Gateway;
 use crate::access::Caller;
-use crate::sessions::{self, Edit};
+use crate::sessions::{
+    Edit, {self},
+};
 
 pub const MAX_RUN_ID_BYTES: usize = 256;
 const MAX_REASON_BYTES: usize = 2048;
@@ -70,9 +72,9 @@ pub fn outside_origin(origin: Option<Origin>) -> Result<Origin, Error> {
 /// Sleeps until the next lease ends, and marks its run as lost.
 pub async fn expire_leases(gateway: Gateway) {
     loop {
-        gateway.lease_alarm.rung(10 * SECOND).await;
+        gateway.lease_timer.fired(10 * SECOND).await;
         if expire_due(&gateway).await.is_err() {
-            gateway.lease_alarm.ring_by(clock::now() + SECOND);
+            gateway.lease_timer.fire_by(clock::now() + SECOND);
         }
     }
 }
@@ -88,9 +90,9 @@ async fn expire_due(gateway: &Gateway) -> Result<(), Error> {
         due.for_each(|session| sessions::announce_unsaved(gateway, session));
         return Err(error);
     }
-    // If that one was due, this rings at once, and the next round finds what follows it.
+    // If that one was due, this fires at once, and the next round finds what follows it.
     if let Some(first) = soonest.first().and_then(|session| session.next_lease_end()) {
-        gateway.lease_alarm.ring_by(first);
+        gateway.lease_timer.fire_by(first);
     }
     Ok(())
 }

@@ -7,21 +7,21 @@ use headway_system::clock;
 use tokio::sync::Notify;
 
 #[derive(Default)]
-pub struct Alarm {
+pub struct DeadlineTimer {
     due: AtomicI64,
     moved: Notify,
 }
 
-impl Alarm {
-    pub fn ring_by(&self, deadline: Millis) {
+impl DeadlineTimer {
+    pub fn fire_by(&self, deadline: Millis) {
         if deadline < self.due.fetch_min(deadline, Ordering::SeqCst) {
             self.moved.notify_one();
         }
     }
 
     /// Waits for the deadline and forgets it; the caller then reads the next one from the store.
-    /// The next wait ends after `backstop`, whatever the alarm is told.
-    pub async fn rung(&self, backstop: Millis) {
+    /// The next wait ends after `backstop`, whatever the timer is told.
+    pub async fn fired(&self, backstop: Millis) {
         loop {
             let remaining = self.due.load(Ordering::SeqCst) - clock::now();
             if remaining <= 0 {

@@ -12,13 +12,12 @@ use headway_store::{Store, Tx, TxResult};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::alarm::Alarm;
 use crate::config::Config;
-use crate::events::{Announcement, Hub};
-use crate::hosted::HostedTasks;
-use crate::metrics::Counters;
-use crate::relayed::Relayed;
-use crate::turns::Turns;
+use crate::events::{Announcement, Hub, PeerMessage};
+use crate::runtime::deadline_timer::DeadlineTimer;
+use crate::runtime::live_turns::LiveTurns;
+use crate::runtime::metrics::Counters;
+use crate::runtime::running_tasks::RunningTasks;
 
 /// A cheap handle to a running gateway.
 #[derive(Clone)]
@@ -33,13 +32,13 @@ pub struct Shared {
     pub(crate) store: Store,
     pub(crate) hub: Hub,
     pub(crate) counters: Counters,
-    pub(crate) lease_alarm: Alarm,
-    pub(crate) wake_alarm: Alarm,
-    pub(crate) pipeline_alarm: Alarm,
-    pub(crate) schedule_alarm: Alarm,
-    pub(crate) turns: Turns,
-    pub(crate) hosted: HostedTasks,
-    pub(crate) has_renderer: AtomicBool,
+    pub(crate) lease_timer: DeadlineTimer,
+    pub(crate) flow_timer: DeadlineTimer,
+    pub(crate) pipeline_timer: DeadlineTimer,
+    pub(crate) schedule_timer: DeadlineTimer,
+    pub(crate) live_turns: LiveTurns,
+    pub(crate) running_tasks: RunningTasks,
+    pub(crate) has_had_viewer: AtomicBool,
     pub(crate) is_leading: AtomicBool,
     /// Its latest beats did not reach the database that it shares.
     pub(crate) is_cut_off: AtomicBool,
@@ -49,38 +48,38 @@ pub struct Shared {
     pub(crate) started: Instant,
     pub(crate) stopping: CancellationToken,
     /// Connections and background work, which a shutdown waits for.
-    pub(crate) tasks: TaskTracker,
+    pub(crate) background: TaskTracker,
 }
 
 impl Gateway {
     pub(crate) fn new(
         config: Config,
         store: Store,
-        turns: Turns,
+        live_turns: LiveTurns,
         state_dir: &Path,
         is_serving: bool,
     ) -> Self {
         Self(Arc::new(Shared {
             id: fastrand::i32(1..).into(),
             is_serving,
-            hosted: HostedTasks::default(),
-            wake_alarm: Alarm::default(),
-            pipeline_alarm: Alarm::default(),
-            schedule_alarm: Alarm::default(),
+            running_tasks: RunningTasks::default(),
+            flow_timer: DeadlineTimer::default(),
+            pipeline_timer: DeadlineTimer::default(),
+            schedule_timer: DeadlineTimer::default(),
             private_paths: config.file.iter().cloned().chain([state_dir.to_owned()]).collect(),
-            turns,
+            live_turns,
             state_dir: state_dir.to_owned(),
-            has_renderer: AtomicBool::new(false),
+            has_had_viewer: AtomicBool::new(false),
             is_leading: AtomicBool::new(!store.is_shared()),
             is_cut_off: AtomicBool::new(false),
             config,
             store,
             hub: Hub::new(),
             counters: Counters::default(),
-            lease_alarm: Alarm::default(),
+            lease_timer: DeadlineTimer::default(),
             started: Instant::now(),
             stopping: CancellationToken::new(),
-            tasks: TaskTracker::new(),
+            background: TaskTracker::new(),
         }))
     }
 
@@ -132,13 +131,13 @@ impl Gateway {
 
     /// Announces once `tx` has committed, in the order of commits.
     pub(crate) fn announce_after(&self, tx: &mut Tx, announcement: Announcement) {
-        self.relay(tx, || Relayed::of(&announcement));
+        self.relay(tx, || PeerMessage::of(&announcement));
         let hub = self.hub.clone();
         tx.after_commit(move || hub.announce(announcement));
     }
 
     /// Tells the other gateways, if there can be any.
-    pub(crate) fn relay(&self, tx: &mut Tx, item: impl FnOnce() -> Relayed) {
+    pub(crate) fn relay(&self, tx: &mut Tx, item: impl FnOnce() -> PeerMessage) {
         if self.store.is_shared() {
             tx.relay(json::encode(&item()));
         }
@@ -146,7 +145,7 @@ impl Gateway {
 
     /// Runs `work` in the background until it ends or the gateway stops.
     pub(crate) fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
-        self.tasks.spawn(self.stopping.clone().run_until_cancelled_owned(work));
+        self.background.spawn(self.stopping.clone().run_until_cancelled_owned(work));
     }
 }
 

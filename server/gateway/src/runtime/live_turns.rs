@@ -14,7 +14,7 @@ use tokio::sync::{mpsc, watch};
 
 use crate::events::Published;
 
-pub struct Turns {
+pub struct LiveTurns {
     live: Mutex<HashMap<Address, Arc<LiveTurn>>>,
     /// Bounded by the limit on concurrent runs.
     started: mpsc::UnboundedSender<Arc<LiveTurn>>,
@@ -32,7 +32,7 @@ pub struct LiveTurn {
     events_sent: AtomicU64,
 }
 
-impl Turns {
+impl LiveTurns {
     pub fn new() -> (Self, mpsc::UnboundedReceiver<Arc<LiveTurn>>) {
         let (started, starts) = mpsc::unbounded_channel();
         (Self { live: Mutex::default(), started }, starts)

@@ -34,7 +34,7 @@ pub struct Group {
 }
 
 #[derive(Default)]
-pub struct Terms {
+pub struct RunOptions {
     pub input: Option<String>,
     pub timeout: Option<Millis>,
     pub max_stdout_bytes: usize,
@@ -71,15 +71,15 @@ pub fn shell(config: &Config, program: Option<&str>, script: &str) -> Command {
     shell
 }
 
-pub async fn run(command: &mut Command, terms: Terms) -> io::Result<Finished> {
-    let stdin = if terms.input.is_some() { Stdio::piped() } else { Stdio::null() };
+pub async fn run(command: &mut Command, options: RunOptions) -> io::Result<Finished> {
+    let stdin = if options.input.is_some() { Stdio::piped() } else { Stdio::null() };
     let (group, mut child) =
         Group::spawn(command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
     let (mut stdout, mut stderr) =
-        (Excerpt::new(terms.max_stdout_bytes), Excerpt::new(MAX_STDERR_BYTES));
+        (Excerpt::new(options.max_stdout_bytes), Excerpt::new(MAX_STDERR_BYTES));
     let overflow = CancellationToken::new();
     let mut ending = {
-        let input = child.stdin.take().zip(terms.input);
+        let input = child.stdin.take().zip(options.input);
         let feed = async {
             if let Some((mut stdin, input)) = input {
                 // A command need not read its input.
@@ -92,13 +92,13 @@ pub async fn run(command: &mut Command, terms: Terms) -> io::Result<Finished> {
             stderr.collect(child.stderr.take(), None),
         );
         let mut streams = pin!(maybe_done(streams));
-        let limit = terms.timeout.unwrap_or_default();
+        let limit = options.timeout.unwrap_or_default();
         let ending = tokio::select! {
             status = child.wait() => Ending::Exited(status?),
-            () = sleep(clock::duration(limit)), if terms.timeout.is_some() => Ending::TimedOut(limit),
-            () = overflow.cancelled(), if terms.needs_whole_output => Ending::Overflowed(terms.max_stdout_bytes),
+            () = sleep(clock::duration(limit)), if options.timeout.is_some() => Ending::TimedOut(limit),
+            () = overflow.cancelled(), if options.needs_whole_output => Ending::Overflowed(options.max_stdout_bytes),
             ((), ending) = join(&mut streams, std::future::pending()) => ending,
-            () = terms.stop.cancelled() => Ending::Stopped,
+            () = options.stop.cancelled() => Ending::Stopped,
         };
         if !matches!(ending, Ending::Exited(_)) {
             _ = kill_process_group(group.id, Signal::TERM);
@@ -108,8 +108,8 @@ pub async fn run(command: &mut Command, terms: Terms) -> io::Result<Finished> {
         _ = timeout(DRAIN_TIME, streams).await;
         ending
     };
-    if terms.needs_whole_output && overflow.is_cancelled() && ending.is_success() {
-        ending = Ending::Overflowed(terms.max_stdout_bytes);
+    if options.needs_whole_output && overflow.is_cancelled() && ending.is_success() {
+        ending = Ending::Overflowed(options.max_stdout_bytes);
     }
     Ok(Finished { ending, stdout: stdout.text(), stderr: stderr.text() })
 }

@@ -9,9 +9,9 @@ use tokio_util::sync::CancellationToken;
 const MAX_AT_ONCE: usize = 256;
 
 #[derive(Default)]
-pub struct HostedTasks(Mutex<HashMap<String, CancellationToken>>);
+pub struct RunningTasks(Mutex<HashMap<String, CancellationToken>>);
 
-impl HostedTasks {
+impl RunningTasks {
     pub fn add(&self, task_id: &str) -> CancellationToken {
         self.0.lock().entry(task_id.to_owned()).or_default().clone()
     }

@@ -12,8 +12,9 @@ use serde_json::json;
 
 use super::payloads::Outcome;
 use super::{delete, save};
+use crate::Gateway;
+use crate::outbound::outbox;
 use crate::sessions::{Edit, from_gateway};
-use crate::{Gateway, outbox};
 
 const MAX_SUMMARY_BYTES: usize = 2000;
 
@@ -156,8 +157,8 @@ async fn complete(
     let mut routes = job.alert_routes(&global);
     let text = match delivery_failure {
         Some(cause) => {
-            let failed_lane = job.delivery_route().ok().flatten().map(|route| route.lane());
-            routes.retain(|route| Some(route.lane()) != failed_lane);
+            let failed_queue = job.delivery_route().ok().flatten().map(|route| route.queue());
+            routes.retain(|route| Some(route.queue()) != failed_queue);
             let is_told = !routes.is_empty() && job.claim_alert(&global, &cause, true, tx.now);
             let text = is_told.then(|| {
                 format!("Job \"{}\" ran, but the delivery of its result failed: {cause}", job.name)
@@ -184,7 +185,7 @@ async fn complete(
 
 /// A try by hand before its time does not use up a one-shot job.
 fn was_due(job: &Job, run: &JobRun) -> bool {
-    super::slots::next(&job.schedule, job.created_at_ms, run.run_at_ms)
+    super::next_run::next(&job.schedule, job.created_at_ms, run.run_at_ms)
         .is_ok_and(|slot| slot <= run.run_at_ms)
 }
 

@@ -10,11 +10,12 @@ use headway_model::{Millis, session};
 use headway_store::MAX_RUNS_PER_JOB;
 use headway_system::clock;
 
-use super::{payloads, runner, save, slots};
+use super::{next_run, payloads, runner, save};
 use crate::access::Caller;
 use crate::config::Config;
-use crate::flows::ledger;
-use crate::{Gateway, pipelines, webhook_policy};
+use crate::flows::changes;
+use crate::outbound::address_policy;
+use crate::{Gateway, pipelines};
 
 const MAX_JOBS: i64 = 2000;
 const USUAL_PAGE: i64 = 50;
@@ -34,7 +35,7 @@ pub async fn add(gateway: &Gateway, _: &Caller, AddJob(fields): AddJob) -> Resul
                     Err(Error::invalid(format!("there can be at most {MAX_JOBS} jobs")))?;
                 }
                 let blank = Job {
-                    id: ledger::new_id(),
+                    id: changes::new_id(),
                     name,
                     enabled: true,
                     created_at_ms: tx.now,
@@ -219,7 +220,7 @@ fn changed(config: &Config, mut job: Job, fields: JobFields, now: Millis) -> Res
     job.enabled = fields.enabled.unwrap_or(job.enabled);
     if is_rescheduled {
         job.state.next_run_at_ms =
-            Some(slots::next(&job.schedule, job.created_at_ms, now)?).filter(|_| job.enabled);
+            Some(next_run::next(&job.schedule, job.created_at_ms, now)?).filter(|_| job.enabled);
     }
     Ok(Job { updated_at_ms: now, ..job })
 }
@@ -242,7 +243,7 @@ fn check_delivery(config: &Config, delivery: &Delivery) -> Result<(), Error> {
 /// A channel may be set up after the job, so only a webhook is judged here.
 fn check_route(config: &Config, route: &Destination) -> Result<(), Error> {
     match route {
-        Destination::Webhook(url) => webhook_policy::check(config, url).map(drop),
+        Destination::Webhook(url) => address_policy::check(config, url).map(drop),
         Destination::Chat(_) => Ok(()),
     }
 }

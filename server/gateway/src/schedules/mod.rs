@@ -1,12 +1,12 @@
 //! Scheduled jobs. Each run is a task; the store's index of due times is the only schedule.
 
-mod consequences;
+mod after_run;
 pub mod jobs;
+mod next_run;
 mod payloads;
 mod runner;
-mod slots;
 
-pub use consequences::settle_delivery;
+pub use after_run::settle_delivery;
 use headway_model::flow::TaskStatus;
 use headway_model::schedule::Job;
 use headway_model::wire::Error;
@@ -35,7 +35,7 @@ struct CatchUp {
 pub async fn run(gateway: Gateway) {
     let (since, mut catch_up) = (clock::now(), CatchUp::default());
     loop {
-        gateway.schedule_alarm.rung(SECOND).await;
+        gateway.schedule_timer.fired(SECOND).await;
         // The store has logged the cause, and the next round finds the same work.
         _ = close_runs(&gateway).await;
         _ = start_due(&gateway, since, &mut catch_up).await;
@@ -47,12 +47,12 @@ async fn start_due(gateway: &Gateway, since: Millis, catch_up: &mut CatchUp) -> 
     for job in gateway.store.jobs_due(now + SECOND).await? {
         let slot = job.state.next_run_at_ms.unwrap_or(now);
         if slot > now {
-            gateway.schedule_alarm.ring_by(slot);
+            gateway.schedule_timer.fire_by(slot);
             break;
         }
         let is_missed = slot < since.max(now - LATENESS);
         let is_skipped = is_missed && gateway.config.cron.skip_missed_jobs && !job.is_one_shot();
-        if gateway.hosted.check_room().is_err()
+        if gateway.running_tasks.check_room().is_err()
             || (is_missed && !is_skipped && !catch_up.admits(now))
         {
             is_any_held = true;
@@ -122,9 +122,9 @@ async fn close_runs(gateway: &Gateway) -> Result<(), Error> {
                 let Some(run) = tx.job_run(&run.run_id, true).await? else { return Ok(()) };
                 match tx.job(&run.job_id).await? {
                     Some(job) => {
-                        consequences::conclude(&gateway, tx, job, run, outcome, false).await?
+                        after_run::conclude(&gateway, tx, job, run, outcome, false).await?
                     }
-                    None => consequences::log_alone(tx, run, &outcome),
+                    None => after_run::log_alone(tx, run, &outcome),
                 }
                 Ok(())
             })
@@ -139,7 +139,7 @@ fn save(gateway: &Gateway, tx: &mut Tx, job: &Job) {
     announce(gateway, tx, job);
     if let Some(slot) = job.state.next_run_at_ms {
         let gateway = gateway.clone();
-        tx.after_commit(move || gateway.schedule_alarm.ring_by(slot));
+        tx.after_commit(move || gateway.schedule_timer.fire_by(slot));
     }
 }
 

@@ -18,9 +18,13 @@ use crate::Gateway;
 use crate::access::Caller;
 use crate::chat::Input;
 use crate::config::Config;
-use crate::flows::{cancel, commands, run_tasks};
-use crate::pipelines::{self, Launch};
-use crate::process::{self, Ending, Terms};
+use crate::flows::{agent_tasks, cancel, commands};
+use crate::pipelines::{
+    Launch, {self},
+};
+use crate::runtime::process::{
+    Ending, RunOptions, {self},
+};
 use crate::sessions::{Edit, from_gateway};
 
 pub const ISOLATED: &str = "isolated";
@@ -131,7 +135,7 @@ async fn ask_agent(
         })
     };
     when_there_is_room(&stop, send).await?;
-    let report = run_tasks::see_through(gateway, task_id, &address, &run_id, stop).await;
+    let report = agent_tasks::follow_to_end(gateway, task_id, &address, &run_id, stop).await;
     Ok(match report.status {
         Some(TaskStatus::Succeeded) => Outcome::Done(report.terminal_summary.unwrap_or_default()),
         status => Outcome::Failed(
@@ -151,7 +155,7 @@ async fn run_command(
     shell.current_dir(job.payload.cwd.as_deref().unwrap_or("."));
     let finished = process::run(
         &mut shell,
-        Terms { max_stdout_bytes: MAX_OUTPUT_BYTES, stop, ..Terms::default() },
+        RunOptions { max_stdout_bytes: MAX_OUTPUT_BYTES, stop, ..RunOptions::default() },
     )
     .await;
     let finished =

@@ -5,20 +5,22 @@ use headway_model::flow::{Runtime, Task, TaskReport, TaskStatus};
 use headway_model::schedule::{Completion, Job, JobRun, RunStatus, Running};
 use headway_store::{Tx, TxResult};
 
-use super::payloads::{self, Outcome};
-use super::{consequences, save, slots};
+use super::payloads::{
+    Outcome, {self},
+};
+use super::{after_run, next_run, save};
 use crate::Gateway;
-use crate::flows::ledger;
+use crate::flows::changes;
 
 /// The slot is used up in the commit that starts it, so no crash can start it twice. Returns the run's id.
 pub fn start(gateway: &Gateway, tx: &mut Tx, mut job: Job, is_manual: bool) -> String {
-    let run_id = ledger::new_id();
+    let run_id = changes::new_id();
     let task = Task {
         source_id: Some(job.id.clone()),
         run_id: Some(run_id.clone()),
         label: Some(job.name.clone()),
         ..Task::new(
-            ledger::new_id(),
+            changes::new_id(),
             Runtime::Cron,
             format!("system:cron:{}", job.id),
             job.name.clone(),
@@ -33,7 +35,7 @@ pub fn start(gateway: &Gateway, tx: &mut Tx, mut job: Job, is_manual: bool) -> S
         Some(Running { run_id: run_id.clone(), task_id: task.task_id.clone(), is_manual }),
     );
     save(gateway, tx, &job);
-    ledger::host_task(gateway, tx, task, async move |gateway, task_id, stop| {
+    changes::host_task(gateway, tx, task, async move |gateway, task_id, stop| {
         let (outcome, flow_id) = payloads::perform(&gateway, &job, &task_id, stop).await;
         _ = gateway
             .write_until_stored(move |gateway, tx| {
@@ -54,7 +56,7 @@ pub async fn finish(
 ) -> TxResult<()> {
     let Some(running) = started.state.running.clone() else { return Ok(()) };
     let (now, report) = (tx.now, report(&outcome));
-    ledger::edit_task(&gateway, tx, &running.task_id, |task| _ = task.report(report, now)).await?;
+    changes::edit_task(&gateway, tx, &running.task_id, |task| _ = task.report(report, now)).await?;
     let run_at_ms = started.state.running_at_ms.unwrap_or(now);
     let run = JobRun {
         run_id: running.run_id,
@@ -65,7 +67,7 @@ pub async fn finish(
         ..entry(&started, now)
     };
     let Some(mut job) = tx.job(&started.id).await? else {
-        consequences::log_alone(tx, run, &outcome);
+        after_run::log_alone(tx, run, &outcome);
         return Ok(());
     };
     if job.state.running.take() != started.state.running {
@@ -77,7 +79,7 @@ pub async fn finish(
         job.enabled &= !job.is_one_shot();
         move_on(&mut job, now);
     }
-    consequences::conclude(&gateway, tx, job, run, outcome, !running.is_manual).await
+    after_run::conclude(&gateway, tx, job, run, outcome, !running.is_manual).await
 }
 
 pub fn skip(gateway: &Gateway, tx: &mut Tx, mut job: Job, why: &str) {
@@ -89,7 +91,7 @@ pub fn skip(gateway: &Gateway, tx: &mut Tx, mut job: Job, why: &str) {
 }
 
 fn move_on(job: &mut Job, now: Millis) {
-    job.state.next_run_at_ms = slots::next(&job.schedule, job.created_at_ms, now)
+    job.state.next_run_at_ms = next_run::next(&job.schedule, job.created_at_ms, now)
         .ok()
         .filter(|_| job.enabled && !job.is_one_shot());
 }
@@ -97,7 +99,7 @@ fn move_on(job: &mut Job, now: Millis) {
 fn entry(job: &Job, now: Millis) -> JobRun {
     JobRun {
         job_id: job.id.clone(),
-        run_id: ledger::new_id(),
+        run_id: changes::new_id(),
         ts: now,
         run_at_ms: job.state.next_run_at_ms.unwrap_or(now),
         duration_ms: 0,
@@ -116,7 +118,7 @@ fn report(outcome: &Outcome) -> TaskReport {
     match outcome {
         Outcome::Failed(status, why) => TaskReport::failure(*status, why),
         _ => TaskReport {
-            terminal_summary: consequences::summary(outcome),
+            terminal_summary: after_run::summary(outcome),
             ..TaskReport::of(TaskStatus::Succeeded)
         },
     }

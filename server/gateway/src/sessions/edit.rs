@@ -13,9 +13,9 @@ use headway_model::wire::methods::Origin;
 use headway_store::{Tx, TxResult};
 use uuid::Uuid;
 
-use super::announcer::Announcer;
+use super::events::SessionEvents;
 use crate::Gateway;
-use crate::relayed::Relayed;
+use crate::events::PeerMessage;
 
 /// Old revisions are dropped in groups, which spares most writes a statement.
 const PRUNE_EVERY: i64 = 16;
@@ -86,7 +86,7 @@ impl Edit {
 
     /// Stops the turn and the subagents, and keeps what was already shown of the reply.
     pub fn stop(&mut self, tx: &Tx) {
-        self.session.stop(self.gateway.turns.take_unrecorded(&self.session.address), tx.now);
+        self.session.stop(self.gateway.live_turns.take_unrecorded(&self.session.address), tx.now);
     }
 
     pub async fn save(self, tx: &mut Tx) -> TxResult<Arc<Session>> {
@@ -108,7 +108,7 @@ impl Edit {
             tx.add_message(&session, seq, message);
         }
         wake_workers(&gateway, tx, before.as_deref(), &session);
-        Announcer::new(&gateway, tx, &session).changes(before.as_deref(), &news);
+        SessionEvents::new(&gateway, tx, &session).changes(before.as_deref(), &news);
         carry_to_family(&gateway, tx, before.as_deref(), &session, &news).await?;
         Ok(session)
     }
@@ -120,7 +120,7 @@ impl Edit {
         let session = Arc::new(session);
         tx.delete_session(&session);
         wake_workers(&gateway, tx, before.as_deref(), &session);
-        Announcer::new(&gateway, tx, &session).deletion(before.as_deref(), &news);
+        SessionEvents::new(&gateway, tx, &session).deletion(before.as_deref(), &news);
         carry_to_family(&gateway, tx, before.as_deref(), &session, &news).await
     }
 }
@@ -150,15 +150,15 @@ fn record_revision(gateway: &Gateway, tx: &mut Tx, session: &Session) {
 fn wake_workers(gateway: &Gateway, tx: &mut Tx, before: Option<&Session>, session: &Arc<Session>) {
     let concerns_turn = session.turn().or(before.and_then(Session::turn)).is_some();
     if concerns_turn {
-        gateway.relay(tx, || Relayed::Turn(session.clone()));
+        gateway.relay(tx, || PeerMessage::Turn(session.clone()));
     }
     let (gateway, session) = (gateway.clone(), session.clone());
     tx.after_commit(move || {
         if let Some(lease_end) = session.next_lease_end() {
-            gateway.lease_alarm.ring_by(lease_end);
+            gateway.lease_timer.fire_by(lease_end);
         }
         if concerns_turn {
-            gateway.turns.observe(session, gateway.id);
+            gateway.live_turns.observe(session, gateway.id);
         }
     });
 }

@@ -1,4 +1,4 @@
-//! Turns a change of a session into events for its participants, sent once it has committed.
+//! LiveTurns a change of a session into events for its participants, sent once it has committed.
 
 use std::borrow::Cow;
 
@@ -12,13 +12,13 @@ use headway_system::clock;
 use crate::Gateway;
 use crate::events::{Announcement, Subject};
 
-pub struct Announcer<'a> {
+pub struct SessionEvents<'a> {
     gateway: &'a Gateway,
     tx: &'a mut Tx,
     session: &'a Session,
 }
 
-impl<'a> Announcer<'a> {
+impl<'a> SessionEvents<'a> {
     pub fn new(gateway: &'a Gateway, tx: &'a mut Tx, session: &'a Session) -> Self {
         Self { gateway, tx, session }
     }
@@ -49,7 +49,8 @@ impl<'a> Announcer<'a> {
             }
             (None, _) => ChatState::Final { message, stop_reason: StopReason::Stop },
         };
-        let turn = self.gateway.turns.get(&self.session.address).filter(|turn| turn.id == run_id);
+        let turn =
+            self.gateway.live_turns.get(&self.session.address).filter(|turn| turn.id == run_id);
         let seq = turn.map_or(1, |turn| turn.next_event_seq());
         self.event(Chat {
             about: (&self.session.address).into(),

@@ -1,19 +1,19 @@
 //! Creating, listing, renaming, resetting and deleting sessions.
 
-mod actor;
-mod announcer;
 mod edit;
+mod events;
+mod turn_writer;
 
-pub use actor::Actor;
-use announcer::row;
-pub use announcer::{Announcer, announce_unsaved};
 pub use edit::{Edit, from_gateway};
+use events::row;
+pub use events::{SessionEvents, announce_unsaved};
 use headway_model::session::{MAX_LABEL_BYTES, Session};
 use headway_model::text::short_field;
 use headway_model::wire::Error;
 use headway_model::wire::methods::*;
 use headway_store::SessionFilter;
 use headway_system::clock;
+pub use turn_writer::TurnWriter;
 use uuid::Uuid;
 
 use crate::Gateway;

@@ -1,4 +1,4 @@
-//! The hand of an agent on its session. During a turn every write is checked, in its own
+//! How an agent changes its session. During a turn every write is checked, in its own
 //! transaction, against the turn still being the session's: so nothing from before a reset, a stop
 //! or a delete can land.
 
@@ -18,11 +18,11 @@ use uuid::Uuid;
 
 use super::Edit;
 use crate::Gateway;
-use crate::turns::LiveTurn;
+use crate::runtime::live_turns::LiveTurn;
 
 const LONGEST_WAIT_FOR_A_PERSON: Millis = DAY;
 
-pub struct Actor {
+pub struct TurnWriter {
     pub gateway: Gateway,
     pub address: Address,
     /// `None` for a tool that is invoked with no run.
@@ -31,7 +31,7 @@ pub struct Actor {
     deadline: Mutex<Instant>,
 }
 
-impl Actor {
+impl TurnWriter {
     pub fn new(gateway: Gateway, address: Address, turn: Option<Arc<LiveTurn>>) -> Self {
         let deadline = Mutex::new(Instant::now() + clock::duration(gateway.config.runs.max_time));
         Self { gateway, address, turn, deadline }

@@ -4,9 +4,9 @@
 
 mod access;
 mod agent;
-mod boards;
 mod cards;
 mod contract;
+mod dashboards;
 mod flows;
 mod runs;
 mod sessions;

@@ -6,7 +6,7 @@ use headway_model::flow::{FlowEntry, FlowStatus};
 use headway_model::wire::methods::{CancelFlow, QueryFlows};
 use serde::Serialize;
 
-use super::{Desk, text, word};
+use super::{Output, text, word};
 
 #[derive(Subcommand)]
 pub enum FlowCommand {
@@ -33,43 +33,44 @@ struct Listing {
 }
 
 impl FlowCommand {
-    pub(super) async fn execute(self, desk: &mut Desk) -> Result<()> {
+    pub(super) async fn execute(self, out: &mut Output) -> Result<()> {
         match self {
             Self::List { status, limit } => {
                 let status = word("--status", status)?;
                 let page =
                     |limit, cursor| QueryFlows { status, limit, cursor, ..QueryFlows::default() };
                 let flows =
-                    desk.ledger.all(limit, page, |page| (page.flows, page.next_cursor)).await?;
-                desk.print(&Listing { count: flows.len(), status, flows }, |listing| {
+                    out.source.all(limit, page, |page| (page.flows, page.next_cursor)).await?;
+                out.print(&Listing { count: flows.len(), status, flows }, |listing| {
                     text::flows(&listing.flows)
                 })
             }
             Self::Show { lookup } => {
-                let entry = find(desk, lookup).await?;
-                desk.print(&entry, |entry| {
+                let entry = find(out, lookup).await?;
+                out.print(&entry, |entry| {
                     format!("{}\n\n{}", text::fields(&entry.flow), text::tasks(&entry.tasks))
                 })
             }
             Self::Cancel { lookup } => {
-                let flow_id = find(desk, lookup).await?.flow.flow_id;
-                let answer = desk
-                    .ledger
+                let flow_id = find(out, lookup).await?.flow.flow_id;
+                let answer = out
+                    .source
                     .call(CancelFlow { flow_id: flow_id.clone(), session_key: None })
                     .await?;
                 match &answer.reason {
                     Some(reason) => bail!("flow {flow_id} is not cancelled by this call. {reason}"),
-                    None => desk
-                        .print(&answer, |_| format!("Cancelled flow {}.", text::clean(&flow_id))),
+                    None => {
+                        out.print(&answer, |_| format!("Cancelled flow {}.", text::clean(&flow_id)))
+                    }
                 }
             }
         }
     }
 }
 
-async fn find(desk: &mut Desk, lookup: String) -> Result<FlowEntry> {
-    let mut found = desk
-        .ledger
+async fn find(out: &mut Output, lookup: String) -> Result<FlowEntry> {
+    let mut found = out
+        .source
         .call(QueryFlows { lookup: Some(lookup.clone()), ..QueryFlows::default() })
         .await?;
     found.flows.pop().with_context(|| format!("no flow has the id or owner {lookup:?}"))

@@ -1,7 +1,7 @@
 //! `headway tasks`.
 
 mod flow;
-mod ledger;
+mod source;
 mod text;
 
 use anyhow::{Result, bail};
@@ -12,7 +12,7 @@ use headway_model::wire::methods::*;
 use serde::Serialize;
 use serde_json::json;
 
-use self::ledger::Ledger;
+use self::source::Source;
 use super::output;
 use super::remote::Remote;
 
@@ -74,9 +74,9 @@ enum TasksCommand {
     },
 }
 
-/// The ledger, and the form in which to print what it answers.
-struct Desk {
-    ledger: Ledger,
+/// Where flows and tasks come from, and the form in which to print them.
+struct Output {
+    source: Source,
     is_json: bool,
 }
 
@@ -87,73 +87,74 @@ impl Tasks {
             self.command.is_none() || (runtime.is_none() && status.is_none() && limit.is_none()),
             "put --runtime, --status and --limit after the command"
         );
-        let mut desk = Desk { ledger: Ledger::open(remote).await?, is_json: self.json };
+        let mut out = Output { source: Source::open(remote).await?, is_json: self.json };
         let outcome =
-            self.command.unwrap_or(TasksCommand::List(self.filter)).execute(&mut desk).await;
+            self.command.unwrap_or(TasksCommand::List(self.filter)).execute(&mut out).await;
         if let (Err(error), true) = (&outcome, self.json) {
             output::print_json(
                 &json!({ "ok": false, "error": { "type": "cli_error", "message": error.to_string() } }),
             )?;
         }
-        desk.ledger.close().await.and(outcome)
+        out.source.close().await.and(outcome)
     }
 }
 
 impl TasksCommand {
-    async fn execute(self, desk: &mut Desk) -> Result<()> {
+    async fn execute(self, out: &mut Output) -> Result<()> {
         match self {
             Self::List(Filter { runtime, status, limit }) => {
                 let (runtime, status) = (word("--runtime", runtime)?, word("--status", status)?);
                 let page =
                     |limit, cursor| QueryTasks { runtime, status, lookup: None, limit, cursor };
                 let tasks =
-                    desk.ledger.all(limit, page, |page| (page.tasks, page.next_cursor)).await?;
-                desk.print(&json!({ "count": tasks.len(), "runtime": runtime, "status": status, "tasks": tasks }), |_| text::tasks(&tasks))
+                    out.source.all(limit, page, |page| (page.tasks, page.next_cursor)).await?;
+                out.print(&json!({ "count": tasks.len(), "runtime": runtime, "status": status, "tasks": tasks }), |_| text::tasks(&tasks))
             }
             Self::Show { lookup } => {
-                let task = desk.task(lookup).await?;
-                desk.print(&task, text::fields)
+                let task = out.task(lookup).await?;
+                out.print(&task, text::fields)
             }
             Self::Cancel { lookup } => {
-                let task_id = desk.task(lookup).await?.task_id;
+                let task_id = out.task(lookup).await?.task_id;
                 let answer =
-                    desk.ledger.call(CancelTask { task_id: task_id.clone(), reason: None }).await?;
+                    out.source.call(CancelTask { task_id: task_id.clone(), reason: None }).await?;
                 match &answer.reason {
                     Some(reason) => bail!("task {task_id} is not cancelled. {reason}"),
-                    None => desk
-                        .print(&answer, |_| format!("Cancelled task {}.", text::clean(&task_id))),
+                    None => {
+                        out.print(&answer, |_| format!("Cancelled task {}.", text::clean(&task_id)))
+                    }
                 }
             }
             Self::Notify { lookup, policy } => {
-                let (notify_policy, task_id) = (policy.parse()?, desk.task(lookup).await?.task_id);
+                let (notify_policy, task_id) = (policy.parse()?, out.task(lookup).await?.task_id);
                 let TaskRecord { task } =
-                    desk.ledger.call(SetTaskNotify { task_id, notify_policy }).await?;
-                desk.print(&task, |task| {
+                    out.source.call(SetTaskNotify { task_id, notify_policy }).await?;
+                out.print(&task, |task| {
                     format!("Task {} now notifies as {notify_policy}.", text::clean(&task.task_id))
                 })
             }
-            Self::Flow(command) => command.execute(desk).await,
+            Self::Flow(command) => command.execute(out).await,
             Self::Audit { severity, code, limit } => {
                 let params = AuditTasks {
                     severity: word("--severity", severity)?,
                     code: word("--code", code)?,
                     limit: word("--limit", limit)?,
                 };
-                let audit = desk.ledger.call(params).await?;
-                desk.print(&audit, text::audit)
+                let audit = out.source.call(params).await?;
+                out.print(&audit, text::audit)
             }
             Self::Maintenance { apply } => {
-                let maintenance = desk.ledger.call(MaintainTasks { apply: Some(apply) }).await?;
-                desk.print(&maintenance, |maintenance| text::maintenance(maintenance, apply))
+                let maintenance = out.source.call(MaintainTasks { apply: Some(apply) }).await?;
+                out.print(&maintenance, |maintenance| text::maintenance(maintenance, apply))
             }
         }
     }
 }
 
-impl Desk {
+impl Output {
     async fn task(&mut self, lookup: String) -> Result<Task> {
         let mut found = self
-            .ledger
+            .source
             .call(QueryTasks { lookup: Some(lookup.clone()), ..QueryTasks::default() })
             .await?;
         Ok(found.tasks.pop().ok_or_else(|| {

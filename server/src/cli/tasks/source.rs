@@ -1,20 +1,20 @@
-//! The ledger through the gateway, or straight from the store while that is stopped.
+//! Flows and tasks through the gateway, or straight from the store while that is stopped.
 
 use anyhow::Result;
 use headway_client::Client;
 use headway_gateway::Offline;
+use headway_gateway::api::rpc::Served;
 use headway_gateway::config::Config;
-use headway_gateway::rpc::Served;
-use headway_model::wire::methods::MAX_LEDGER_PAGE;
+use headway_model::wire::methods::MAX_RECORDS_PER_PAGE;
 
 use crate::cli::remote::Remote;
 
-pub enum Ledger {
+pub enum Source {
     Gateway(Box<Client>),
     Store(Offline),
 }
 
-impl Ledger {
+impl Source {
     pub async fn open(remote: &Remote) -> Result<Self> {
         match remote.connect().await {
             Ok(client) => Ok(Self::Gateway(Box::new(client))),
@@ -45,7 +45,8 @@ impl Ledger {
         let (mut items, mut cursor) = (Vec::new(), None);
         while let wanted @ 1.. = limit.unwrap_or(usize::MAX) - items.len() {
             let (more, next) = unpack(
-                self.call(page(Some(wanted.min(MAX_LEDGER_PAGE as usize) as i64), cursor)).await?,
+                self.call(page(Some(wanted.min(MAX_RECORDS_PER_PAGE as usize) as i64), cursor))
+                    .await?,
             );
             items.extend(more);
             let Some(next) = next else { break };

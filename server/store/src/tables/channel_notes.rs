@@ -1,4 +1,4 @@
-//! What channels have to remember: Telegram's offset, and the latest trouble.
+//! What channels have to remember: Telegram's offset, and the latest errors.
 
 use headway_model::wire::Error;
 

@@ -49,7 +49,7 @@ impl Draft {
             self.purpose == Purpose::Follow,
             self.address.agent_id(),
             self.address.key(),
-            self.chat.lane(),
+            self.chat.queue(),
             &self.chat.thread,
         ))
     }
@@ -60,10 +60,10 @@ impl Store {
         self.records(Statement::new("SELECT record FROM drafts", [])).await
     }
 
-    pub async fn drafts_in(&self, lane: &str, is_ended: bool) -> Result<Vec<Draft>, Error> {
+    pub async fn drafts_in(&self, queue: &str, is_ended: bool) -> Result<Vec<Draft>, Error> {
         self.records(Statement::new(
             "SELECT record FROM drafts WHERE lane = $1 AND is_ended = $2 ORDER BY draft_id",
-            arguments![lane, is_ended],
+            arguments![queue, is_ended],
         ))
         .await
     }
@@ -85,7 +85,7 @@ impl Tx {
         self.change(
             "INSERT INTO drafts (draft_id, lane, session_key, agent_id, record) VALUES ($1, $2, $3, $4, $5)
              ON CONFLICT (draft_id) DO UPDATE SET is_ended = 0, record = $5",
-            arguments![draft.id(), draft.chat.lane(), draft.address.key(), draft.address.agent_id(), json::encode(&Draft { message, told_through: self.now - 1, ..draft.clone() })],
+            arguments![draft.id(), draft.chat.queue(), draft.address.key(), draft.address.agent_id(), json::encode(&Draft { message, told_through: self.now - 1, ..draft.clone() })],
         );
         Ok(true)
     }

@@ -11,7 +11,7 @@ use crate::{Store, Tx};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Letter {
+pub struct OutgoingMessage {
     pub id: String,
     pub to: Destination,
     /// What is still to be sent.
@@ -22,7 +22,7 @@ pub struct Letter {
     pub created_at: Millis,
 }
 
-/// Who learns whether a letter arrived.
+/// Who learns whether a message arrived.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Receipt {
@@ -31,15 +31,15 @@ pub enum Receipt {
 }
 
 impl Store {
-    pub async fn lanes_with_letters(&self) -> Result<Vec<String>, Error> {
+    pub async fn outbox_queues(&self) -> Result<Vec<String>, Error> {
         self.column(Statement::new("SELECT DISTINCT lane FROM outbox", [])).await
     }
 
-    pub async fn first_letter(&self, lane: &str) -> Result<Option<Letter>, Error> {
+    pub async fn first_outgoing(&self, queue: &str) -> Result<Option<OutgoingMessage>, Error> {
         Ok(self
             .records(Statement::new(
                 "SELECT record FROM outbox WHERE lane = $1 ORDER BY position LIMIT 1",
-                arguments![lane],
+                arguments![queue],
             ))
             .await?
             .pop())
@@ -47,26 +47,26 @@ impl Store {
 }
 
 impl Tx {
-    pub async fn count_letters(&mut self, lane: &str) -> sqlx::Result<i64> {
-        self.count(Statement::new("SELECT COUNT(*) FROM outbox WHERE lane = $1", arguments![lane]))
+    pub async fn count_outgoing(&mut self, queue: &str) -> sqlx::Result<i64> {
+        self.count(Statement::new("SELECT COUNT(*) FROM outbox WHERE lane = $1", arguments![queue]))
             .await
     }
 
-    pub fn add_letter(&mut self, letter: &Letter) {
+    pub fn add_outgoing(&mut self, outgoing: &OutgoingMessage) {
         self.change(
             "INSERT INTO outbox (letter_id, lane, position, record) SELECT $1, $2, COALESCE(MAX(position), 0) + 1, $3 FROM outbox WHERE lane = $2",
-            arguments![&letter.id, letter.to.lane(), json::encode(letter)],
+            arguments![&outgoing.id, outgoing.to.queue(), json::encode(outgoing)],
         );
     }
 
-    pub fn update_letter(&mut self, letter: &Letter) {
+    pub fn update_outgoing(&mut self, outgoing: &OutgoingMessage) {
         self.change(
             "UPDATE outbox SET record = $2 WHERE letter_id = $1",
-            arguments![&letter.id, json::encode(letter)],
+            arguments![&outgoing.id, json::encode(outgoing)],
         );
     }
 
-    pub fn delete_letter(&mut self, letter: &Letter) {
-        self.change("DELETE FROM outbox WHERE letter_id = $1", arguments![&letter.id]);
+    pub fn delete_outgoing(&mut self, outgoing: &OutgoingMessage) {
+        self.change("DELETE FROM outbox WHERE letter_id = $1", arguments![&outgoing.id]);
     }
 }

@@ -8,7 +8,7 @@ use crate::Millis;
 use crate::flow::*;
 use crate::vocabulary::vocabulary;
 
-pub const MAX_LEDGER_PAGE: i64 = 500;
+pub const MAX_RECORDS_PER_PAGE: i64 = 500;
 
 vocabulary! {
     /// The statuses that work can start or resume in.

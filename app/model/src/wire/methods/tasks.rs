@@ -1,4 +1,4 @@
-//! The task ledger.
+//! The methods about tasks.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;

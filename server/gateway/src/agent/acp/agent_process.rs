@@ -24,14 +24,16 @@ use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::config::Acp;
-use crate::process::{self, Ending, Excerpt, Finished, Group, HOSTED_VARIABLE};
-use crate::sessions::Actor;
+use crate::runtime::process::{
+    Ending, Excerpt, Finished, Group, HOSTED_VARIABLE, {self},
+};
+use crate::sessions::TurnWriter;
 
 const WAITING_EVENTS: usize = 256;
 const MAX_STDERR_BYTES: usize = 600;
 const LAST_WORDS_TIME: Duration = Duration::from_secs(1);
 
-pub struct Link {
+pub struct AgentProcess {
     pub connection: ConnectionTo<Agent>,
     pub events: mpsc::Receiver<Event>,
     /// Resolves to the reason once the process is gone.
@@ -47,38 +49,42 @@ pub enum Event {
     Permission(Box<RequestPermissionRequest>, oneshot::Sender<PermissionOptionId>),
 }
 
-impl Link {
+impl AgentProcess {
     /// Starts the agent, and continues the conversation `earlier` if it can.
-    pub async fn open(actor: &Actor, acp: &Acp, earlier: Option<&str>) -> Result<Self, Error> {
-        let mut link = Self::spawn(actor, acp).await?;
+    pub async fn open(
+        writer: &TurnWriter,
+        acp: &Acp,
+        earlier: Option<&str>,
+    ) -> Result<Self, Error> {
+        let mut agent = Self::spawn(writer, acp).await?;
         let hello = InitializeRequest::new(ProtocolVersion::V1)
             .client_info(Implementation::new("headway", env!("CARGO_PKG_VERSION")));
-        let able = link.request(hello).await?.agent_capabilities;
-        let (folder, servers) = (link.folder.clone(), Vec::from_iter(card_server(actor)));
+        let able = agent.request(hello).await?.agent_capabilities;
+        let (folder, servers) = (agent.folder.clone(), Vec::from_iter(card_server(writer)));
         let continued = match earlier.map(str::to_owned) {
-            Some(id) if able.session_capabilities.resume.is_some() => link
+            Some(id) if able.session_capabilities.resume.is_some() => agent
                 .request(
                     ResumeSessionRequest::new(id.clone(), &folder).mcp_servers(servers.clone()),
                 )
                 .await
                 .ok()
                 .map(|_| id),
-            Some(id) if able.load_session => link
+            Some(id) if able.load_session => agent
                 .request(LoadSessionRequest::new(id.clone(), &folder).mcp_servers(servers.clone()))
                 .await
                 .ok()
                 .map(|_| id),
             _ => None,
         };
-        link.session_id = match continued {
+        agent.session_id = match continued {
             Some(id) => id,
-            None => link
+            None => agent
                 .request(NewSessionRequest::new(folder).mcp_servers(servers))
                 .await?
                 .session_id
                 .to_string(),
         };
-        Ok(link)
+        Ok(agent)
     }
 
     /// What the agent said outside a turn, such as replayed history, must write nothing.
@@ -120,8 +126,8 @@ impl Link {
         }
     }
 
-    async fn spawn(actor: &Actor, Acp { command: argv, env }: &Acp) -> Result<Self, Error> {
-        let config = &actor.gateway.config;
+    async fn spawn(writer: &TurnWriter, Acp { command: argv, env }: &Acp) -> Result<Self, Error> {
+        let config = &writer.gateway.config;
         let cannot = |error| {
             Error::invalid(format!(
                 "Cannot start the agent {:?}: {error}. Check acp.command and workspace.",
@@ -129,7 +135,7 @@ impl Link {
             ))
         };
         let folder = config
-            .agent(actor.address.agent_id())?
+            .agent(writer.address.agent_id())?
             .workspace
             .clone()
             .map_or_else(std::env::current_dir, Ok)
@@ -224,9 +230,9 @@ async fn live(
 }
 
 /// Our own `headway mcp`, which finds address and token in the state directory.
-fn card_server(actor: &Actor) -> Option<McpServer> {
-    crate::cards::check_tool_is_offered(&actor.gateway, &actor.address).ok()?;
-    let (address, state_dir) = (&actor.address, actor.gateway.state_dir.to_str()?);
+fn card_server(writer: &TurnWriter) -> Option<McpServer> {
+    crate::cards::check_tool_is_offered(&writer.gateway, &writer.address).ok()?;
+    let (address, state_dir) = (&writer.address, writer.gateway.state_dir.to_str()?);
     let arguments = [
         "mcp",
         "--session",

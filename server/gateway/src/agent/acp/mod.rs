@@ -1,6 +1,6 @@
 //! Agents hosted over the Agent Client Protocol. A session keeps its agent's process between turns.
 
-mod link;
+mod agent_process;
 mod turn;
 mod updates;
 
@@ -15,31 +15,31 @@ use tokio::sync::oneshot;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
-use self::link::Link;
-use crate::sessions::Actor;
-use crate::turns::LiveTurn;
+use self::agent_process::AgentProcess;
+use crate::runtime::live_turns::LiveTurn;
+use crate::sessions::TurnWriter;
 
 const IDLE_TIME: Duration = Duration::from_secs(30 * 60);
 const MAX_KEPT: usize = 32;
 
 /// By session id. A turn holds its slot's lock, so the next waits until a stopped one has wound down.
 #[derive(Default)]
-pub struct Pool(Mutex<HashMap<String, Arc<tokio::sync::Mutex<Option<Link>>>>>);
+pub struct Pool(Mutex<HashMap<String, Arc<tokio::sync::Mutex<Option<AgentProcess>>>>>);
 
 pub async fn take_turn(
-    actor: Arc<Actor>,
+    writer: Arc<TurnWriter>,
     pool: Arc<Pool>,
     turn: Arc<LiveTurn>,
 ) -> Result<Ending, Error> {
     // The agent has to be told of a stop, so the work outlives this future.
     let (stop, (ended, ending)) = (CancellationToken::new(), oneshot::channel());
     let _stops_when_dropped = stop.clone().drop_guard();
-    actor.gateway.clone().spawn(async move {
+    writer.gateway.clone().spawn(async move {
         let id = &turn.opening.session_id;
         let slot = pool.0.lock().entry(id.clone()).or_default().clone();
         let mut kept = slot.lock().await;
-        let (outcome, link) = turn::take(&actor, &turn, kept.take(), &stop).await;
-        *kept = link.filter(|_| !actor.address.is_subagent() && pool.0.lock().len() <= MAX_KEPT);
+        let (outcome, agent) = turn::take(&writer, &turn, kept.take(), &stop).await;
+        *kept = agent.filter(|_| !writer.address.is_subagent() && pool.0.lock().len() <= MAX_KEPT);
         let is_kept = kept.is_some();
         drop(kept);
         _ = ended.send(outcome);

@@ -11,10 +11,10 @@ use headway_model::wire::Error;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use super::link::{Event, Link};
-use super::updates::Scribe;
-use crate::sessions::Actor;
-use crate::turns::LiveTurn;
+use super::agent_process::{AgentProcess, Event};
+use super::updates::Recorder;
+use crate::runtime::live_turns::LiveTurn;
+use crate::sessions::TurnWriter;
 
 const START_TIME: Duration = Duration::from_secs(120);
 const CANCEL_TIME: Duration = Duration::from_secs(5);
@@ -22,63 +22,65 @@ const MAX_REQUEST_BYTES: usize = 16 << 10;
 /// More than ever wait for a turn.
 const RECENT_MESSAGES: i64 = 64;
 
-/// The link comes back if it can take another turn.
+/// The process comes back if it can take another turn.
 pub async fn take(
-    actor: &Actor,
+    writer: &TurnWriter,
     turn: &LiveTurn,
-    kept: Option<Link>,
+    kept: Option<AgentProcess>,
     stop: &CancellationToken,
-) -> (Result<Ending, Error>, Option<Link>) {
+) -> (Result<Ending, Error>, Option<AgentProcess>) {
     let stopped = || Ok(Ending::silent(Outcome::Stopped));
-    let (mut link, text) = match stop.run_until_cancelled(prepare(actor, turn, kept)).await {
+    let (mut agent, text) = match stop.run_until_cancelled(prepare(writer, turn, kept)).await {
         Some(Ok(prepared)) => prepared,
         Some(Err(error)) => return (Err(error), None),
         None => return (stopped(), None),
     };
-    link.forget_events();
+    agent.forget_events();
     let mut answer = pin!(futures::FutureExt::fuse(
-        link.send(PromptRequest::new(link.session_id.clone(), vec![text.into()]))
+        agent.send(PromptRequest::new(agent.session_id.clone(), vec![text.into()]))
     ));
-    let outcome = stop.run_until_cancelled(converse(actor, turn, &mut link, &mut answer)).await;
+    let outcome = stop.run_until_cancelled(converse(writer, turn, &mut agent, &mut answer)).await;
     let mut is_usable = true;
     if !futures::future::FusedFuture::is_terminated(&answer) {
-        _ = link.connection.send_notification(CancelNotification::new(link.session_id.clone()));
+        _ = agent.connection.send_notification(CancelNotification::new(agent.session_id.clone()));
         let wound_down = async {
             loop {
                 tokio::select! {
                     _ = &mut answer => return,
-                    Some(_) = link.events.recv() => {}
+                    Some(_) = agent.events.recv() => {}
                 }
             }
         };
         is_usable = timeout(CANCEL_TIME, wound_down).await.is_ok();
     }
-    (outcome.unwrap_or_else(stopped), Some(link).filter(|link| is_usable && link.is_alive()))
+    (outcome.unwrap_or_else(stopped), Some(agent).filter(|agent| is_usable && agent.is_alive()))
 }
 
 async fn prepare(
-    actor: &Actor,
+    writer: &TurnWriter,
     turn: &LiveTurn,
-    kept: Option<Link>,
-) -> Result<(Link, String), Error> {
-    let text = prompt(actor, turn).await?;
+    kept: Option<AgentProcess>,
+) -> Result<(AgentProcess, String), Error> {
+    let text = prompt(writer, turn).await?;
     let earlier = turn.opening.conversation().acp_session.as_deref();
-    if let Some(link) = kept.filter(|link| link.is_alive() && Some(&*link.session_id) == earlier) {
-        return Ok((link, text));
+    if let Some(agent) =
+        kept.filter(|agent| agent.is_alive() && Some(&*agent.session_id) == earlier)
+    {
+        return Ok((agent, text));
     }
-    let acp = actor
+    let acp = writer
         .gateway
         .config
-        .agent(actor.address.agent_id())?
+        .agent(writer.address.agent_id())?
         .acp
         .as_ref()
         .expect("this driver was chosen for it");
-    let opened = timeout(START_TIME, Link::open(actor, acp, earlier)).await;
-    let link = opened
+    let opened = timeout(START_TIME, AgentProcess::open(writer, acp, earlier)).await;
+    let agent = opened
         .map_err(|_| Error::invalid("The agent did not open a session within 2 minutes."))??;
     let (id, has_forgotten) =
-        (link.session_id.clone(), earlier.is_some_and(|id| id != link.session_id));
-    let noted = actor.edit(move |session, now| {
+        (agent.session_id.clone(), earlier.is_some_and(|id| id != agent.session_id));
+    let noted = writer.edit(move |session, now| {
         session.set_acp_session(id);
         if has_forgotten {
             session.post_notice(
@@ -87,17 +89,17 @@ async fn prepare(
             );
         }
     });
-    noted.await.map(|()| (link, text))
+    noted.await.map(|()| (agent, text))
 }
 
 /// The messages that this turn answers.
-async fn prompt(actor: &Actor, turn: &LiveTurn) -> Result<String, Error> {
+async fn prompt(writer: &TurnWriter, turn: &LiveTurn) -> Result<String, Error> {
     let session = &turn.opening;
     if turn.kind == TurnKind::Status {
         return Ok(instructions::refresh_while_idle(session.card()));
     }
     let end = session.conversation().length + 1;
-    let messages = actor.gateway.store.messages(session, end - RECENT_MESSAGES..end).await?;
+    let messages = writer.gateway.store.messages(session, end - RECENT_MESSAGES..end).await?;
     let unanswered = messages.iter().filter(|message| {
         matches!(message.body, Body::User { .. })
             && message.run_id.as_ref().is_some_and(|id| session.is_in_flight(id))
@@ -106,21 +108,21 @@ async fn prompt(actor: &Actor, turn: &LiveTurn) -> Result<String, Error> {
 }
 
 async fn converse(
-    actor: &Actor,
+    writer: &TurnWriter,
     turn: &LiveTurn,
-    link: &mut Link,
+    agent: &mut AgentProcess,
     answer: &mut (impl Future<Output = Result<PromptResponse, Error>> + Unpin),
 ) -> Result<Ending, Error> {
-    let mut scribe = Scribe::new(actor, turn);
+    let mut recorder = Recorder::new(writer, turn);
     let response = loop {
         tokio::select! {
             biased;
-            Some(event) = link.events.recv() => match event {
-                Event::Update(update) => scribe.take(update).await?,
+            Some(event) = agent.events.recv() => match event {
+                Event::Update(update) => recorder.take(update).await?,
                 Event::Permission(request, choose) => {
-                    let what = scribe.describe(&serde_json::json!(request.tool_call));
+                    let what = recorder.describe(&serde_json::json!(request.tool_call));
                     let is_allowed = tokio::select! {
-                        is_allowed = is_allowed(actor, what, link.folder.display().to_string()) => is_allowed?,
+                        is_allowed = is_allowed(writer, what, agent.folder.display().to_string()) => is_allowed?,
                         response = &mut *answer => break response,
                     };
                     option(&request.options, is_allowed).map(|id| choose.send(id));
@@ -129,8 +131,8 @@ async fn converse(
             response = &mut *answer => break response,
         }
     };
-    while let Ok(Event::Update(update)) = link.events.try_recv() {
-        scribe.take(update).await?;
+    while let Ok(Event::Update(update)) = agent.events.try_recv() {
+        recorder.take(update).await?;
     }
     let outcome = match response?.stop_reason {
         StopReason::EndTurn => Outcome::Done,
@@ -140,17 +142,21 @@ async fn converse(
             "The agent reached one of its own limits before it finished.".to_owned(),
         ),
     };
-    Ok(Ending { outcome, reply: scribe.finish().await? })
+    Ok(Ending { outcome, reply: recorder.finish().await? })
 }
 
 /// Writing the card needs no approval. Nobody sees a status turn, so it may do nothing else.
-async fn is_allowed(actor: &Actor, what: Option<String>, folder: String) -> Result<bool, Error> {
+async fn is_allowed(
+    writer: &TurnWriter,
+    what: Option<String>,
+    folder: String,
+) -> Result<bool, Error> {
     let Some(command) = what else { return Ok(true) };
-    if actor.kind() == TurnKind::Status {
+    if writer.kind() == TurnKind::Status {
         return Ok(false);
     }
     let approval = Ask::Approval { command: for_approval(command), folder };
-    Ok(actor.ask(approval).await? == Resolution::Decided(Decision::Allow))
+    Ok(writer.ask(approval).await? == Resolution::Decided(Decision::Allow))
 }
 
 /// A person must see what they approve, or that they do not see all of it.

@@ -1,4 +1,4 @@
-//! Turns a hosted agent's updates into the transcript and the card.
+//! LiveTurns a hosted agent's updates into the transcript and the card.
 
 use std::collections::HashMap;
 
@@ -9,16 +9,16 @@ use headway_model::wire::Error;
 use serde_json::{Map, Value, json};
 
 use crate::agent::reply_stream::ReplyStream;
-use crate::sessions::Actor;
-use crate::turns::LiveTurn;
+use crate::runtime::live_turns::LiveTurn;
+use crate::sessions::TurnWriter;
 
 const MAX_REPLY_BYTES: usize = 1 << 20;
 const MAX_TOOL_TEXT_BYTES: usize = 32 << 10;
 const MAX_TITLE_BYTES: usize = 200;
 const MAX_OPEN_CALLS: usize = 256;
 
-pub struct Scribe<'a> {
-    actor: &'a Actor,
+pub struct Recorder<'a> {
+    writer: &'a TurnWriter,
     turn: &'a LiveTurn,
     stream: Option<ReplyStream<'a>>,
     text: String,
@@ -27,10 +27,10 @@ pub struct Scribe<'a> {
     calls: HashMap<String, Map<String, Value>>,
 }
 
-impl<'a> Scribe<'a> {
-    pub fn new(actor: &'a Actor, turn: &'a LiveTurn) -> Self {
+impl<'a> Recorder<'a> {
+    pub fn new(writer: &'a TurnWriter, turn: &'a LiveTurn) -> Self {
         Self {
-            actor,
+            writer,
             turn,
             stream: None,
             text: String::new(),
@@ -82,7 +82,7 @@ impl<'a> Scribe<'a> {
             )));
         }
         self.stream
-            .get_or_insert_with(|| ReplyStream::start(&self.actor.gateway, self.turn, false))
+            .get_or_insert_with(|| ReplyStream::start(&self.writer.gateway, self.turn, false))
             .add(text);
         Ok(())
     }
@@ -93,18 +93,18 @@ impl<'a> Scribe<'a> {
         self.turn.unrecorded.lock().clear();
         if !text.trim().is_empty() {
             self.last_words = Some(Body::assistant(text.clone(), Vec::new(), StopReason::Stop));
-            self.actor.record(vec![Body::assistant(text, Vec::new(), stop_reason)]).await?;
+            self.writer.record(vec![Body::assistant(text, Vec::new(), stop_reason)]).await?;
         }
         Ok(())
     }
 
     async fn write_plan(&self, entries: &Value) -> Result<(), Error> {
-        if self.actor.address.is_subagent() {
+        if self.writer.address.is_subagent() {
             return Ok(());
         }
         let (content, run_id) =
             (Content::fitted(&PlanItem::list(entries, "content"), None), self.turn.id.clone());
-        self.actor.edit(move |session, now| session.write_plan(&run_id, content, now)).await
+        self.writer.edit(move |session, now| session.write_plan(&run_id, content, now)).await
     }
 
     async fn update_call(&mut self, update: Value) -> Result<(), Error> {
@@ -172,7 +172,7 @@ impl<'a> Scribe<'a> {
             vec![ToolCall { id, name, arguments }],
             StopReason::ToolUse,
         );
-        self.actor.record(vec![request, result]).await.map(drop)
+        self.writer.record(vec![request, result]).await.map(drop)
     }
 }
 

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Definition, Output, define};
-use crate::sessions::Actor;
+use crate::sessions::TurnWriter;
 
 const MAX_QUESTION_BYTES: usize = 4096;
 const MAX_OPTIONS: usize = 12;
@@ -33,7 +33,7 @@ pub fn definition() -> Definition {
 }
 
 pub async fn ask(
-    actor: &Actor,
+    writer: &TurnWriter,
     Arguments { question, options }: Arguments,
 ) -> Result<Output, Error> {
     check_length("question", &question, MAX_QUESTION_BYTES)?;
@@ -44,7 +44,7 @@ pub async fn ask(
     let options = options
         .iter()
         .filter_map(|option| short_field("an option", Some(option), MAX_OPTION_BYTES).transpose());
-    Ok(Output::from(match actor.ask(Ask::Question { question, options: options.collect::<Result<_, _>>()? }).await? {
+    Ok(Output::from(match writer.ask(Ask::Question { question, options: options.collect::<Result<_, _>>()? }).await? {
         Resolution::Answered(answer) => format!("The user answered: {answer}"),
         _ => "The user skipped the question. Go on with your best judgement, or say what you need.".to_owned(),
     }))

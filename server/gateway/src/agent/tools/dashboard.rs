@@ -6,8 +6,10 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Definition, Output, define};
-use crate::boards::{self, Change};
-use crate::sessions::Actor;
+use crate::cards::dashboards::{
+    Change, {self},
+};
+use crate::sessions::TurnWriter;
 
 #[derive(Deserialize)]
 #[serde(
@@ -48,14 +50,14 @@ pub fn definition() -> Definition {
     )
 }
 
-pub async fn run(actor: &Actor, arguments: Arguments) -> Result<Output, Error> {
+pub async fn run(writer: &TurnWriter, arguments: Arguments) -> Result<Output, Error> {
     let apply = |change| {
-        actor.write(move |gateway, tx, session| {
-            Box::pin(async move { boards::apply(&gateway, tx, &session, change).await })
+        writer.write(move |gateway, tx, session| {
+            Box::pin(async move { dashboards::apply(&gateway, tx, &session, change).await })
         })
     };
     let board = match arguments {
-        Arguments::Read {} => boards::read(&actor.gateway, &actor.address).await?,
+        Arguments::Read {} => dashboards::read(&writer.gateway, &writer.address).await?,
         Arguments::WidgetPut {
             name,
             plugin_kind: PluginKind::SessionProgress,
@@ -63,7 +65,7 @@ pub async fn run(actor: &Actor, arguments: Arguments) -> Result<Output, Error> {
             size,
             props,
         } => {
-            let follows = props.map(|props| props.address(&actor.address)).transpose()?;
+            let follows = props.map(|props| props.address(&writer.address)).transpose()?;
             apply(Change::Pin(Pin { name, title, size, follows })).await?
         }
         Arguments::WidgetRemove { name } => apply(Change::Unpin(name)).await?,

@@ -8,8 +8,10 @@ use serde_json::json;
 use tokio::process::Command;
 
 use super::{Definition, MAX_OUTPUT_BYTES, Output, define, files};
-use crate::process::{self, Terms};
-use crate::sessions::Actor;
+use crate::runtime::process::{
+    RunOptions, {self},
+};
+use crate::sessions::TurnWriter;
 
 const MAX_COMMAND_BYTES: usize = 16 << 10;
 /// A child gets these and `tools.exec.env`, and so none of the gateway's secrets.
@@ -31,26 +33,26 @@ pub fn definition() -> Definition {
     )
 }
 
-pub async fn run(actor: &Actor, Arguments { command }: Arguments) -> Result<Output, Error> {
+pub async fn run(writer: &TurnWriter, Arguments { command }: Arguments) -> Result<Output, Error> {
     check_length("command", &command, MAX_COMMAND_BYTES)?;
     // What a person approves must be exactly what runs.
     if is_blank(&command) || strip_invisible(&command) != command || command.contains('\r') {
         return Err(Error::invalid("command must not be empty or hold invisible characters"));
     }
-    let (folder, config) = (files::workspace(actor)?, &actor.gateway.config.tools.exec);
+    let (folder, config) = (files::workspace(writer)?, &writer.gateway.config.tools.exec);
     if !config.allows(&command) {
-        get_approval(actor, command.clone()).await?;
+        get_approval(writer, command.clone()).await?;
     }
     let names = INHERITED.iter().copied().chain(config.env.iter().map(String::as_str));
     let mut shell = Command::new("sh");
     shell.args(["-c", &format!("exec 2>&1; {command}")]).current_dir(folder);
     shell.env_clear().envs(names.filter_map(|name| Some((name, std::env::var_os(name)?))));
-    let terms = Terms {
+    let options = RunOptions {
         timeout: Some(config.timeout),
         max_stdout_bytes: MAX_OUTPUT_BYTES,
-        ..Terms::default()
+        ..RunOptions::default()
     };
-    let finished = process::run(&mut shell, terms).await;
+    let finished = process::run(&mut shell, options).await;
     let finished = finished.map_err(|error| {
         Error::invalid(format!("cannot run the command in {}: {error}", folder.display()))
     })?;
@@ -61,9 +63,9 @@ pub async fn run(actor: &Actor, Arguments { command }: Arguments) -> Result<Outp
     )))
 }
 
-pub async fn get_approval(actor: &Actor, command: String) -> Result<(), Error> {
-    match actor
-        .ask(Ask::Approval { command, folder: files::workspace(actor)?.display().to_string() })
+pub async fn get_approval(writer: &TurnWriter, command: String) -> Result<(), Error> {
+    match writer
+        .ask(Ask::Approval { command, folder: files::workspace(writer)?.display().to_string() })
         .await?
     {
         Resolution::Decided(Decision::Allow) => Ok(()),

@@ -1,7 +1,11 @@
 //! `read` and `list`: inside the workspace, and never the gateway's own files.
 
-use std::fs::{self, File};
-use std::io::{self, Read, Seek, SeekFrom};
+use std::fs::{
+    File, {self},
+};
+use std::io::{
+    Read, Seek, SeekFrom, {self},
+};
 use std::path::{Path, PathBuf};
 
 use headway_model::wire::Error;
@@ -9,7 +13,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Definition, MAX_OUTPUT_BYTES, Output, define};
-use crate::sessions::Actor;
+use crate::sessions::TurnWriter;
 
 const MAX_ENTRIES: usize = 500;
 
@@ -45,10 +49,10 @@ pub fn list_definition() -> Definition {
 }
 
 pub async fn read(
-    actor: &Actor,
+    writer: &TurnWriter,
     ReadArguments { path, offset }: ReadArguments,
 ) -> Result<Output, Error> {
-    within_workspace(actor, path, move |path| {
+    within_workspace(writer, path, move |path| {
         // Opening a pipe or a device could block for ever.
         let size = Some(fs::metadata(path)?)
             .filter(fs::Metadata::is_file)
@@ -67,8 +71,11 @@ pub async fn read(
     .await
 }
 
-pub async fn list(actor: &Actor, ListArguments { path }: ListArguments) -> Result<Output, Error> {
-    within_workspace(actor, path, |path| {
+pub async fn list(
+    writer: &TurnWriter,
+    ListArguments { path }: ListArguments,
+) -> Result<Output, Error> {
+    within_workspace(writer, path, |path| {
         let name = |entry: fs::DirEntry| {
             format!(
                 "{}{}",
@@ -88,27 +95,28 @@ pub async fn list(actor: &Actor, ListArguments { path }: ListArguments) -> Resul
     .await
 }
 
-pub fn workspace(actor: &Actor) -> Result<&Path, Error> {
-    actor
+pub fn workspace(writer: &TurnWriter) -> Result<&Path, Error> {
+    writer
         .gateway
         .config
-        .agent(actor.address.agent_id())?
+        .agent(writer.address.agent_id())?
         .workspace
         .as_deref()
         .ok_or_else(|| Error::invalid("this agent has no workspace"))
 }
 
-pub fn locate(actor: &Actor, path: &str) -> Result<PathBuf, Error> {
-    resolve(workspace(actor)?, &actor.gateway.private_paths, Path::new(path))
+pub fn locate(writer: &TurnWriter, path: &str) -> Result<PathBuf, Error> {
+    resolve(workspace(writer)?, &writer.gateway.private_paths, Path::new(path))
         .map_err(|error| Error::invalid(format!("cannot open {path:?}: {error}")))
 }
 
 async fn within_workspace(
-    actor: &Actor,
+    writer: &TurnWriter,
     path: PathBuf,
     work: impl FnOnce(&Path) -> io::Result<String> + Send + 'static,
 ) -> Result<Output, Error> {
-    let (workspace, private) = (workspace(actor)?.to_owned(), actor.gateway.private_paths.clone());
+    let (workspace, private) =
+        (workspace(writer)?.to_owned(), writer.gateway.private_paths.clone());
     let shown = path.display().to_string();
     let outcome =
         tokio::task::spawn_blocking(move || work(&resolve(&workspace, &private, &path)?)).await;

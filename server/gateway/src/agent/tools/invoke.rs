@@ -8,7 +8,7 @@ use serde_json::json;
 use super::Output;
 use crate::Gateway;
 use crate::access::Caller;
-use crate::sessions::Actor;
+use crate::sessions::TurnWriter;
 
 pub async fn invoke(
     gateway: &Gateway,
@@ -16,9 +16,9 @@ pub async fn invoke(
     params: InvokeTool,
 ) -> Result<InvokedTool, Error> {
     let address = caller.address(gateway, &params.session_key, params.agent_id.as_deref()).await?;
-    let actor = Actor::new(gateway.clone(), address, None);
+    let writer = TurnWriter::new(gateway.clone(), address, None);
     let (output, error) = match super::run(
-        &actor,
+        &writer,
         &mut Default::default(),
         &params.name,
         params.args.unwrap_or(json!({})),

@@ -9,9 +9,11 @@ use serde_json::{Map, Value, json};
 use super::{Definition, MAX_OUTPUT_BYTES, Output, define, exec, files};
 use crate::Gateway;
 use crate::access::Caller;
-use crate::flows::{cancel, ledger};
-use crate::pipelines::{self, Launch};
-use crate::sessions::Actor;
+use crate::flows::{cancel, changes};
+use crate::pipelines::{
+    Launch, {self},
+};
+use crate::sessions::TurnWriter;
 
 const MAX_ARGS_BYTES: usize = 16 << 10;
 
@@ -31,16 +33,19 @@ pub fn definition() -> Definition {
     )
 }
 
-pub async fn run(actor: &Actor, Arguments { file, args }: Arguments) -> Result<Output, Error> {
+pub async fn run(
+    writer: &TurnWriter,
+    Arguments { file, args }: Arguments,
+) -> Result<Output, Error> {
     let (gateway, folder, written) =
-        (&actor.gateway, files::workspace(actor)?, json::encode(&args));
+        (&writer.gateway, files::workspace(writer)?, json::encode(&args));
     if written.len() > MAX_ARGS_BYTES || strip_invisible(&written) != written {
         return Err(Error::invalid(format!(
             "args must hold at most {MAX_ARGS_BYTES} bytes, and no invisible characters"
         )));
     }
     // What is approved is what was read now, whatever becomes of the file.
-    let checked = pipelines::load(files::locate(actor, &file)?).await?;
+    let checked = pipelines::load(files::locate(writer, &file)?).await?;
     let mut envelope = match checked.sound() {
         Err(faults) => Envelope::failure(PipelineErrorType::Parse, faults),
         Ok(workflow) => {
@@ -48,16 +53,16 @@ pub async fn run(actor: &Actor, Arguments { file, args }: Arguments) -> Result<O
                 folder.join(allowed).canonicalize().is_ok_and(|allowed| allowed == checked.file)
             });
             if !is_listed || workflow.pastes_any(&args) {
-                exec::get_approval(actor, strip_invisible(&format!("lobster {file} {written}")))
+                exec::get_approval(writer, strip_invisible(&format!("lobster {file} {written}")))
                     .await?;
             }
             let launch = Launch {
-                flow_id: ledger::new_id(),
+                flow_id: changes::new_id(),
                 args,
-                session: Some(actor.address.clone()),
+                session: Some(writer.address.clone()),
                 keeps_card: false,
                 folder: Some(folder.to_owned()),
-                initiator: format!("agent:{}", actor.address.agent_id()),
+                initiator: format!("agent:{}", writer.address.agent_id()),
             };
             let flow_id = pipelines::start(gateway, &checked, launch).await?;
             let mut guard = CancelWhenDropped(gateway.clone(), Some(flow_id.clone()));

@@ -1,21 +1,23 @@
 //! The built-in agent's tools. An error is text for the model to act on.
 
+mod ask_user;
 mod card;
 mod dashboard;
 mod exec;
 mod files;
 pub mod invoke;
 mod lobster;
-mod people;
 mod subagents;
 
 use headway_llm::Definition;
-use headway_model::chat::policy::{self, Conduct, Tool};
+use headway_model::chat::policy::{
+    Conduct, Tool, {self},
+};
 use headway_model::wire::{Cause, Error, json};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::sessions::Actor;
+use crate::sessions::TurnWriter;
 
 /// How much of a file or a command's output the model gets at once.
 const MAX_OUTPUT_BYTES: usize = 32 << 10;
@@ -25,11 +27,11 @@ pub struct Output {
     pub details: Option<Value>,
 }
 
-pub fn offered(actor: &Actor) -> Vec<Tool> {
-    let config = &actor.gateway.config;
+pub fn offered(writer: &TurnWriter) -> Vec<Tool> {
+    let config = &writer.gateway.config;
     let has_workspace =
-        config.agent(actor.address.agent_id()).is_ok_and(|agent| agent.workspace.is_some());
-    policy::tools(&actor.address, actor.kind(), has_workspace)
+        config.agent(writer.address.agent_id()).is_ok_and(|agent| agent.workspace.is_some());
+    policy::tools(&writer.address, writer.kind(), has_workspace)
         .filter(|tool| config.tools.allows(tool.name()))
         .collect()
 }
@@ -38,7 +40,7 @@ pub fn definition(tool: Tool) -> Definition {
     match tool {
         Tool::ProgressCard => card::definition(),
         Tool::Dashboard => dashboard::definition(),
-        Tool::AskUser => people::definition(),
+        Tool::AskUser => ask_user::definition(),
         Tool::SessionsSpawn => subagents::spawn_definition(),
         Tool::SessionsYield => subagents::yield_definition(),
         Tool::Read => files::read_definition(),
@@ -49,25 +51,25 @@ pub fn definition(tool: Tool) -> Definition {
 }
 
 pub async fn run(
-    actor: &Actor,
+    writer: &TurnWriter,
     conduct: &mut Conduct,
     name: &str,
     arguments: Value,
 ) -> Result<Output, Error> {
-    let tool = offered(actor).into_iter().find(|tool| tool.name() == name);
+    let tool = offered(writer).into_iter().find(|tool| tool.name() == name);
     match tool.ok_or_else(|| {
         Error::invalid(format!("the tool {name:?} is not available here"))
             .because(Cause::ToolDisabled)
     })? {
-        Tool::ProgressCard => card::write(actor, conduct, decode(arguments)?).await,
-        Tool::Dashboard => dashboard::run(actor, decode(arguments)?).await,
-        Tool::AskUser => people::ask(actor, decode(arguments)?).await,
-        Tool::SessionsSpawn => subagents::spawn(actor, conduct, decode(arguments)?).await,
+        Tool::ProgressCard => card::write(writer, conduct, decode(arguments)?).await,
+        Tool::Dashboard => dashboard::run(writer, decode(arguments)?).await,
+        Tool::AskUser => ask_user::ask(writer, decode(arguments)?).await,
+        Tool::SessionsSpawn => subagents::spawn(writer, conduct, decode(arguments)?).await,
         Tool::SessionsYield => Ok(subagents::yield_turn(conduct)),
-        Tool::Read => files::read(actor, decode(arguments)?).await,
-        Tool::List => files::list(actor, decode(arguments)?).await,
-        Tool::Lobster => lobster::run(actor, decode(arguments)?).await,
-        Tool::Exec => exec::run(actor, decode(arguments)?).await,
+        Tool::Read => files::read(writer, decode(arguments)?).await,
+        Tool::List => files::list(writer, decode(arguments)?).await,
+        Tool::Lobster => lobster::run(writer, decode(arguments)?).await,
+        Tool::Exec => exec::run(writer, decode(arguments)?).await,
     }
 }
 

@@ -11,8 +11,8 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Definition, Output, define};
-use crate::flows::{children, ledger, run_tasks};
-use crate::sessions::Actor;
+use crate::flows::{agent_tasks, changes, tasks};
+use crate::sessions::TurnWriter;
 use crate::{Gateway, chat};
 
 /// Each result wakes the parent, which could otherwise spawn for ever with nobody watching.
@@ -49,15 +49,15 @@ pub fn yield_definition() -> Definition {
 }
 
 pub async fn spawn(
-    actor: &Actor,
+    writer: &TurnWriter,
     conduct: &mut Conduct,
     SpawnArguments { task, label, agent_id }: SpawnArguments,
 ) -> Result<Output, Error> {
     check_filled("task", &task, MAX_MESSAGE_BYTES)?;
-    let agent_id =
-        agent_id.map_or_else(|| actor.address.agent_id().to_owned(), |id| id.trim().to_lowercase());
+    let agent_id = agent_id
+        .map_or_else(|| writer.address.agent_id().to_owned(), |id| id.trim().to_lowercase());
     let label = label.unwrap_or_else(|| shorten(&one_line(&task), LABEL_FROM_TASK_BYTES));
-    let spawned = actor.write(move |gateway, tx, parent| {
+    let spawned = writer.write(move |gateway, tx, parent| {
         Box::pin(async move {
             chat::check_has_agent(&gateway, &parent)?;
             let limit = gateway.config.runs.max_subagents;
@@ -84,7 +84,7 @@ pub fn yield_turn(conduct: &mut Conduct) -> Output {
     Output::from("Turn ended. A subagent's result will wake you.".to_owned())
 }
 
-/// Puts the subagent's run in the ledger.
+/// Records the subagent's run as a task.
 fn track(gateway: &Gateway, tx: &mut Tx, task: Task, child: Address, run_id: String) -> Task {
     let task = Task {
         task_kind: Some(SPAWN_KIND.to_owned()),
@@ -93,8 +93,8 @@ fn track(gateway: &Gateway, tx: &mut Tx, task: Task, child: Address, run_id: Str
         run_id: Some(run_id.clone()),
         ..task
     };
-    ledger::host_task(gateway, tx, task, async move |gateway, task_id, stop| {
-        let report = run_tasks::see_through(&gateway, &task_id, &child, &run_id, stop).await;
-        _ = ledger::settle_task(&gateway, &task_id, report).await;
+    changes::host_task(gateway, tx, task, async move |gateway, task_id, stop| {
+        let report = agent_tasks::follow_to_end(&gateway, &task_id, &child, &run_id, stop).await;
+        _ = changes::settle_task(&gateway, &task_id, report).await;
     })
 }

@@ -29,7 +29,7 @@ pub async fn listen(gateway: Gateway, mut listener: TcpListener, router: Router)
         let service =
             TowerToHyperService::new(Extension(Place(Arc::new(place))).layer(router.clone()));
         let stopping = gateway.stopping.clone();
-        gateway.tasks.spawn(async move {
+        gateway.background.spawn(async move {
             let mut builder = http1::Builder::new();
             let connection = builder
                 .timer(TokioTimer::new())

@@ -21,7 +21,8 @@ use headway_model::wire::json::MAX_PARAMS_BYTES;
 pub(crate) use listen::listen;
 pub use site::Site;
 
-use crate::{health, mcp, rpc};
+use crate::api::{mcp, rpc};
+use crate::health;
 
 pub(crate) fn router(site: Site, pages: Router<Site>) -> Router {
     let mcp = mcp::http::service(site.gateway.clone());

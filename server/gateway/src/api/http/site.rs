@@ -7,18 +7,18 @@ use headway_model::wire::Error;
 
 use super::SignInCookie;
 use crate::Gateway;
-use crate::access::{Caller, Doorman};
+use crate::access::{Authenticator, Caller};
 
 #[derive(Clone)]
 pub struct Site {
     pub gateway: Gateway,
-    pub(super) doorman: Arc<Doorman>,
+    pub(super) authenticator: Arc<Authenticator>,
     pub(super) address: SocketAddr,
 }
 
 impl Site {
-    pub(crate) fn new(gateway: Gateway, doorman: Doorman, address: SocketAddr) -> Self {
-        Self { gateway, doorman: Arc::new(doorman), address }
+    pub(crate) fn new(gateway: Gateway, authenticator: Authenticator, address: SocketAddr) -> Self {
+        Self { gateway, authenticator: Arc::new(authenticator), address }
     }
 
     /// Where a client on this machine reaches the gateway.
@@ -32,7 +32,7 @@ impl Site {
     }
 
     pub async fn admit(&self, token: &str) -> Result<Caller, Error> {
-        self.doorman.admit(token).await
+        self.authenticator.admit(token).await
     }
 
     pub fn sign_in_cookie(&self) -> SignInCookie {

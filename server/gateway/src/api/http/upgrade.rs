@@ -1,4 +1,4 @@
-//! Turns a request for `/` into the protocol's WebSocket, which shares that path with the overview.
+//! LiveTurns a request for `/` into the protocol's WebSocket, which shares that path with the overview.
 
 use axum::extract::{Request, State};
 use axum::http::{StatusCode, header};
@@ -8,7 +8,7 @@ use tokio_tungstenite::tungstenite::handshake::server::create_response_with_body
 
 use super::listen::Place;
 use super::{Site, guard};
-use crate::rpc::socket;
+use crate::api::websocket;
 
 pub async fn upgrade_sockets(
     State(site): State<Site>,
@@ -32,9 +32,9 @@ pub async fn upgrade_sockets(
         .filter(|_| guard::is_same_origin(request.headers()));
     let (place, upgrade) =
         (request.extensions_mut().remove::<Place>(), hyper::upgrade::on(request));
-    site.gateway.tasks.clone().spawn(async move {
+    site.gateway.background.clone().spawn(async move {
         if let Ok(upgraded) = upgrade.await {
-            socket::serve(site.gateway.clone(), &site.doorman, upgraded, cookie).await;
+            websocket::serve(site.gateway.clone(), &site.authenticator, upgraded, cookie).await;
         }
         drop(place);
     });

@@ -4,7 +4,9 @@ use axum::extract::{Query, Request};
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use headway_model::address::Address;
-use headway_model::card::tool::{self, Arguments};
+use headway_model::card::tool::{
+    Arguments, {self},
+};
 use headway_model::session::Source;
 use headway_model::wire::json::MAX_PARAMS_BYTES;
 use headway_model::wire::methods::{Origin, ReportCard, ReportedCard};
@@ -13,8 +15,9 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use serde::Deserialize;
 
 use super::{CallContext, CardServer, CardSink};
+use crate::Gateway;
 use crate::access::Caller;
-use crate::{Gateway, rpc};
+use crate::api::rpc;
 
 pub type Service = StreamableHttpService<CardServer<InProcess>, NeverSessionManager>;
 

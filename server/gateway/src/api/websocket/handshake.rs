@@ -1,14 +1,17 @@
 //! Judges a connection's first message.
 
-use headway_model::wire::frame::{self, BadFrame, Request};
+use headway_model::wire::frame::{
+    BadFrame, Request, {self},
+};
 use headway_model::wire::handshake::*;
 use headway_model::wire::{Cause, Code, Error, events, json, methods};
 use serde_json::json;
 use uuid::Uuid;
 
-use super::link::{Close, MAX_FIRST_MESSAGE_BYTES, MAX_MESSAGE_BYTES};
-use crate::access::{Caller, Doorman};
-use crate::{Gateway, health, renderers};
+use super::socket::{Close, MAX_FIRST_MESSAGE_BYTES, MAX_MESSAGE_BYTES};
+use crate::access::{Authenticator, Caller};
+use crate::cards::first_viewer;
+use crate::{Gateway, health};
 
 pub struct Refusal {
     pub response: Option<String>,
@@ -18,7 +21,7 @@ pub struct Refusal {
 /// The caller and the `hello-ok` response. `cookie` stands in for a missing `auth`.
 pub async fn accept(
     gateway: &Gateway,
-    doorman: &Doorman,
+    authenticator: &Authenticator,
     message: &[u8],
     cookie: Option<&str>,
 ) -> Result<(Caller, String), Refusal> {
@@ -30,7 +33,7 @@ pub async fn accept(
         BadFrame::NotJson => silently(Close::NO_HANDSHAKE),
         BadFrame::Envelope { .. } => silently(Close::REFUSED),
     })?;
-    match admit(gateway, doorman, &request, cookie).await {
+    match admit(gateway, authenticator, &request, cookie).await {
         Ok((caller, scopes)) => {
             let hello = hello(gateway, &caller, scopes);
             Ok((caller, frame::response(&request.id, &Ok(hello))))
@@ -48,7 +51,7 @@ pub async fn accept(
 
 async fn admit(
     gateway: &Gateway,
-    doorman: &Doorman,
+    authenticator: &Authenticator,
     request: &Request,
     cookie: Option<&str>,
 ) -> Result<(Caller, Vec<String>), Error> {
@@ -78,9 +81,9 @@ async fn admit(
         Error::new(Code::NotPaired, "a token is required in auth.token")
             .because(Cause::DeviceIdentityRequired)
     };
-    let mut caller = doorman.admit(token.ok_or_else(missing)?).await?;
+    let mut caller = authenticator.admit(token.ok_or_else(missing)?).await?;
     if matches!(connect.client.mode, ClientMode::Ui | ClientMode::Webchat) {
-        renderers::pair(gateway).await;
+        first_viewer::note(gateway).await;
     }
     let scopes = caller.narrow(&connect.scopes);
     Ok((caller, scopes))

@@ -1,12 +1,17 @@
 //! One WebSocket connection, from challenge to close.
 
+mod handshake;
+mod socket;
+
 use std::sync::Arc;
 use std::task::Poll;
 use std::time::Duration;
 
 use futures::FutureExt;
 use headway_model::wire::events::{AccessChanged, Challenge, Event, Shutdown};
-use headway_model::wire::frame::{self, BadFrame, Request};
+use headway_model::wire::frame::{
+    BadFrame, Request, {self},
+};
 use headway_model::wire::handshake::CONNECT;
 use headway_model::wire::{Error, json};
 use headway_system::clock;
@@ -17,10 +22,9 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, MissedTickBehavior, interval_at, timeout};
 use uuid::Uuid;
 
-use super::handshake;
-use super::link::{Close, Link};
+use self::socket::{Close, Socket};
 use crate::Gateway;
-use crate::access::{Caller, Doorman};
+use crate::access::{Authenticator, Caller};
 use crate::events::Announcement;
 
 /// Beyond this the socket is not read, so a hasty client is slowed instead of refused.
@@ -30,20 +34,20 @@ const PING_INTERVAL: Duration = Duration::from_secs(25);
 
 pub async fn serve(
     gateway: Gateway,
-    doorman: &Doorman,
+    authenticator: &Authenticator,
     upgraded: Upgraded,
     cookie: Option<String>,
 ) {
-    let mut link = Link::new(upgraded).await;
+    let mut socket = Socket::new(upgraded).await;
     let close = match gateway
         .stopping
-        .run_until_cancelled(greet(&gateway, doorman, &mut link, cookie))
+        .run_until_cancelled(greet(&gateway, authenticator, &mut socket, cookie))
         .await
     {
         Some(Ok((caller, announcements))) => {
             let mut connection = Connection {
                 gateway: &gateway,
-                link: &mut link,
+                socket: &mut socket,
                 caller: Arc::new(caller),
                 announcements,
                 requests: JoinSet::new(),
@@ -59,27 +63,27 @@ pub async fn serve(
         None => Close::STOPPING,
     };
     match close {
-        Close::STOPPING => link.queue_event(&Shutdown { reason: close.1.to_owned() }),
+        Close::STOPPING => socket.queue_event(&Shutdown { reason: close.1.to_owned() }),
         Close::BEHIND => gateway.counters.slow_readers.increment(),
         _ => {}
     }
-    link.close(close).await;
+    socket.close(close).await;
 }
 
 type Announcements = Receiver<Arc<Announcement>>;
 
 async fn greet(
     gateway: &Gateway,
-    doorman: &Doorman,
-    link: &mut Link,
+    authenticator: &Authenticator,
+    socket: &mut Socket,
     cookie: Option<String>,
 ) -> Result<(Caller, Announcements), Close> {
     let challenge = Challenge { nonce: Uuid::new_v4().to_string(), ts: clock::now() };
-    link.queue(frame::event(Challenge::NAME, &json::encode(&challenge), None));
-    link.flush().await?;
+    socket.queue(frame::event(Challenge::NAME, &json::encode(&challenge), None));
+    socket.flush().await?;
     let first_message = async {
         loop {
-            if let Some(data) = link.receive().await? {
+            if let Some(data) = socket.receive().await? {
                 return Ok(data);
             }
         }
@@ -88,14 +92,14 @@ async fn greet(
         timeout(HANDSHAKE_TIME, first_message).await.unwrap_or(Err(Close::NO_HANDSHAKE))?;
     // Listening starts before the token is looked up, so no revocation can slip between the two.
     let announcements = gateway.hub.listen();
-    match handshake::accept(gateway, doorman, &message, cookie.as_deref()).await {
+    match handshake::accept(gateway, authenticator, &message, cookie.as_deref()).await {
         Ok((caller, hello)) => {
-            link.trust();
-            link.queue(hello);
+            socket.trust();
+            socket.queue(hello);
             Ok((caller, announcements))
         }
         Err(refusal) => {
-            refusal.response.into_iter().for_each(|response| link.queue(response));
+            refusal.response.into_iter().for_each(|response| socket.queue(response));
             Err(refusal.close)
         }
     }
@@ -103,7 +107,7 @@ async fn greet(
 
 struct Connection<'a> {
     gateway: &'a Gateway,
-    link: &'a mut Link,
+    socket: &'a mut Socket,
     caller: Arc<Caller>,
     announcements: Announcements,
     requests: JoinSet<String>,
@@ -116,7 +120,7 @@ impl Connection<'_> {
         let mut is_silent = false;
         let mut stopping = std::pin::pin!(self.gateway.stopping.cancelled());
         loop {
-            self.link.flush().await?;
+            self.socket.flush().await?;
             tokio::select! {
                 () = &mut stopping => return Err(Close::STOPPING),
                 announcement = self.announcements.recv() => {
@@ -128,7 +132,7 @@ impl Connection<'_> {
                     self.queue_ready(None)?;
                 }
                 Some(response) = self.requests.join_next() => self.queue_ready(response.ok())?,
-                message = self.link.receive(), if self.requests.len() < MAX_REQUESTS_IN_FLIGHT => {
+                message = self.socket.receive(), if self.requests.len() < MAX_REQUESTS_IN_FLIGHT => {
                     is_silent = false;
                     if let Some(message) = message? {
                         // A revocation that is already announced applies to this request.
@@ -140,7 +144,7 @@ impl Connection<'_> {
                     if std::mem::replace(&mut is_silent, true) {
                         return Err(Close::GONE);
                     }
-                    self.link.queue_ping();
+                    self.socket.queue_ping();
                 }
             }
         }
@@ -151,14 +155,14 @@ impl Connection<'_> {
             Ok(request) => request,
             Err(BadFrame::NotJson) => return,
             Err(BadFrame::Envelope { id, error }) => {
-                return self.link.queue(frame::response(&id, &Err(*error)));
+                return self.socket.queue(frame::response(&id, &Err(*error)));
             }
         };
         let (gateway, caller) = (self.gateway.clone(), self.caller.clone());
         let mut response = async move {
             let outcome = match request.method.as_str() {
                 CONNECT => Err(Error::invalid("connect is only valid as the first request")),
-                method => super::dispatch(&gateway, &caller, method, request.params()).await,
+                method => super::rpc::dispatch(&gateway, &caller, method, request.params()).await,
             };
             frame::response(&request.id, &outcome)
         }
@@ -166,7 +170,7 @@ impl Connection<'_> {
         // The first poll happens here: it answers cached reads at once, and queues writes in the
         // order they were sent. The rest runs apart, so a slow reader never holds the database.
         match futures::poll!(&mut response) {
-            Poll::Ready(response) if self.announcements.is_empty() => self.link.queue(response),
+            Poll::Ready(response) if self.announcements.is_empty() => self.socket.queue(response),
             Poll::Ready(response) => drop(self.requests.spawn(std::future::ready(response))),
             Poll::Pending => drop(self.requests.spawn(response)),
         }
@@ -179,7 +183,7 @@ impl Connection<'_> {
             .chain(std::iter::from_fn(|| self.requests.try_join_next()).flatten())
             .collect();
         self.hear_waiting()?;
-        responses.into_iter().for_each(|response| self.link.queue(response));
+        responses.into_iter().for_each(|response| self.socket.queue(response));
         Ok(())
     }
 
@@ -197,13 +201,13 @@ impl Connection<'_> {
     fn hear(&mut self, announcement: &Announcement) -> Result<(), Close> {
         match announcement {
             Announcement::Event(event) if self.caller.hears(event) => {
-                self.link.queue_encoded_event(event.name, &event.payload)
+                self.socket.queue_encoded_event(event.name, &event.payload)
             }
             Announcement::Gap => return Err(Close::BEHIND),
             Announcement::TokenChanged { name, token } if name == self.caller.token_name() => {
                 let sessions = token.as_ref().ok_or(Close::REVOKED)?.sessions.clone();
                 self.caller = Arc::new(self.caller.with_sessions(sessions));
-                self.link.queue_event(&AccessChanged {});
+                self.socket.queue_event(&AccessChanged {});
             }
             _ => {}
         }

@@ -39,13 +39,13 @@ impl Close {
     pub const BEHIND: Self = Self(1013, "fell behind; reconnect and read again");
 }
 
-pub struct Link {
-    socket: WebSocketStream<Rationed>,
-    outbox: Vec<Message>,
+pub struct Socket {
+    stream: WebSocketStream<LimitedReader>,
+    unsent: Vec<Message>,
     seq: u64,
 }
 
-impl Link {
+impl Socket {
     /// Until `trust`, it reads little more than a handshake needs.
     pub async fn new(upgraded: Upgraded) -> Self {
         let limit = Some(MAX_MESSAGE_BYTES);
@@ -53,22 +53,24 @@ impl Link {
             .read_buffer_size(READ_BUFFER_BYTES)
             .max_message_size(limit)
             .max_frame_size(limit);
-        let io =
-            Rationed { io: TokioIo::new(upgraded), allowance: Some(2 * MAX_FIRST_MESSAGE_BYTES) };
+        let io = LimitedReader {
+            io: TokioIo::new(upgraded),
+            allowance: Some(2 * MAX_FIRST_MESSAGE_BYTES),
+        };
         Self {
-            socket: WebSocketStream::from_raw_socket(io, Role::Server, Some(config)).await,
-            outbox: Vec::new(),
+            stream: WebSocketStream::from_raw_socket(io, Role::Server, Some(config)).await,
+            unsent: Vec::new(),
             seq: 0,
         }
     }
 
     pub fn trust(&mut self) {
-        self.socket.get_mut().allowance = None;
+        self.stream.get_mut().allowance = None;
     }
 
     /// The next message's data, or `None` for a ping or pong.
     pub async fn receive(&mut self) -> Result<Option<Bytes>, Close> {
-        match self.socket.next().await {
+        match self.stream.next().await {
             Some(Ok(message @ (Message::Text(_) | Message::Binary(_)))) => {
                 Ok(Some(message.into_data()))
             }
@@ -82,11 +84,11 @@ impl Link {
     }
 
     pub fn queue(&mut self, frame: String) {
-        self.outbox.push(Message::text(frame));
+        self.unsent.push(Message::text(frame));
     }
 
     pub fn queue_ping(&mut self) {
-        self.outbox.push(Message::Ping(Bytes::new()));
+        self.unsent.push(Message::Ping(Bytes::new()));
     }
 
     pub fn queue_event<E: Event>(&mut self, event: &E) {
@@ -99,18 +101,18 @@ impl Link {
     }
 
     pub async fn flush(&mut self) -> Result<(), Close> {
-        if self.outbox.is_empty() {
+        if self.unsent.is_empty() {
             return Ok(());
         }
-        let mut frames = futures::stream::iter(self.outbox.drain(..).map(Ok));
-        timeout(WRITE_TIME, self.socket.send_all(&mut frames))
+        let mut frames = futures::stream::iter(self.unsent.drain(..).map(Ok));
+        timeout(WRITE_TIME, self.stream.send_all(&mut frames))
             .await
             .map_err(|_| Close::BEHIND)?
             .map_err(|_| Close::GONE)
     }
 
     pub async fn close(mut self, close: Close) {
-        self.outbox.push(Message::Close(Some(CloseFrame {
+        self.unsent.push(Message::Close(Some(CloseFrame {
             code: close.0.into(),
             reason: close.1.into(),
         })));
@@ -118,21 +120,21 @@ impl Link {
         let farewell = async {
             _ = self.flush().await;
             if close == Close::TOO_BIG {
-                _ = tokio::io::copy(&mut self.socket.get_mut().io, &mut tokio::io::sink()).await;
+                _ = tokio::io::copy(&mut self.stream.get_mut().io, &mut tokio::io::sink()).await;
             }
-            while let Some(Ok(_)) = self.socket.next().await {}
+            while let Some(Ok(_)) = self.stream.next().await {}
         };
         _ = timeout(CLOSE_TIME, farewell).await;
     }
 }
 
 /// A stream that fails once its allowance is read, since a WebSocket's own limit cannot change later.
-struct Rationed {
+struct LimitedReader {
     io: TokioIo<Upgraded>,
     allowance: Option<usize>,
 }
 
-impl AsyncRead for Rationed {
+impl AsyncRead for LimitedReader {
     fn poll_read(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
@@ -150,7 +152,7 @@ impl AsyncRead for Rationed {
     }
 }
 
-impl AsyncWrite for Rationed {
+impl AsyncWrite for LimitedReader {
     fn poll_write(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,

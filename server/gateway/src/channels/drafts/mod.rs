@@ -1,6 +1,6 @@
 //! Bringing a draft up to date with its session, one call at a time.
 
-mod wish;
+mod next_update;
 
 use headway_model::channel::Destination;
 use headway_model::wire::{Error, json};
@@ -9,19 +9,24 @@ use headway_system::clock;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use self::wish::Wish;
-use super::lane::{Found, Lane};
-use super::layout::{self, Line};
-use super::services::{self, Call, Fault};
-use crate::outbox;
+use self::next_update::NextUpdate;
+use super::delivery_loop::{DeliveryLoop, Found};
+use super::layout::{
+    Line, {self},
+};
+use super::services::{
+    Call, Fault, {self},
+};
+use crate::outbound::outbox;
 
 const MESSAGES_AT_ONCE: i64 = 500;
 
 /// `turn` moves past each draft that made a call, so that a busy session starves no other.
-pub async fn update_one(lane: &Lane, turn: &mut usize) -> Result<Found, Error> {
-    if let Some(draft) = lane.gateway.store.drafts_in(&lane.name, true).await?.pop() {
-        if show(lane, &draft, Vec::new()).await.is_ok() {
-            lane.gateway
+pub async fn update_one(delivery: &DeliveryLoop, turn: &mut usize) -> Result<Found, Error> {
+    if let Some(draft) = delivery.gateway.store.drafts_in(&delivery.name, true).await?.pop() {
+        if show(delivery, &draft, Vec::new()).await.is_ok() {
+            delivery
+                .gateway
                 .write(move |_, tx| {
                     Box::pin(async move { Ok(tx.delete_draft(&draft, true).await?) })
                 })
@@ -29,10 +34,10 @@ pub async fn update_one(lane: &Lane, turn: &mut usize) -> Result<Found, Error> {
         }
         return Ok(Found::Work);
     }
-    let drafts = lane.gateway.store.drafts_in(&lane.name, false).await?;
+    let drafts = delivery.gateway.store.drafts_in(&delivery.name, false).await?;
     let mut found = Found::Nothing;
     for (place, draft) in drafts.iter().enumerate().cycle().skip(*turn).take(drafts.len()) {
-        match update(lane, draft).await? {
+        match update(delivery, draft).await? {
             Found::Work => {
                 *turn = place + 1;
                 return Ok(Found::Work);
@@ -44,49 +49,49 @@ pub async fn update_one(lane: &Lane, turn: &mut usize) -> Result<Found, Error> {
     Ok(found)
 }
 
-async fn update(lane: &Lane, draft: &Draft) -> Result<Found, Error> {
-    let gateway = &lane.gateway;
+async fn update(delivery: &DeliveryLoop, draft: &Draft) -> Result<Found, Error> {
+    let gateway = &delivery.gateway;
     let (Some(session), Ok(settings)) =
         (gateway.store.session(&draft.address).await?, gateway.config.channel(draft.chat.channel))
     else {
         return Ok(Found::Nothing);
     };
-    let wish = match draft.purpose {
-        Purpose::Follow => wish::of_follow(draft, &session, settings),
+    let update = match draft.purpose {
+        Purpose::Follow => next_update::of_follow(draft, &session, settings),
         Purpose::Reply { answered_through } => {
             let unanswered = gateway
                 .store
                 .messages(&session, answered_through + 1..answered_through + 1 + MESSAGES_AT_ONCE)
                 .await?;
-            wish::of_reply(
+            next_update::of_reply(
                 draft,
                 &session,
                 settings,
                 &unanswered,
-                lane.reply_so_far(&draft.address),
+                delivery.reply_so_far(&draft.address),
                 clock::now(),
             )
         }
     };
-    let (next, letter) = match wish {
-        Wish::Wait(time) => return Ok(Found::NothingUntil(clock::duration(time))),
-        Wish::Post(next, letter) => (next, letter),
-        Wish::Show(lines) => {
+    let (next, outgoing) = match update {
+        NextUpdate::Wait(time) => return Ok(Found::NothingUntil(clock::duration(time))),
+        NextUpdate::Post(next, outgoing) => (next, outgoing),
+        NextUpdate::Show(lines) => {
             let lines = layout::shrunk(lines, services::fits(draft.chat.channel));
             if draft
                 .message
                 .as_ref()
                 .map_or(lines.is_empty(), |message| message.digest == digest(&lines))
-                || lane.refused.lock().get(&draft.id()) == Some(&digest(&lines))
+                || delivery.refused.lock().get(&draft.id()) == Some(&digest(&lines))
             {
                 return Ok(Found::Nothing);
             }
-            let Ok(message) = show(lane, draft, lines).await else { return Ok(Found::Work) };
+            let Ok(message) = show(delivery, draft, lines).await else { return Ok(Found::Work) };
             (Draft { message, ..draft.clone() }, None)
         }
-        Wish::Become(next, answer) => {
+        NextUpdate::Become(next, answer) => {
             let (lines, rest) = layout::first_message(&answer, services::fits(draft.chat.channel));
-            match show(lane, draft, lines).await {
+            match show(delivery, draft, lines).await {
                 Ok(Some(_)) => (Draft { message: None, ..next }, Some(rest.to_owned())),
                 Err(Fault::RateLimited(_) | Fault::Passing(_)) => return Ok(Found::Work),
                 _ => (Draft { message: None, ..next }, Some(answer)),
@@ -97,7 +102,7 @@ async fn update(lane: &Lane, draft: &Draft) -> Result<Found, Error> {
     let saved = gateway.write_until_stored(move |gateway, tx| {
         Box::pin(async move {
             tx.update_draft(&next);
-            if let Some(text) = letter.filter(|text| !text.trim().is_empty()) {
+            if let Some(text) = outgoing.filter(|text| !text.trim().is_empty()) {
                 outbox::post(&gateway, tx, Destination::Chat(next.chat), &text, Value::Null, None)
                     .await?;
             }
@@ -108,7 +113,11 @@ async fn update(lane: &Lane, draft: &Draft) -> Result<Found, Error> {
 }
 
 /// Makes the draft's message show `lines`, or deletes it if there are none, and returns what it is then.
-async fn show(lane: &Lane, draft: &Draft, lines: Vec<Line>) -> Result<Option<Posted>, Fault> {
+async fn show(
+    delivery: &DeliveryLoop,
+    draft: &Draft,
+    lines: Vec<Line>,
+) -> Result<Option<Posted>, Fault> {
     let known = draft.message.as_ref().map(|message| message.id.as_str());
     let call = match known {
         None if lines.is_empty() => return Ok(None),
@@ -116,8 +125,8 @@ async fn show(lane: &Lane, draft: &Draft, lines: Vec<Line>) -> Result<Option<Pos
         Some(id) if lines.is_empty() => Call::Delete(id),
         Some(id) => Call::Edit(id, &lines),
     };
-    lane.refused.lock().remove(&draft.id());
-    match lane.call(&draft.chat, call).await {
+    delivery.refused.lock().remove(&draft.id());
+    match delivery.call(&draft.chat, call).await {
         Ok(_) | Err(Fault::Lasting(_)) if lines.is_empty() => Ok(None),
         Ok(id) => Ok(Some(Posted {
             id: known.map(str::to_owned).or(id).unwrap_or_default(),
@@ -125,7 +134,7 @@ async fn show(lane: &Lane, draft: &Draft, lines: Vec<Line>) -> Result<Option<Pos
         })),
         Err(Fault::Gone) if known.is_some() => Ok(None),
         Err(fault @ (Fault::Gone | Fault::Lasting(_))) => {
-            lane.refused.lock().insert(draft.id(), digest(&lines));
+            delivery.refused.lock().insert(draft.id(), digest(&lines));
             Err(fault)
         }
         Err(fault) => Err(fault),

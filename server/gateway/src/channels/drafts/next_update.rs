@@ -7,7 +7,9 @@ use headway_model::session::{ProgressState, Run, RunState, Session};
 use headway_store::{Draft, Purpose};
 
 use crate::channels::RUN_PREFIX;
-use crate::channels::layout::{self, Line};
+use crate::channels::layout::{
+    Line, {self},
+};
 use crate::config::{ChannelConfig, StreamingMode};
 
 /// A quick answer needs no draft.
@@ -15,7 +17,7 @@ const DRAFT_DELAY: Millis = 1500;
 const HEADLINE_CHARS: usize = 280;
 const MAX_PREVIEW_CHARS: usize = 4000;
 
-pub enum Wish {
+pub enum NextUpdate {
     /// No lines mean no message.
     Show(Vec<Line>),
     /// Store this draft, and with it a new message.
@@ -25,7 +27,7 @@ pub enum Wish {
     Wait(Millis),
 }
 
-pub fn of_follow(draft: &Draft, session: &Session, settings: &ChannelConfig) -> Wish {
+pub fn of_follow(draft: &Draft, session: &Session, settings: &ChannelConfig) -> NextUpdate {
     let row = session.row(0);
     let name = layout::cut(&row.display_name, settings.streaming.progress.max_line_chars.get());
     if let Some(alert) = alert(draft, session, &format!("{name} · ")) {
@@ -34,7 +36,7 @@ pub fn of_follow(draft: &Draft, session: &Session, settings: &ChannelConfig) -> 
     let card = card_lines(draft, session, settings);
     let title = (!card.is_empty())
         .then(|| Line::Heading(format!("{name} · {}", row.progress_state.label())));
-    Wish::Show(
+    NextUpdate::Show(
         title
             .into_iter()
             .chain(card)
@@ -50,7 +52,7 @@ pub fn of_reply(
     unanswered: &[Message],
     reply_so_far: Option<String>,
     now: Millis,
-) -> Wish {
+) -> NextUpdate {
     let mode = settings.streaming.mode;
     let answer = unanswered.iter().find(|message| {
         let is_answer = matches!(
@@ -63,19 +65,19 @@ pub fn of_reply(
         let next = Draft { purpose: Purpose::Reply { answered_through }, ..draft.clone() };
         return match answer.map(|answer| answer.body.text()) {
             Some(text) if draft.message.is_some() && mode != StreamingMode::Progress => {
-                Wish::Become(next, text)
+                NextUpdate::Become(next, text)
             }
-            text => Wish::Post(next, text),
+            text => NextUpdate::Post(next, text),
         };
     }
     let Some(run) = session.current_run().filter(|run| is_for_chat(&run.id)) else {
-        return Wish::Show(Vec::new());
+        return NextUpdate::Show(Vec::new());
     };
     if let Some(alert) = alert(draft, session, "") {
         return alert;
     }
     if !run.state.is_active() || mode == StreamingMode::Off {
-        return Wish::Show(Vec::new());
+        return NextUpdate::Show(Vec::new());
     }
     let mut lines = if session.card().is_some_and(|card| card.run_id.as_ref() == Some(&run.id)) {
         card_lines(draft, session, settings)
@@ -88,7 +90,7 @@ pub fn of_reply(
         StreamingMode::Partial => reply.trim(),
         StreamingMode::Block => layout::whole_blocks(&reply).trim(),
         _ if draft.message.is_none() && now < run.started_at + DRAFT_DELAY => {
-            return Wish::Wait(run.started_at + DRAFT_DELAY - now);
+            return NextUpdate::Wait(run.started_at + DRAFT_DELAY - now);
         }
         _ if lines.is_empty() && !run.has_own_card && run.state == RunState::Running => {
             ProgressState::Working.label()
@@ -97,7 +99,7 @@ pub fn of_reply(
     };
     lines
         .extend((!preview.is_empty()).then(|| Line::Text(layout::cut(preview, MAX_PREVIEW_CHARS))));
-    Wish::Show(lines)
+    NextUpdate::Show(lines)
 }
 
 /// What someone says to the session in the web UI is not answered in the chat.
@@ -106,7 +108,7 @@ fn is_for_chat(run_id: &str) -> bool {
 }
 
 /// An edit notifies nobody, so each wait and each failure is a new message, once.
-fn alert(draft: &Draft, session: &Session, opening: &str) -> Option<Wish> {
+fn alert(draft: &Draft, session: &Session, opening: &str) -> Option<NextUpdate> {
     let because = |reason: Option<&str>| {
         reason
             .map(|reason| format!(": {}", layout::cut(reason, HEADLINE_CHARS)))
@@ -115,7 +117,10 @@ fn alert(draft: &Draft, session: &Session, opening: &str) -> Option<Wish> {
     if let Some(run) = session.failure_after(draft.told_through) {
         let text = (draft.purpose == Purpose::Follow || is_for_chat(&run.id))
             .then(|| format!("{opening}Failed{}", because(run.reason.as_deref())));
-        return Some(Wish::Post(Draft { told_through: run.ended_at?, ..draft.clone() }, text));
+        return Some(NextUpdate::Post(
+            Draft { told_through: run.ended_at?, ..draft.clone() },
+            text,
+        ));
     }
     let (row, prompt) = (session.row(0), session.prompts().next());
     let is_urgent = row.progress_state == ProgressState::NeedsYou;
@@ -136,7 +141,7 @@ fn alert(draft: &Draft, session: &Session, opening: &str) -> Option<Wish> {
         _ => format!("{opening}{}{reason}", row.progress_state.label()),
     };
     (told != draft.told)
-        .then(|| Wish::Post(Draft { told, ..draft.clone() }, is_urgent.then_some(text)))
+        .then(|| NextUpdate::Post(Draft { told, ..draft.clone() }, is_urgent.then_some(text)))
 }
 
 fn card_lines(draft: &Draft, session: &Session, settings: &ChannelConfig) -> Vec<Line> {

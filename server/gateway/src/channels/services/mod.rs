@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use super::layout::Line;
 use crate::config::{ChannelConfig, Config};
-use crate::outbound;
+use crate::outbound::http_client;
 
 const MAX_ANSWER_BYTES: usize = 8 << 20;
 const MAX_FAULT_BYTES: usize = 300;
@@ -99,13 +99,13 @@ pub async fn probe(channel: Channel, settings: &ChannelConfig) -> Result<String,
 }
 
 fn client() -> Result<&'static Client, Fault> {
-    outbound::client().map_err(Fault::Lasting)
+    http_client::client().map_err(Fault::Lasting)
 }
 
 /// Deals with what all services say alike: no answer, a rate limit, an error of their own.
 async fn exchange(request: RequestBuilder) -> Result<Answer, Fault> {
     let unreachable =
-        |error| Fault::Passing(format!("it cannot be reached: {}", outbound::cause(error)));
+        |error| Fault::Passing(format!("it cannot be reached: {}", http_client::cause(error)));
     let mut response = request.send().await.map_err(unreachable)?;
     let mut bytes = Vec::new();
     while let Some(chunk) =

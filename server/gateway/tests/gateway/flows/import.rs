@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use headway_gateway::config::Config;
-use headway_gateway::doctor::Examination;
+use headway_gateway::ops::doctor::Examination;
 use headway_system::state_dir::StateDir;
 use sqlx::{AnyConnection, AssertSqlSafe, Connection};
 

@@ -1,8 +1,8 @@
 mod cancel;
 mod control;
 mod import;
+mod sweep;
 mod tasks;
-mod upkeep;
 mod waits;
 
 use serde_json::{Value, json};

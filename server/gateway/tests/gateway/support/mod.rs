@@ -1,11 +1,11 @@
 mod database;
 mod gateway;
-mod model;
+mod llm;
 mod peer;
 
 pub use database::*;
 pub use gateway::*;
-pub use model::*;
+pub use llm::*;
 pub use peer::*;
 use serde_json::{Value, json};
 

@@ -6,7 +6,9 @@ use headway_model::flow::{Flow, FlowStatus};
 use headway_model::wire::{Error, json};
 use sqlx::any::AnyRow;
 
-use super::rows::{self, FLOW_COLUMNS};
+use super::rows::{
+    FLOW_COLUMNS, {self},
+};
 use super::{Page, Window, next_serial};
 use crate::engine::statement::{Statement, arguments};
 use crate::{Store, Tx, TxResult, column};

@@ -14,11 +14,11 @@ pub use flow_runs::FlowFilter;
 use headway_model::wire::Error;
 use headway_system::clock;
 pub use idempotency::RequestKey;
-pub use openclaw::{ForeignLedger, read_foreign};
+pub use openclaw::{OpenClawRecords, read_openclaw};
 use rows::Unreadable;
 use sqlx::Row;
 use sqlx::any::AnyRow;
-pub use sweep::Chore;
+pub use sweep::SweepRule;
 pub use task_runs::{TaskFilter, TaskSort};
 
 use crate::engine::statement::{Statement, arguments};

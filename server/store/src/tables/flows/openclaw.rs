@@ -8,18 +8,20 @@ use headway_model::flow::{Flow, Task};
 use sqlx::any::AnyRow;
 use sqlx::{AnyConnection, Connection, Row};
 
-use super::rows::{self, FLOW_COLUMNS, OLDER_FLOW_COLUMNS, TASK_COLUMNS};
+use super::rows::{
+    FLOW_COLUMNS, OLDER_FLOW_COLUMNS, TASK_COLUMNS, {self},
+};
 use crate::engine::statement::{Statement, arguments};
 use crate::{Database, column};
 
-pub struct ForeignLedger {
+pub struct OpenClawRecords {
     pub flows: Vec<Flow>,
     pub tasks: Vec<Task>,
     /// The ids in delivery rows that name no task.
     pub stray_deliveries: Vec<String>,
 }
 
-impl ForeignLedger {
+impl OpenClawRecords {
     /// The file, and those beside it that SQLite keeps for it.
     pub fn files(file: &Path) -> impl Iterator<Item = (PathBuf, &'static str)> {
         let with = move |suffix| {
@@ -38,9 +40,9 @@ impl ForeignLedger {
 }
 
 /// Reads a copy, since opening a database replays its log into it.
-pub async fn read_foreign(file: &Path) -> Result<ForeignLedger> {
+pub async fn read_openclaw(file: &Path) -> Result<OpenClawRecords> {
     let folder = tempfile::tempdir()?;
-    for (source, suffix) in ForeignLedger::files(file).filter(|(_, suffix)| *suffix != "-shm") {
+    for (source, suffix) in OpenClawRecords::files(file).filter(|(_, suffix)| *suffix != "-shm") {
         let mut copy = std::fs::File::create(folder.path().join(format!("copy{suffix}")))?;
         std::io::copy(&mut std::fs::File::open(source)?, &mut copy)?;
     }
@@ -77,7 +79,7 @@ pub async fn read_foreign(file: &Path) -> Result<ForeignLedger> {
             .with_context(|| format!("the delivery row of {} cannot be read", task.task_id))?;
         Ok(Task { requester_origin: origin.flatten(), ..task })
     };
-    Ok(ForeignLedger {
+    Ok(OpenClawRecords {
         flows: flows.iter().flatten().map(rows::flow).collect::<Result<_, _>>()?,
         tasks: tasks.iter().flatten().map(with_origin).collect::<Result<_>>()?,
         stray_deliveries: origins.into_keys().collect(),

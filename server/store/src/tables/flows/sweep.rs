@@ -13,7 +13,7 @@ use crate::{Store, Tx, column};
 const MOST_IN_ONE_SWEEP: i64 = 100_000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Chore {
+pub enum SweepRule {
     LoseTasks,
     StampCleanup,
     DeleteTasks,
@@ -24,8 +24,8 @@ pub enum Chore {
 
 impl Store {
     /// The ids of the tasks or flows that are due for it.
-    pub async fn due_for(&self, chore: Chore, now: Millis) -> Result<Vec<String>, Error> {
-        self.column(chore.query(now).push("LIMIT $1", arguments![MOST_IN_ONE_SWEEP])).await
+    pub async fn due_for(&self, rule: SweepRule, now: Millis) -> Result<Vec<String>, Error> {
+        self.column(rule.query(now).push("LIMIT $1", arguments![MOST_IN_ONE_SWEEP])).await
     }
 }
 
@@ -33,18 +33,18 @@ impl Tx {
     /// Those of `ids` that are still due, each with its owner.
     pub async fn still_due_for(
         &mut self,
-        chore: Chore,
+        rule: SweepRule,
         ids: Vec<String>,
     ) -> sqlx::Result<Vec<(String, String)>> {
-        let id_column = if chore.is_about_tasks() { "task_id" } else { "flow_id" };
-        let found = self.rows(chore.query(self.now).and_in(id_column, ids)).await?;
+        let id_column = if rule.is_about_tasks() { "task_id" } else { "flow_id" };
+        let found = self.rows(rule.query(self.now).and_in(id_column, ids)).await?;
         let owners =
             found.iter().map(|row| row.try_get(1)).collect::<sqlx::Result<Vec<String>>>()?;
         Ok(column(found)?.into_iter().zip(owners).collect())
     }
 }
 
-impl Chore {
+impl SweepRule {
     fn is_about_tasks(self) -> bool {
         matches!(self, Self::LoseTasks | Self::StampCleanup | Self::DeleteTasks)
     }

@@ -8,7 +8,9 @@ use headway_model::wire::{Error, json};
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
-use super::rows::{self, TASK_COLUMNS};
+use super::rows::{
+    TASK_COLUMNS, {self},
+};
 use super::{ACTIVE, Page, Window, next_serial};
 use crate::engine::statement::{Statement, arguments};
 use crate::{Store, Tx, TxResult};
@@ -101,7 +103,7 @@ impl Store {
     }
 
     /// The active tasks that some gateway is, or was, working on itself.
-    pub async fn hosted_tasks(&self) -> Result<Vec<Task>, Error> {
+    pub async fn gateway_tasks(&self) -> Result<Vec<Task>, Error> {
         Ok(readable(
             self.rows(
                 select("created_at")

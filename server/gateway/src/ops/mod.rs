@@ -1,0 +1,9 @@
+//! What an operator does with a gateway: run it, examine it, back it up, and use its store without it.
+
+pub mod backup;
+pub mod doctor;
+mod offline;
+mod serve;
+
+pub use offline::Offline;
+pub use serve::{Options, Server};

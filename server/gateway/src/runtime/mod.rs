@@ -1,0 +1,10 @@
+//! What a running gateway has in memory: shared state, timers, tasks, turns, processes and metrics.
+
+pub mod deadline_timer;
+mod gateway;
+pub mod live_turns;
+pub mod metrics;
+pub mod process;
+pub mod running_tasks;
+
+pub use gateway::Gateway;
