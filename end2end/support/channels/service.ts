@@ -117,6 +117,15 @@ export abstract class ChatService {
     return this.#messages.filter((message) => message.chat === chat);
   }
 
+  /** The messages of every chat, for another emulator to `restore`. */
+  save() {
+    return structuredClone(this.#messages);
+  }
+
+  restore(messages: Message[]) {
+    this.#messages.push(...structuredClone(messages));
+  }
+
   /** As a member of the chat would. */
   deleteMessages(chat: string) {
     for (const message of this.messages(chat)) message.isDeleted = true;
