@@ -6,9 +6,7 @@ use std::time::Duration;
 use futures::{SinkExt, StreamExt};
 use headway_model::address::Address;
 use headway_model::wire::events::Event;
-use headway_model::wire::frame::{
-    Incoming, Notice, {self},
-};
+use headway_model::wire::frame::{self, Incoming, Notice};
 use headway_model::wire::handshake::{
     AGENT_SCOPE_CAPABILITY, CONNECT, ClientMode, Connect, Hello, TICK_INTERVAL,
 };

@@ -5,9 +5,7 @@ use std::collections::HashMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::provenance::{
-    OnStale, {self},
-};
+use super::provenance::{self, OnStale};
 use super::references::Values;
 
 const MAX_VALIDATION_RETRIES: u32 = 10;

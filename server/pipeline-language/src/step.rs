@@ -6,9 +6,7 @@ use serde_json::Value;
 
 use super::condition::Condition;
 use super::references::is_id_char;
-use super::stages::{
-    Stage, {self},
-};
+use super::stages::{self, Stage};
 use super::workflow::Fields;
 
 const MAX_ID_BYTES: usize = 128;

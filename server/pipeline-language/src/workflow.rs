@@ -3,9 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::references::{
-    Piece, {self},
-};
+use super::references::{self, Piece};
 use super::source::Severity;
 use super::step::{Action, Step};
 

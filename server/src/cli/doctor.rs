@@ -11,9 +11,7 @@ use headway_gateway::ops::doctor::{Check, Examination, Status};
 use headway_model::text::one_line;
 use serde_json::json;
 
-use super::output::{
-    Format, {self},
-};
+use super::output::{self, Format};
 use super::remote::Remote;
 
 #[derive(Args)]

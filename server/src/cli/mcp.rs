@@ -9,9 +9,7 @@ use anyhow::Result;
 use clap::Args;
 use headway_gateway::api::mcp::{CallContext, CardServer, CardSink, codex_session};
 use headway_model::address::Address;
-use headway_model::card::tool::{
-    Arguments, {self},
-};
+use headway_model::card::tool::{self, Arguments};
 use headway_model::session::{ReportedState, Source};
 use headway_model::wire::methods::{ListSessions, Origin, ReportCard, ReportRun, ReportedCard};
 use rmcp::ServiceExt;

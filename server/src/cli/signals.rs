@@ -1,8 +1,6 @@
 //! Process signals as one stream.
 
-use futures::stream::{
-    Stream, StreamExt, {self},
-};
+use futures::stream::{self, Stream, StreamExt};
 use rustix::process::Signal;
 use tokio::signal::unix::{SignalKind, signal};
 

@@ -10,9 +10,7 @@ use headway_model::time::age_words;
 use headway_model::viewer::order::Place;
 use headway_model::wire::methods::{ListSessions, SessionList};
 
-use super::output::{
-    Format, {self},
-};
+use super::output::{self, Format};
 use super::remote::Remote;
 
 const HEADLINE_COLUMNS: usize = 60;

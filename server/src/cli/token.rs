@@ -9,9 +9,7 @@ use headway_model::wire::methods::{
     CreateToken, ListTokens, RevokeToken, TokenInfo, TokenList, UpdateToken,
 };
 
-use super::output::{
-    Format, {self},
-};
+use super::output::{self, Format};
 use super::remote::Remote;
 
 #[derive(Subcommand)]

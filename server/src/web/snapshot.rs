@@ -2,9 +2,7 @@
 
 use headway_app::{ChatData, FIRST_MESSAGES, PageData, Snapshot, Viewer};
 use headway_gateway::access::Caller;
-use headway_gateway::api::rpc::{
-    Served, {self},
-};
+use headway_gateway::api::rpc::{self, Served};
 use headway_gateway::{Gateway, health};
 use headway_model::address::Address;
 use headway_model::viewer::route::Route;

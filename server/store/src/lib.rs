@@ -2,6 +2,7 @@
 //! holds the differences. Callers see the domain's types and never a row. Nothing here knows a
 //! service or a transport.
 
+mod address;
 mod engine;
 mod tables;
 
@@ -15,7 +16,9 @@ use serde::de::DeserializeOwned;
 use sqlx::any::AnyRow;
 use sqlx::{Any, AnyPool, Decode, Row, Type};
 
+pub use self::address::CheckedAddress;
 pub use self::engine::database::Database;
+pub use self::engine::job::{SendCall, WriteJob};
 use self::engine::relay;
 use self::engine::statement::Statement;
 pub use self::engine::tx::{Tx, TxResult};
@@ -28,12 +31,11 @@ pub use self::tables::outbox::{OutgoingMessage, Receipt};
 pub use self::tables::pipelines::{Checkpoint, GateKey, Halt};
 pub use self::tables::schedules::MAX_RUNS_PER_JOB;
 pub use self::tables::sessions::SessionFilter;
-use self::tables::sessions::{
-    SessionCache, {self},
-};
+use self::tables::sessions::{self, SessionCache};
 
 /// How long one attempt at the database may take. A write can wait as long again for its turn.
 const PATIENCE: Duration = Duration::from_secs(4);
+const OUTAGE_PAUSE: Duration = Duration::from_secs(1);
 
 pub struct Store {
     readers: AnyPool,
@@ -58,18 +60,13 @@ impl Store {
         })
     }
 
-    /// Queues `job` at the first poll, so writes commit in the order in which they were started.
-    pub async fn write<T, Job>(&self, job: Job) -> Result<T, Error>
-    where
-        T: Send + 'static,
-        Job: for<'t> FnOnce(&'t mut Tx) -> BoxFuture<'t, TxResult<T>> + Send + 'static,
-    {
-        self.writer.submit(job).await
-    }
-
-    /// Queues a write at once, and nobody learns whether it failed.
-    pub fn post(&self, change: impl FnOnce(&mut Tx) + Send + 'static) {
-        self.writer.post(change);
+    /// Queues `job` at once, so writes commit in the order of these calls, awaited or not.
+    pub fn write<Context: Send + Sync + 'static, T: Send + 'static>(
+        &self,
+        context: Context,
+        job: impl WriteJob<Context, T>,
+    ) -> BoxFuture<'static, Result<T, Error>> {
+        self.writer.submit(context, job)
     }
 
     /// Whether other gateways may be using the same database.
@@ -147,6 +144,19 @@ impl Store {
 /// The details go to the log; callers learn only that trying again may help.
 pub fn unavailable() -> Error {
     Error::temporary("the database is unavailable or its disk is full; try again")
+}
+
+/// Waits out an outage of the database.
+pub async fn until_stored<T, Write: Future<Output = Result<T, Error>>>(
+    mut write: impl FnMut() -> Write,
+) -> Result<T, Error> {
+    loop {
+        match write().await {
+            Err(error) if error.retryable => {}
+            outcome => return outcome,
+        }
+        tokio::time::sleep(OUTAGE_PAUSE).await;
+    }
 }
 
 fn decode<T: DeserializeOwned>(record: String) -> sqlx::Result<T> {

@@ -1,8 +1,6 @@
 //! The state directory: the database, the optional config, and how a local client finds the gateway.
 
-use std::fs::{
-    DirBuilder, File, TryLockError, {self},
-};
+use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};

@@ -1,4 +1,4 @@
-//! LiveTurns a presented token into a caller, and slows down those who guess.
+//! Turns a presented token into a caller, and slows down those who guess.
 
 use std::time::{Duration, Instant};
 

@@ -9,8 +9,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 pub(crate) use authenticator::{Authenticator, generate_token};
 use headway_model::access::{Scope, SessionPatterns};
 use headway_model::address::Address;
+use headway_model::wire::Error;
 use headway_model::wire::events::Audience;
-use headway_model::wire::{Cause, Code, Error};
+use headway_store::CheckedAddress;
 
 use crate::Gateway;
 use crate::events::{Published, Subject};
@@ -58,37 +59,18 @@ impl Caller {
         }
     }
 
-    /// Resolves a session that the caller names. The refusal is the same whether or not it exists.
+    /// Resolves a session that the caller names, and refuses one in which it does not participate.
     pub(crate) async fn address(
         &self,
         gateway: &Gateway,
         key: &str,
         agent_id: Option<&str>,
-    ) -> Result<Address, Error> {
+    ) -> Result<CheckedAddress, Error> {
         if let Some(id) = agent_id {
             gateway.config.agent(&id.trim().to_lowercase())?;
         }
         let address = Address::parse(key, agent_id, gateway.config.default_agent())?;
-        self.check_participation(gateway, &address).await?;
-        Ok(address)
-    }
-
-    pub(crate) async fn check_participation(
-        &self,
-        gateway: &Gateway,
-        address: &Address,
-    ) -> Result<(), Error> {
-        let is_child = async || {
-            let session = gateway.store.session(address).await?;
-            Ok::<_, Error>(session.is_some_and(|session| self.participates(&Subject::of(&session))))
-        };
-        if self.participates(&Subject::at(address)) || (address.is_subagent() && is_child().await?)
-        {
-            return Ok(());
-        }
-        let message =
-            format!("this token does not participate in the session {:?}", address.display_key());
-        Err(Error::new(Code::Forbidden, message).because(Cause::SessionParticipationRequired))
+        gateway.store.check_address(address, self.sessions()).await
     }
 
     pub(crate) fn hears(&self, event: &Published) -> bool {

@@ -24,16 +24,14 @@ pub async fn create(
     check_name(&name)?;
     let sessions = sessions.map(|sessions| limit(scope, &sessions)).transpose()?;
     gateway
-        .write(move |_, tx| {
-            Box::pin(async move {
-                let token = generate_token();
-                let info = TokenInfo { name, scope, sessions, created_at: tx.now };
-                if tx.token(&info.name).await?.is_some() {
-                    Err(Error::invalid(format!("a token named {:?} already exists", info.name)))?;
-                }
-                tx.add_token(&info, &hash(&token));
-                Ok(CreatedToken { token })
-            })
+        .write(async move |_, tx| {
+            let token = generate_token();
+            let info = TokenInfo { name, scope, sessions, created_at: tx.now };
+            if tx.token(&info.name).await?.is_some() {
+                Err(Error::invalid(format!("a token named {:?} already exists", info.name)))?;
+            }
+            tx.add_token(&info, &hash(&token));
+            Ok(CreatedToken { token })
         })
         .await
 }
@@ -49,17 +47,15 @@ pub async fn update(
 ) -> Result<TokenInfo, Error> {
     check_name(&name)?;
     gateway
-        .write(move |gateway, tx| {
-            Box::pin(async move {
-                let mut token = tx.token(&name).await?.ok_or_else(|| unknown(&name))?;
-                token.sessions = Some(limit(token.scope, &sessions)?);
-                tx.update_token(&token);
-                gateway.announce_after(
-                    tx,
-                    Announcement::TokenChanged { name, token: Some(token.clone()) },
-                );
-                Ok(token)
-            })
+        .write(async move |gateway, tx| {
+            let mut token = tx.token(&name).await?.ok_or_else(|| unknown(&name))?;
+            token.sessions = Some(limit(token.scope, &sessions)?);
+            tx.update_token(&token);
+            gateway.announce_after(
+                tx,
+                Announcement::TokenChanged { name, token: Some(token.clone()) },
+            );
+            Ok(token)
         })
         .await
 }
@@ -71,13 +67,11 @@ pub async fn revoke(
 ) -> Result<RevokedToken, Error> {
     check_name(&name)?;
     gateway
-        .write(move |gateway, tx| {
-            Box::pin(async move {
-                tx.token(&name).await?.ok_or_else(|| unknown(&name))?;
-                tx.delete_token(&name);
-                gateway.announce_after(tx, Announcement::TokenChanged { name, token: None });
-                Ok(RevokedToken { revoked: true })
-            })
+        .write(async move |gateway, tx| {
+            tx.token(&name).await?.ok_or_else(|| unknown(&name))?;
+            tx.delete_token(&name);
+            gateway.announce_after(tx, Announcement::TokenChanged { name, token: None });
+            Ok(RevokedToken { revoked: true })
         })
         .await
 }

@@ -1,9 +1,7 @@
 //! The built-in agent: ask the model, run its tools, and repeat until it answers.
 
 use headway_llm::{Definition, Llm, LlmError, Reply, Request};
-use headway_model::chat::policy::{
-    Conduct, ReminderFacts, Tool, {self},
-};
+use headway_model::chat::policy::{self, Conduct, ReminderFacts, Tool};
 use headway_model::chat::{Body, Message, Part, StopReason, ToolCall, instructions};
 use headway_model::session::{Ending, Outcome, TurnKind};
 use headway_model::wire::Error;

@@ -14,6 +14,7 @@ use futures::FutureExt;
 use headway_model::session::{Ending, Outcome, TurnKind};
 use headway_model::time::duration_words;
 use headway_model::wire::Error;
+use headway_store::{CheckedAddress, until_stored};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep};
 
@@ -45,7 +46,7 @@ async fn drive(
 
 async fn run_turn(gateway: Gateway, pool: Arc<acp::Pool>, turn: Arc<LiveTurn>) {
     let writer =
-        Arc::new(TurnWriter::new(gateway, turn.opening.address.clone(), Some(turn.clone())));
+        Arc::new(TurnWriter::new(gateway, CheckedAddress::of(&turn.opening), Some(turn.clone())));
     let mut session = turn.session.subscribe();
     let outcome = tokio::select! {
         biased;
@@ -61,13 +62,11 @@ async fn run_turn(gateway: Gateway, pool: Arc<acp::Pool>, turn: Arc<LiveTurn>) {
     let ending = outcome.unwrap_or_else(|error| Ending::silent(Outcome::Failed(error.message)));
     let unrecorded = std::mem::take(&mut *turn.unrecorded.lock());
     // Until the end is stored the session looks busy, so a database outage is waited out.
-    loop {
+    _ = until_stored(|| {
         let (ending, unrecorded) = (ending.clone(), unrecorded.clone());
-        match writer.edit(move |session, now| session.end_turn(ending, unrecorded, now)).await {
-            Err(error) if error.retryable => sleep(Duration::from_secs(1)).await,
-            _ => return,
-        }
-    }
+        writer.edit(move |session, now| session.end_turn(ending, unrecorded, now))
+    })
+    .await;
 }
 
 async fn out_of_time(writer: &TurnWriter) -> Error {

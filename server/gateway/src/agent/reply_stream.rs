@@ -6,6 +6,7 @@ use headway_model::chat::{Body, StopReason, policy};
 use headway_model::session::TurnKind;
 use headway_model::wire::events::{Chat, ChatState};
 use headway_model::wire::json;
+use headway_store::Tx;
 
 use crate::Gateway;
 use crate::events::{Announcement, PeerMessage, Subject};
@@ -80,9 +81,12 @@ impl<'a> ReplyStream<'a> {
                 // By its turn to commit, another gateway may have ended the run.
                 let (item, session) =
                     (json::encode(&PeerMessage::of(&announcement)), self.turn.session.subscribe());
-                self.gateway
-                    .store
-                    .post(move |tx| session.borrow().iter().for_each(|_| tx.relay(item.clone())));
+                let relay = move |tx: &mut Tx| {
+                    if session.borrow().is_some() {
+                        tx.relay(item);
+                    }
+                };
+                drop(self.gateway.write_plainly(relay));
             }
             self.gateway.hub.announce(announcement);
         }

@@ -1,17 +1,15 @@
 //! Reading and changing dashboards.
 
-use headway_model::address::Address;
 use headway_model::board::{Board, Pin};
-use headway_model::session::Session;
 use headway_model::wire::Error;
 use headway_model::wire::events::BoardChanged;
 use headway_model::wire::methods::{GetBoard, PutWidget, RemoveWidget};
-use headway_store::{Tx, TxResult};
+use headway_store::{CheckedAddress, Tx, TxResult};
 use uuid::Uuid;
 
 use crate::Gateway;
 use crate::access::Caller;
-use crate::sessions::{Edit, SessionEvents};
+use crate::sessions::{self, Edit, IfMissing, SessionEvents};
 
 pub enum Change {
     Pin(Pin),
@@ -32,7 +30,7 @@ pub async fn put_widget(
     let follows =
         params.content.props.or(params.props).map(|props| props.address(&address)).transpose()?;
     if let Some(followed) = &follows {
-        caller.check_participation(gateway, followed).await?;
+        gateway.store.check_address(followed.clone(), caller.sessions()).await?;
     }
     write(
         gateway,
@@ -55,19 +53,14 @@ pub async fn remove_widget(
     .await
 }
 
-pub async fn read(gateway: &Gateway, address: &Address) -> Result<Board, Error> {
+pub async fn read(gateway: &Gateway, address: &CheckedAddress) -> Result<Board, Error> {
     match gateway.store.session(address).await? {
         Some(session) => gateway.store.board(&session).await,
         None => Ok(Board::empty(address)),
     }
 }
 
-pub async fn apply(
-    gateway: &Gateway,
-    tx: &mut Tx,
-    session: &Session,
-    change: Change,
-) -> TxResult<Board> {
+pub async fn apply(session: &Edit, tx: &mut Tx, change: Change) -> TxResult<Board> {
     let mut board = tx.board(session).await?;
     let widget = match change {
         Change::Pin(pin) => {
@@ -76,7 +69,7 @@ pub async fn apply(
         Change::Unpin(name) => board.unpin(&name).map(|()| name)?,
     };
     tx.save_board(session, &board);
-    SessionEvents::new(gateway, tx, session).event(BoardChanged {
+    SessionEvents::new(&session.gateway, tx, session).event(BoardChanged {
         session_key: board.session_key.clone(),
         revision: board.revision,
         widget,
@@ -84,13 +77,9 @@ pub async fn apply(
     Ok(board)
 }
 
-async fn write(gateway: &Gateway, address: Address, change: Change) -> Result<Board, Error> {
-    gateway
-        .write(move |gateway, tx| {
-            Box::pin(async move {
-                let session = Edit::existing(&gateway, tx, &address).await?;
-                apply(&gateway, tx, &session, change).await
-            })
-        })
-        .await
+async fn write(gateway: &Gateway, address: CheckedAddress, change: Change) -> Result<Board, Error> {
+    sessions::edit(gateway, address, IfMissing::Refuse, async move |session, tx| {
+        apply(session, tx, change).await
+    })
+    .await
 }

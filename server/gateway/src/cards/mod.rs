@@ -10,11 +10,12 @@ use headway_model::session::{Cue, RunKind, Source, Writer};
 use headway_model::wire::events::CardChanged;
 use headway_model::wire::methods::*;
 use headway_model::wire::{Cause, Code, Error};
+use headway_store::CheckedAddress;
 use uuid::Uuid;
 
 use crate::access::Caller;
 use crate::events::{Announcement, Subject};
-use crate::sessions::{Edit, SessionEvents};
+use crate::sessions::{self, IfMissing, SessionEvents};
 use crate::{Gateway, runs};
 
 pub(crate) async fn get(
@@ -48,15 +49,11 @@ pub(crate) async fn put(
     if content.is_empty() {
         return Ok(CurrentCard { card: clear(gateway, address, params.expected_revision).await? });
     }
-    gateway
-        .write(move |gateway, tx| {
-            Box::pin(async move {
-                let mut session = Edit::existing(&gateway, tx, &address).await?;
-                session.write_card(content, Writer::Plain, tx.now);
-                Ok(CurrentCard { card: session.save(tx).await?.card().cloned() })
-            })
-        })
-        .await
+    sessions::edit(gateway, address, IfMissing::Refuse, async move |session, tx| {
+        session.write_card(content, Writer::Plain, tx.now);
+        Ok(CurrentCard { card: session.card().cloned() })
+    })
+    .await
 }
 
 pub(crate) async fn report(
@@ -85,24 +82,23 @@ pub(crate) async fn report(
             message: None,
         });
     }
-    gateway
-        .write(move |gateway, tx| {
-            Box::pin(async move {
-                let mut session = Edit::ensure(&gateway, tx, &address, origin).await?;
-                let is_asked = takes_requests && !content.is_empty() && session.relay_refreshes();
-                session.write_card(content, writer, tx.now);
-                let session = session.save(tx).await?;
-                let implicit_run = session.active_run().filter(|run| run.kind == RunKind::Implicit);
-                Ok(ReportedCard {
-                    card: session.card().cloned(),
-                    implicit_run_id: implicit_run.map(|run| run.id.clone()),
-                    message: is_asked.then(|| {
-                        instructions::for_outside(Cue::Refresh, None).trim_end().to_owned()
-                    }),
-                })
+    sessions::edit(
+        gateway,
+        address,
+        IfMissing::CreateElseRelabel(origin),
+        async move |session, tx| {
+            let is_asked = takes_requests && !content.is_empty() && session.relay_refreshes();
+            session.write_card(content, writer, tx.now);
+            let implicit_run = session.active_run().filter(|run| run.kind == RunKind::Implicit);
+            Ok(ReportedCard {
+                card: session.card().cloned(),
+                implicit_run_id: implicit_run.map(|run| run.id.clone()),
+                message: is_asked
+                    .then(|| instructions::for_outside(Cue::Refresh, None).trim_end().to_owned()),
             })
-        })
-        .await
+        },
+    )
+    .await
 }
 
 pub(crate) async fn history(
@@ -127,18 +123,16 @@ pub(crate) async fn history(
 /// Returns the card that stays, if `expected_revision` is not the current one.
 async fn clear(
     gateway: &Gateway,
-    address: Address,
+    address: CheckedAddress,
     expected_revision: Option<i64>,
 ) -> Result<Option<Card>, Error> {
-    gateway
-        .write(move |gateway, tx| {
-            Box::pin(async move {
-                let Some(mut session) = Edit::find(&gateway, tx, &address).await? else {
-                    let hint = CardChanged { session_key: address.display_key(), revision: None };
-                    gateway
-                        .announce_after(tx, Announcement::event(Some(Subject::at(&address)), hint));
-                    return Ok(None);
-                };
+    let cleared = gateway.write(async move |gateway, tx| {
+        let found = sessions::edit_within(
+            gateway,
+            tx,
+            &address,
+            IfMissing::Answer(Ok(None)),
+            async |session, tx| {
                 let revision = session.revision();
                 if expected_revision.is_none_or(|expected| {
                     session.card().is_some_and(|card| card.revision == expected)
@@ -147,12 +141,19 @@ async fn clear(
                 }
                 // The protocol announces every put that answers null, also one that changed nothing.
                 if session.card().is_none() && session.revision() == revision {
-                    SessionEvents::new(&gateway, tx, &session).card();
+                    SessionEvents::new(gateway, tx, session).card();
                 }
-                Ok(session.save(tx).await?.card().cloned())
-            })
-        })
-        .await
+                Ok(Some(session.card().cloned()))
+            },
+        )
+        .await?;
+        if found.is_none() {
+            let hint = CardChanged { session_key: address.display_key(), revision: None };
+            gateway.announce_after(tx, Announcement::event(Some(Subject::at(&address)), hint));
+        }
+        Ok(found.flatten())
+    });
+    cleared.await
 }
 
 pub(crate) fn check_tool_is_offered(gateway: &Gateway, address: &Address) -> Result<(), Error> {

@@ -9,16 +9,12 @@ use std::time::Duration;
 use headway_model::address::Address;
 use headway_model::channel::Chat;
 use headway_model::wire::Error;
-use headway_model::wire::events::{
-    ChatState, {self},
-};
+use headway_model::wire::events::{self, ChatState};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
-use super::services::{
-    Call, Fault, {self},
-};
+use super::services::{self, Call, Fault};
 use super::{drafts, last_error, send_outbox};
 use crate::Gateway;
 

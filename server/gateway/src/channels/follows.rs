@@ -40,16 +40,14 @@ pub async fn unfollow(
 
 async fn set(gateway: &Gateway, draft: Draft, following: bool) -> Result<Following, Error> {
     gateway
-        .write(move |gateway, tx| {
-            Box::pin(async move {
-                let changed = if following {
-                    tx.add_draft(&draft).await?
-                } else {
-                    tx.delete_draft(&draft, false).await?
-                };
-                gateway.announce_after(tx, Announcement::DeliveriesChanged);
-                Ok(Following { ok: true, following, changed })
-            })
+        .write(async move |gateway, tx| {
+            let changed = if following {
+                tx.add_draft(&draft).await?
+            } else {
+                tx.delete_draft(&draft, false).await?
+            };
+            gateway.announce_after(tx, Announcement::DeliveriesChanged);
+            Ok(Following { ok: true, following, changed })
         })
         .await
 }

@@ -6,7 +6,7 @@ use headway_model::address::Address;
 use headway_model::channel::{Channel, Chat, Destination};
 use headway_model::chat::Resolution;
 use headway_model::wire::Error;
-use headway_store::{Draft, Purpose, Tx, TxResult};
+use headway_store::{CheckedAddress, Draft, Purpose, Tx, TxResult};
 use serde_json::Value;
 use tokio::time::{Instant, sleep_until};
 
@@ -16,7 +16,7 @@ use super::{RUN_PREFIX, last_error};
 use crate::config::ChannelConfig;
 use crate::events::Announcement;
 use crate::outbound::outbox;
-use crate::sessions::{Edit, from_gateway};
+use crate::sessions::{self, Edit, IfMissing, from_gateway};
 use crate::{Gateway, chat};
 
 /// Keeps a server that answers at once from being asked in a tight loop.
@@ -114,34 +114,25 @@ async fn take(
     incoming: Option<Incoming>,
     refusal: Option<String>,
 ) -> Result<(), Error> {
-    let taken = gateway.write(move |gateway, tx| {
-        Box::pin(async move {
-            // After a week of silence Telegram may count from a lower id, so only the last ones count as seen.
-            let seen = tx.channel_note(&note).await?.and_then(|offset| offset.parse::<i64>().ok());
-            if seen.is_some_and(|offset| (offset - 1000..offset).contains(&id)) {
-                return Ok(());
-            }
-            tx.set_channel_note(&note, Some(&(id + 1).to_string()));
-            let Some(incoming) = incoming else { return Ok(()) };
-            let answer = match refusal {
-                Some(refusal) => Some(refusal),
-                None => deliver(&gateway, tx, &incoming, format!("{RUN_PREFIX}{id}"))
-                    .await?
-                    .map(str::to_owned),
-            };
-            if let Some(answer) = answer {
-                outbox::post(
-                    &gateway,
-                    tx,
-                    Destination::Chat(incoming.chat),
-                    &answer,
-                    Value::Null,
-                    None,
-                )
+    let taken = gateway.write(async move |gateway, tx| {
+        // After a week of silence Telegram may count from a lower id, so only the last ones count as seen.
+        let seen = tx.channel_note(&note).await?.and_then(|offset| offset.parse::<i64>().ok());
+        if seen.is_some_and(|offset| (offset - 1000..offset).contains(&id)) {
+            return Ok(());
+        }
+        tx.set_channel_note(&note, Some(&(id + 1).to_string()));
+        let Some(incoming) = incoming else { return Ok(()) };
+        let answer = match refusal {
+            Some(refusal) => Some(refusal),
+            None => deliver(gateway, tx, &incoming, format!("{RUN_PREFIX}{id}"))
+                .await?
+                .map(str::to_owned),
+        };
+        if let Some(answer) = answer {
+            outbox::post(gateway, tx, Destination::Chat(incoming.chat), &answer, Value::Null, None)
                 .await?;
-            }
-            Ok(())
-        })
+        }
+        Ok(())
     });
     taken.await
 }
@@ -157,19 +148,30 @@ async fn deliver(
     let topic = chat.thread.as_ref().map(|topic| format!(":topic:{topic}")).unwrap_or_default();
     let address =
         Address::named(gateway.config.home_agent(), &format!("telegram:{}{topic}", chat.id));
-    let mut session = match Edit::find(gateway, tx, &address).await? {
-        Some(session) => session,
-        None => Edit::ensure(gateway, tx, &address, from_gateway(title.clone())).await?,
-    };
+    let (address, if_missing) =
+        (CheckedAddress::own(address), IfMissing::Create(from_gateway(title.clone())));
+    sessions::edit_within(gateway, tx, &address, if_missing, async |session, tx| {
+        hand_over(session, tx, chat, text, &run_id).await
+    })
+    .await
+}
+
+async fn hand_over(
+    session: &mut Edit,
+    tx: &mut Tx,
+    chat: &Chat,
+    text: String,
+    run_id: &str,
+) -> TxResult<Option<&'static str>> {
     if tx
         .add_draft(&Draft::new(
-            address,
+            CheckedAddress::of(session),
             chat.clone(),
             Purpose::Reply { answered_through: session.conversation().length },
         ))
         .await?
     {
-        gateway.announce_after(tx, Announcement::DeliveriesChanged);
+        session.gateway.announce_after(tx, Announcement::DeliveriesChanged);
     }
     let is_asked = session
         .turn()
@@ -195,11 +197,11 @@ async fn deliver(
             } else {
                 text.clone()
             })?
-            .apply(gateway, tx, session, &run_id)
+            .apply(session, tx, run_id)
             .await?;
             return Ok(is_reset.then_some("Session reset.").or(awaits_approval
                 .then_some("The agent waits for an approval, which is given in the web UI.")));
         }
     };
-    session.save(tx).await.map(|_| answer)
+    Ok(answer)
 }

@@ -11,9 +11,7 @@ use serde_json::json;
 
 use super::delivery_loop::DeliveryLoop;
 use super::layout;
-use super::services::{
-    Call, Fault, webhook, {self},
-};
+use super::services::{self, Call, Fault, webhook};
 use crate::flows::notices;
 use crate::schedules;
 
@@ -52,24 +50,18 @@ pub async fn send(delivery: &DeliveryLoop, mut outgoing: OutgoingMessage) -> Res
         Err(fault) => Some(fault.to_string()),
     };
     // Until this is stored, the message would be sent again.
-    let settled = delivery.gateway.write_until_stored(move |gateway, tx| {
-        Box::pin(async move {
-            if failure.is_none() && !outgoing.text.is_empty() {
-                tx.update_outgoing(&outgoing);
-                return Ok(());
-            }
-            tx.delete_outgoing(&outgoing);
-            let told = match &outgoing.receipt {
-                Some(Receipt::Task(id)) => {
-                    notices::settle(&gateway, tx, id, failure.is_none()).await
-                }
-                Some(Receipt::JobRun(id)) => {
-                    schedules::settle_delivery(&gateway, tx, id, failure).await
-                }
-                None => Ok(()),
-            };
-            told.or_else(|error| error.unless_refusal(()))
-        })
+    let settled = delivery.gateway.write_until_stored(async move |gateway, tx| {
+        if failure.is_none() && !outgoing.text.is_empty() {
+            tx.update_outgoing(&outgoing);
+            return Ok(());
+        }
+        tx.delete_outgoing(&outgoing);
+        let told = match &outgoing.receipt {
+            Some(Receipt::Task(id)) => notices::settle(gateway, tx, id, failure.is_none()).await,
+            Some(Receipt::JobRun(id)) => schedules::settle_delivery(gateway, tx, id, failure).await,
+            None => Ok(()),
+        };
+        told.or_else(|error| error.unless_refusal(()))
     });
     settled.await
 }

@@ -9,12 +9,12 @@ use headway_model::session::{Ending, Outcome, Session, TurnKind};
 use headway_model::text::{check_identifier, check_length, is_blank};
 use headway_model::wire::Error;
 use headway_model::wire::methods::*;
-use headway_store::{Tx, TxResult};
+use headway_store::{CheckedAddress, Tx, TxResult};
 
 use crate::Gateway;
 use crate::access::Caller;
 use crate::runs::MAX_RUN_ID_BYTES;
-use crate::sessions::{Edit, SessionEvents, from_gateway};
+use crate::sessions::{self, Edit, IfMissing, from_gateway};
 
 const USUAL_PAGE: i64 = 200;
 const MAX_PAGE: i64 = 1000;
@@ -32,22 +32,20 @@ pub async fn send(gateway: &Gateway, caller: &Caller, params: SendChat) -> Resul
     if matches!(input, Input::Reset { .. }) {
         caller.require(Scope::Admin)?;
     }
-    gateway
-        .write(move |gateway, tx| {
-            Box::pin(async move {
-                let session = Edit::ensure(&gateway, tx, &address, from_gateway(None)).await?;
-                let status = match tx.note_request(&session, &run_id).await? {
-                    Some(_) if session.is_in_flight(&run_id) => SendStatus::InFlight,
-                    Some(_) => SendStatus::Ok,
-                    None => input
-                        .apply(&gateway, tx, session, &run_id)
-                        .await
-                        .map(|()| SendStatus::Started)?,
-                };
-                Ok(ChatSent { run_id, status })
-            })
-        })
-        .await
+    sessions::edit(
+        gateway,
+        address,
+        IfMissing::Create(from_gateway(None)),
+        async move |session, tx| {
+            let status = match tx.note_request(session, &run_id).await? {
+                Some(_) if session.is_in_flight(&run_id) => SendStatus::InFlight,
+                Some(_) => SendStatus::Ok,
+                None => input.apply(session, tx, &run_id).await.map(|()| SendStatus::Started)?,
+            };
+            Ok(ChatSent { run_id, status })
+        },
+    )
+    .await
 }
 
 pub async fn history(
@@ -90,28 +88,18 @@ pub async fn abort(
     params: AbortChat,
 ) -> Result<ChatAborted, Error> {
     let address = caller.address(gateway, &params.session_key, params.agent_id.as_deref()).await?;
-    let is_meant =
-        move |session: &Edit| params.run_id.as_ref().is_none_or(|id| session.is_in_flight(id));
-    gateway
-        .write(move |gateway, tx| {
-            Box::pin(async move {
-                let Some(mut session) = Edit::find(&gateway, tx, &address).await?.filter(is_meant)
-                else {
-                    return Ok(ChatAborted { ok: true, aborted: false, run_ids: Vec::new() });
-                };
-                let run_ids: Vec<_> = session
-                    .turn()
-                    .filter(|turn| turn.kind == TurnKind::Reply)
-                    .map(|turn| turn.id.clone())
-                    .into_iter()
-                    .collect();
-                let aborted = !run_ids.is_empty() || !session.conversation().subagents.is_empty();
-                session.stop(tx);
-                session.save(tx).await?;
-                Ok(ChatAborted { ok: true, aborted, run_ids })
-            })
-        })
-        .await
+    let nothing = || ChatAborted { ok: true, aborted: false, run_ids: Vec::new() };
+    sessions::edit(gateway, address, IfMissing::Answer(Ok(nothing())), async move |session, tx| {
+        if params.run_id.is_some_and(|id| !session.is_in_flight(&id)) {
+            return Ok(nothing());
+        }
+        let reply = session.turn().filter(|turn| turn.kind == TurnKind::Reply);
+        let run_ids = Vec::from_iter(reply.map(|turn| turn.id.clone()));
+        let aborted = !run_ids.is_empty() || !session.conversation().subagents.is_empty();
+        session.stop(tx);
+        Ok(ChatAborted { ok: true, aborted, run_ids })
+    })
+    .await
 }
 
 pub async fn list_agents(gateway: &Gateway, _: &Caller, _: ListAgents) -> Result<AgentList, Error> {
@@ -145,18 +133,20 @@ pub fn check_has_agent(gateway: &Gateway, session: &Session) -> Result<(), Error
 
 /// Starts `task` in a new subagent session of `parent`, and returns its address and run id.
 pub async fn spawn(
-    gateway: &Gateway,
+    parent: &Edit,
     tx: &mut Tx,
-    parent: &Session,
     agent_id: &str,
     label: Option<String>,
     task: String,
-) -> TxResult<(Address, String)> {
+) -> TxResult<(CheckedAddress, String)> {
     let run_id = uuid::Uuid::new_v4().to_string();
-    let address = Address::named(agent_id, &format!("subagent:{run_id}"));
-    let mut child = Edit::ensure(gateway, tx, &address, from_gateway(label)).await?;
-    child.parent = Some(parent.address.clone());
-    Input::Message(task).apply(gateway, tx, child, &run_id).await?;
+    let address = CheckedAddress::own(Address::named(agent_id, &format!("subagent:{run_id}")));
+    let if_missing = IfMissing::Create(from_gateway(label));
+    sessions::edit_within(&parent.gateway, tx, &address, if_missing, async |child, tx| {
+        child.parent = Some(parent.address.clone());
+        Input::Message(task).apply(child, tx, &run_id).await
+    })
+    .await?;
     Ok((address, run_id))
 }
 
@@ -182,19 +172,12 @@ impl Input {
         }
     }
 
-    pub async fn apply(
-        self,
-        gateway: &Gateway,
-        tx: &mut Tx,
-        mut session: Edit,
-        run_id: &str,
-    ) -> TxResult<()> {
+    pub async fn apply(self, session: &mut Edit, tx: &mut Tx, run_id: &str) -> TxResult<()> {
         match self {
             Self::Message(text) => {
-                check_has_agent(gateway, &session)?;
+                check_has_agent(&session.gateway, session)?;
                 session.send(run_id, Body::user(text), tx.now)?;
                 session.check_room(tx).await?;
-                session.save(tx).await?;
             }
             Self::Reset { keeps_card } => {
                 if keeps_card {
@@ -202,12 +185,11 @@ impl Input {
                 } else {
                     session.reset(tx.now)
                 }
-                let session = session.save(tx).await?;
                 // A client waits for the end of every message that it sends.
                 let reply =
                     Body::assistant("Session reset.".to_owned(), Vec::new(), StopReason::Stop);
-                SessionEvents::new(gateway, tx, &session)
-                    .run_end(run_id, &Ending { outcome: Outcome::Done, reply: Some(reply) });
+                session
+                    .answer_at_once(run_id, Ending { outcome: Outcome::Done, reply: Some(reply) });
             }
         }
         Ok(())

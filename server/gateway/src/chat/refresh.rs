@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 
 use crate::access::Caller;
 use crate::runs::MAX_RUN_ID_BYTES;
-use crate::sessions::Edit;
+use crate::sessions::{self, IfMissing};
 use crate::{Gateway, cards};
 
 pub async fn refresh(
@@ -21,36 +21,29 @@ pub async fn refresh(
     let digest =
         Sha256::digest(json::encode(&[address.agent_id(), address.key(), &params.idempotency_key]));
     let run_id = format!("{REFRESH_PREFIX}{}", hex::encode(digest));
-    gateway
-        .write(move |gateway, tx| {
-            Box::pin(async move {
-                let session = Edit::find(&gateway, tx, &address)
-                    .await?
-                    .filter(|session| session.card().is_some());
-                let mut session = session
-                    .ok_or_else(|| Error::invalid("There is no progress card to refresh."))?;
-                let current = session.revision();
-                let baseline = tx.note_request(&session, &run_id).await?;
-                if baseline.is_none() {
-                    check_can_be_asked(&gateway, &session)?;
-                    session.request_refresh(run_id.clone(), tx.now)?;
-                    session.check_room(tx).await?;
-                    session.save(tx).await?;
-                } else if baseline == Some(current) && !session.is_in_flight(&run_id) {
-                    let ended = Error::new(
-                        Code::Unavailable,
-                        "That refresh ended without a new card; ask again with a new key.",
-                    );
-                    Err(ended.because(Cause::ProgressCardRefreshTerminal))?;
-                }
-                Ok(RefreshAccepted {
-                    run_id,
-                    status: "accepted".to_owned(),
-                    revision: baseline.unwrap_or(current),
-                })
-            })
+    let no_card = || Error::invalid("There is no progress card to refresh.");
+    sessions::edit(gateway, address, IfMissing::Answer(Err(no_card())), async move |session, tx| {
+        session.card().ok_or_else(no_card)?;
+        let current = session.revision();
+        let baseline = tx.note_request(session, &run_id).await?;
+        if baseline.is_none() {
+            check_can_be_asked(&session.gateway, session)?;
+            session.request_refresh(run_id.clone(), tx.now)?;
+            session.check_room(tx).await?;
+        } else if baseline == Some(current) && !session.is_in_flight(&run_id) {
+            let ended = Error::new(
+                Code::Unavailable,
+                "That refresh ended without a new card; ask again with a new key.",
+            );
+            Err(ended.because(Cause::ProgressCardRefreshTerminal))?;
+        }
+        Ok(RefreshAccepted {
+            run_id,
+            status: "accepted".to_owned(),
+            revision: baseline.unwrap_or(current),
         })
-        .await
+    })
+    .await
 }
 
 fn check_can_be_asked(gateway: &Gateway, session: &Session) -> Result<(), Error> {

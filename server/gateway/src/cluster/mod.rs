@@ -74,11 +74,9 @@ pub async fn lead<Work: Future<Output = ()> + Send + 'static>(
 }
 
 async fn beat(gateway: &Gateway, dead: Vec<Member>) -> Result<Vec<Member>, Error> {
-    let beaten = gateway.write(|gateway, tx| {
-        Box::pin(async move {
-            dead.into_iter().for_each(|member| tx.expel(member));
-            Ok(tx.beat(gateway.id).await?)
-        })
+    let beaten = gateway.write(async |gateway, tx| {
+        dead.into_iter().for_each(|member| tx.expel(member));
+        Ok(tx.beat(gateway.id).await?)
     });
     beaten.await
 }

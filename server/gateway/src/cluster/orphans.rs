@@ -1,11 +1,13 @@
 //! Ending the turns and tasks of gateways that are gone, so that nothing looks busy that is not.
 
-use headway_model::session::{Ending, Outcome};
+use headway_model::session::{Ending, Outcome, Session};
 use headway_model::wire::Error;
+use headway_store::{CheckedAddress, Tx, TxResult};
 
 use crate::Gateway;
+use crate::events::PeerMessage;
 use crate::flows::sweep;
-use crate::sessions::Edit;
+use crate::sessions::{self, IfMissing};
 
 pub async fn end(gateway: &Gateway) -> Result<(), Error> {
     // Members are read last: a gateway joins before it starts anything.
@@ -21,29 +23,28 @@ pub async fn end(gateway: &Gateway) -> Result<(), Error> {
     if sessions.is_empty() && tasks.is_empty() {
         return Ok(());
     }
-    let ended = gateway.write(move |gateway, tx| {
-        Box::pin(async move {
-            for orphan in sessions {
-                let is_same = |session: &Edit| {
-                    session.turn().map(|turn| &turn.id) == orphan.turn().map(|turn| &turn.id)
-                };
-                if let Some(mut session) =
-                    Edit::find(&gateway, tx, &orphan.address).await?.filter(is_same)
-                {
-                    session.end_turn(
-                        Ending::silent(Outcome::Interrupted),
-                        gateway.live_turns.take_unrecorded(&orphan.address),
-                        tx.now,
-                    );
-                    session.save(tx).await?;
-                }
-            }
-            for task in tasks {
-                gateway.relay(tx, || crate::events::PeerMessage::StopTask(task.task_id.clone()));
-                sweep::abandon(&gateway, tx, &task.task_id).await?;
-            }
-            Ok(())
-        })
+    let ended = gateway.write(async move |gateway, tx| {
+        for orphan in sessions {
+            interrupt(gateway, tx, &orphan).await?;
+        }
+        for task in tasks {
+            gateway.relay(tx, || PeerMessage::StopTask(task.task_id.clone()));
+            sweep::abandon(gateway, tx, &task.task_id).await?;
+        }
+        Ok(())
     });
     ended.await
+}
+
+/// Ends the turn that `orphan` had, unless the session has gone on since.
+async fn interrupt(gateway: &Gateway, tx: &mut Tx, orphan: &Session) -> TxResult<()> {
+    let address = CheckedAddress::of(orphan);
+    sessions::edit_within(gateway, tx, &address, IfMissing::Answer(Ok(())), async |session, tx| {
+        if session.turn().map(|turn| &turn.id) == orphan.turn().map(|turn| &turn.id) {
+            let unrecorded = gateway.live_turns.take_unrecorded(&address);
+            session.end_turn(Ending::silent(Outcome::Interrupted), unrecorded, tx.now);
+        }
+        Ok(())
+    })
+    .await
 }

@@ -11,9 +11,7 @@ use serde::Deserialize;
 use url::Url;
 use wildmatch::WildMatch;
 
-use super::values::{
-    count, {self},
-};
+use super::values::{self, count};
 
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]

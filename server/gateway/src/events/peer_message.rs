@@ -3,9 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use headway_model::session::Session;
-use headway_model::wire::events::{
-    Audience, {self},
-};
+use headway_model::wire::events::{self, Audience};
 use headway_model::wire::methods::TokenInfo;
 use serde::{Deserialize, Serialize};
 

@@ -1,17 +1,17 @@
 //! Tasks that are a run of one of the gateway's own agents.
 
-use headway_model::address::Address;
 use headway_model::chat::Body;
 use headway_model::flow::{TaskReport, TaskStatus};
 use headway_model::session::{RunState, Session};
 use headway_model::text::shorten;
 use headway_model::wire::Error;
+use headway_store::CheckedAddress;
 use tokio::time::{Duration, sleep};
 use tokio_util::sync::CancellationToken;
 
 use super::{MAX_TEXT_BYTES, changes};
 use crate::Gateway;
-use crate::sessions::Edit;
+use crate::sessions::{self, IfMissing};
 
 /// Nothing wakes us for a turn that another gateway hosts.
 const LOOK_AGAIN: Duration = Duration::from_secs(1);
@@ -22,7 +22,7 @@ const LAST_MESSAGES: i64 = 40;
 pub async fn follow_to_end(
     gateway: &Gateway,
     task_id: &str,
-    address: &Address,
+    address: &CheckedAddress,
     message_id: &str,
     stop: CancellationToken,
 ) -> TaskReport {
@@ -90,28 +90,22 @@ async fn ending(gateway: &Gateway, session: &Session, run_id: &str) -> Result<Ta
 
 async fn note_tool_calls(gateway: &Gateway, task_id: String, count: u32) -> Result<(), Error> {
     gateway
-        .write(move |gateway, tx| {
-            Box::pin(async move {
-                let now = tx.now;
-                let counted = changes::edit_task(&gateway, tx, &task_id, |task| {
-                    if task.report(TaskReport::default(), now) {
-                        task.tool_use_count = Some(count.into());
-                    }
-                });
-                counted.await.map(drop)
-            })
+        .write(async move |gateway, tx| {
+            let now = tx.now;
+            let counted = changes::edit_task(gateway, tx, &task_id, |task| {
+                if task.report(TaskReport::default(), now) {
+                    task.tool_use_count = Some(count.into());
+                }
+            });
+            counted.await.map(drop)
         })
         .await
 }
 
-async fn stop_session(gateway: &Gateway, address: Address) -> Result<(), Error> {
-    gateway
-        .write(move |gateway, tx| {
-            Box::pin(async move {
-                let mut session = Edit::existing(&gateway, tx, &address).await?;
-                session.stop(tx);
-                session.save(tx).await.map(drop)
-            })
-        })
-        .await
+async fn stop_session(gateway: &Gateway, address: CheckedAddress) -> Result<(), Error> {
+    sessions::edit(gateway, address, IfMissing::Refuse, async |session, tx| {
+        session.stop(tx);
+        Ok(())
+    })
+    .await
 }

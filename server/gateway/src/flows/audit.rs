@@ -1,9 +1,7 @@
 //! `tasks.audit` and `tasks.maintenance`.
 
 use headway_model::access::Scope;
-use headway_model::flow::audit::{
-    AuditSummary, Finding, {self},
-};
+use headway_model::flow::audit::{self, AuditSummary, Finding};
 use headway_model::wire::methods::*;
 use headway_model::wire::{Code, Error};
 use headway_store::{FlowFilter, TaskFilter, TaskSort, Window};

@@ -28,12 +28,10 @@ pub async fn cancel_flow(
         Visible::of(gateway, caller, params.session_key.as_deref()).await?,
         params.flow_id.clone(),
     );
-    let was_open = gateway.write(move |gateway, tx| {
-        Box::pin(async move {
-            let Some(flow) = visible.flow(tx.flow(&id).await?) else { return Ok(None) };
-            let was_open = !flow.is_terminal();
-            cancel_within(&gateway, tx, flow).await.map(|()| Some(was_open))
-        })
+    let was_open = gateway.write(async move |gateway, tx| {
+        let Some(flow) = visible.flow(tx.flow(&id).await?) else { return Ok(None) };
+        let was_open = !flow.is_terminal();
+        cancel_within(gateway, tx, flow).await.map(|()| Some(was_open))
     });
     let Some(was_open) = was_open.await? else {
         return Ok(CancelledFlow {
@@ -64,11 +62,9 @@ pub async fn cancel_task(
 ) -> Result<CancelledTask, Error> {
     check_lengths(MAX_NAME_BYTES, [("reason", reason.as_ref())])?;
     let visible = Visible::AllOf(caller.clone());
-    let before = gateway.write(move |gateway, tx| {
-        Box::pin(async move {
-            let Some(task) = visible.task(tx.task(&task_id).await?) else { return Ok(None) };
-            ask_to_stop(&gateway, tx, &task, reason).await.map(|()| Some(task))
-        })
+    let before = gateway.write(async move |gateway, tx| {
+        let Some(task) = visible.task(tx.task(&task_id).await?) else { return Ok(None) };
+        ask_to_stop(gateway, tx, &task, reason).await.map(|()| Some(task))
     });
     let Some(before) = before.await? else {
         return Ok(CancelledTask {

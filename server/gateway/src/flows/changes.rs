@@ -94,11 +94,9 @@ pub async fn settle_task(
 ) -> Result<Option<Task>, Error> {
     let id = id.to_owned();
     gateway
-        .write_until_stored(move |gateway, tx| {
-            Box::pin(async move {
-                let now = tx.now;
-                edit_task(&gateway, tx, &id, |task| _ = task.report(report, now)).await
-            })
+        .write_until_stored(async move |gateway, tx| {
+            let now = tx.now;
+            edit_task(gateway, tx, &id, |task| _ = task.report(report, now)).await
         })
         .await
 }

@@ -8,9 +8,7 @@ use headway_store::Tx;
 
 use super::{MAX_TEXT_BYTES, changes};
 use crate::Gateway;
-use crate::runtime::process::{
-    Ending, Finished, RunOptions, {self},
-};
+use crate::runtime::process::{self, Ending, Finished, RunOptions};
 
 const MAX_RESULT_BYTES: usize = 16 << 10;
 

@@ -6,7 +6,7 @@ use headway_model::wire::methods::*;
 use headway_model::wire::{Code, Error, json};
 use headway_store::{RequestKey, Tx, TxResult};
 
-use super::{MAX_NAME_BYTES, MAX_TEXT_BYTES, Visible, changes, check_lengths, owner_key};
+use super::{MAX_NAME_BYTES, MAX_TEXT_BYTES, Visible, changes, check_lengths};
 use crate::Gateway;
 use crate::access::Caller;
 
@@ -17,7 +17,7 @@ pub async fn create(
     caller: &Caller,
     params: CreateFlow,
 ) -> Result<CreatedFlow, Error> {
-    let owner = owner_key(gateway, caller, &params.session_key).await?;
+    let owner = caller.address(gateway, &params.session_key, None).await?;
     let request = RequestKey::new::<CreateFlow>(&owner, params.idempotency_key)?;
     let current_step = params.current_step.flatten();
     check_identifier("controllerId", &params.controller_id, MAX_NAME_BYTES)?;
@@ -40,35 +40,33 @@ pub async fn create(
         )));
     }
     gateway
-        .write(move |gateway, tx| {
-            Box::pin(async move {
-                if let Some(first) = tx.first_call(&request).await?
-                    && let Some(flow) = tx.flow(&first.subject_id).await?
-                {
-                    return Ok(CreatedFlow { flow });
-                }
-                let flow = Flow {
-                    status: if params.status == Some(ActiveStatus::Running) {
-                        FlowStatus::Running
-                    } else {
-                        FlowStatus::Queued
-                    },
-                    notify_policy: params.notify_policy.unwrap_or(NotifyPolicy::DoneOnly),
-                    current_step,
-                    state_json: params.state_json,
-                    requester_origin: params.requester_origin,
-                    ..Flow::new(
-                        changes::new_id(),
-                        owner,
-                        Some(params.controller_id),
-                        params.goal,
-                        tx.now,
-                    )
-                };
-                changes::add_flow(&gateway, tx, &flow);
-                tx.note_call(&request, &flow.flow_id, false);
-                Ok(CreatedFlow { flow })
-            })
+        .write(async move |gateway, tx| {
+            if let Some(first) = tx.first_call(&request).await?
+                && let Some(flow) = tx.flow(&first.subject_id).await?
+            {
+                return Ok(CreatedFlow { flow });
+            }
+            let flow = Flow {
+                status: if params.status == Some(ActiveStatus::Running) {
+                    FlowStatus::Running
+                } else {
+                    FlowStatus::Queued
+                },
+                notify_policy: params.notify_policy.unwrap_or(NotifyPolicy::DoneOnly),
+                current_step,
+                state_json: params.state_json,
+                requester_origin: params.requester_origin,
+                ..Flow::new(
+                    changes::new_id(),
+                    owner.display_key(),
+                    Some(params.controller_id),
+                    params.goal,
+                    tx.now,
+                )
+            };
+            changes::add_flow(gateway, tx, &flow);
+            tx.note_call(&request, &flow.flow_id, false);
+            Ok(CreatedFlow { flow })
         })
         .await
 }
@@ -160,30 +158,33 @@ pub async fn signal(
     caller: &Caller,
     params: SignalFlow,
 ) -> Result<Signalled, Error> {
-    let owner = owner_key(gateway, caller, &params.session_key).await?;
+    let owner = caller.address(gateway, &params.session_key, None).await?;
     let request = RequestKey::new::<SignalFlow>(&owner, params.idempotency_key)?;
     Wait::check_name("name", &params.name)?;
     check_value("payload", params.payload.as_ref())?;
     gateway
-        .write(move |gateway, tx| {
-            Box::pin(async move {
-                if let Some(first) = tx.first_call(&request).await? {
-                    return Ok(Signalled { accepted: true, woke: first.has_woken, flow: tx.flow(&first.subject_id).await? });
-                }
-                let Some(mut flow) = Visible::Owner(owner).flow(tx.flow(&params.flow_id).await?) else {
-                    return Ok(Signalled { accepted: false, woke: false, flow: None });
-                };
-                let is_awaited = matches!(flow.armed_wait(), Some(Wait::Event { name, .. }) if name == params.name);
-                let accepted = check_control(&flow, flow.revision).is_ok()
-                    && (is_awaited || tx.count_signals(&flow.flow_id).await? < MAX_PENDING_SIGNALS);
-                let mut woke = false;
-                if accepted {
-                    tx.add_signal(&flow.flow_id, &params.name, params.payload.as_ref());
-                    woke = is_awaited && changes::wake_if_met(&gateway, tx, &mut flow).await?;
-                    tx.note_call(&request, &flow.flow_id, woke);
-                }
-                Ok(Signalled { accepted, woke, flow: Some(flow) })
-            })
+        .write(async move |gateway, tx| {
+            if let Some(first) = tx.first_call(&request).await? {
+                return Ok(Signalled {
+                    accepted: true,
+                    woke: first.has_woken,
+                    flow: tx.flow(&first.subject_id).await?,
+                });
+            }
+            let Some(mut flow) = Visible::Owner(owner).flow(tx.flow(&params.flow_id).await?) else {
+                return Ok(Signalled { accepted: false, woke: false, flow: None });
+            };
+            let is_awaited =
+                matches!(flow.armed_wait(), Some(Wait::Event { name, .. }) if name == params.name);
+            let accepted = check_control(&flow, flow.revision).is_ok()
+                && (is_awaited || tx.count_signals(&flow.flow_id).await? < MAX_PENDING_SIGNALS);
+            let mut woke = false;
+            if accepted {
+                tx.add_signal(&flow.flow_id, &params.name, params.payload.as_ref());
+                woke = is_awaited && changes::wake_if_met(gateway, tx, &mut flow).await?;
+                tx.note_call(&request, &flow.flow_id, woke);
+            }
+            Ok(Signalled { accepted, woke, flow: Some(flow) })
         })
         .await
 }
@@ -213,23 +214,21 @@ async fn apply(
     )?;
     let refused =
         |code, current| Transitioned { applied: false, flow: None, code: Some(code), current };
-    let outcome = gateway.write(move |gateway, tx| {
-        Box::pin(async move {
-            let Some(mut flow) = visible.flow(tx.flow(&flow_id).await?) else {
-                return Ok(refused(Refusal::NotFound, None));
-            };
-            let applied = check_control(&flow, expected_revision)
-                .and_then(|()| flow.apply(expected_revision, transition, patch, tx.now));
-            if let Err(code) = applied {
-                return Ok(refused(code, Some(flow)));
-            }
-            check_awaited_tasks(tx, &flow).await?;
-            changes::save_flow(&gateway, tx, &flow);
-            if flow.armed_wait().is_some() {
-                changes::wake_if_met(&gateway, tx, &mut flow.clone()).await?;
-            }
-            Ok(Transitioned { applied: true, flow: Some(flow), code: None, current: None })
-        })
+    let outcome = gateway.write(async move |gateway, tx| {
+        let Some(mut flow) = visible.flow(tx.flow(&flow_id).await?) else {
+            return Ok(refused(Refusal::NotFound, None));
+        };
+        let applied = check_control(&flow, expected_revision)
+            .and_then(|()| flow.apply(expected_revision, transition, patch, tx.now));
+        if let Err(code) = applied {
+            return Ok(refused(code, Some(flow)));
+        }
+        check_awaited_tasks(tx, &flow).await?;
+        changes::save_flow(gateway, tx, &flow);
+        if flow.armed_wait().is_some() {
+            changes::wake_if_met(gateway, tx, &mut flow.clone()).await?;
+        }
+        Ok(Transitioned { applied: true, flow: Some(flow), code: None, current: None })
     });
     outcome.await.or_else(|error| {
         if error.retryable { Ok(refused(Refusal::PersistFailed, None)) } else { Err(error) }

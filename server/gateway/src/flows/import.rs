@@ -23,7 +23,7 @@ pub struct Imported {
 
 pub async fn import(gateway: &Gateway, file: &Path, is_dry_run: bool) -> Result<Imported> {
     let records = read_openclaw(file).await?;
-    Ok(gateway.write(move |_, tx| Box::pin(add_missing(tx, records, is_dry_run))).await?)
+    Ok(gateway.write(async move |_, tx| add_missing(tx, records, is_dry_run).await).await?)
 }
 
 /// Marks a source as taken over, so that it is not read again.

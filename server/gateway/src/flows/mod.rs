@@ -17,6 +17,7 @@ pub mod timers;
 use headway_model::flow::{Flow, Task};
 use headway_model::text::check_length;
 use headway_model::wire::Error;
+use headway_store::CheckedAddress;
 
 use crate::Gateway;
 use crate::access::Caller;
@@ -28,7 +29,7 @@ const MAX_TEXT_BYTES: usize = 256 << 10;
 /// The owners whose flows and tasks a call can see. Any other's are as good as missing.
 #[derive(Clone)]
 enum Visible {
-    Owner(String),
+    Owner(CheckedAddress),
     AllOf(Caller),
 }
 
@@ -39,7 +40,7 @@ impl Visible {
         session_key: Option<&str>,
     ) -> Result<Self, Error> {
         Ok(match session_key {
-            Some(key) => Self::Owner(owner_key(gateway, caller, key).await?),
+            Some(key) => Self::Owner(caller.address(gateway, key, None).await?),
             None => Self::AllOf(caller.clone()),
         })
     }
@@ -54,14 +55,10 @@ impl Visible {
 
     fn covers(&self, owner_key: &str) -> bool {
         match self {
-            Self::Owner(owner) => owner == owner_key,
+            Self::Owner(owner) => owner.display_key() == owner_key,
             Self::AllOf(caller) => caller.participates(&Subject::owner(owner_key)),
         }
     }
-}
-
-async fn owner_key(gateway: &Gateway, caller: &Caller, session_key: &str) -> Result<String, Error> {
-    Ok(caller.address(gateway, session_key, None).await?.display_key())
 }
 
 fn check_lengths<const COUNT: usize>(

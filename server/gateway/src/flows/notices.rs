@@ -5,14 +5,14 @@ use headway_model::channel::Destination;
 use headway_model::flow::{DeliveryStatus, NotifyPolicy, SPAWN_KIND, Task, TerminalOutcome};
 use headway_model::wire::Error;
 use headway_model::wire::methods::*;
-use headway_store::{Receipt, Tx, TxResult};
+use headway_store::{CheckedAddress, Receipt, Tx, TxResult};
 use serde_json::Value;
 
 use super::{Visible, changes, unknown_task};
 use crate::Gateway;
 use crate::access::Caller;
 use crate::outbound::outbox;
-use crate::sessions::{Edit, from_gateway};
+use crate::sessions::{self, IfMissing, from_gateway};
 
 const MAX_AT_ONCE: i64 = 10;
 
@@ -65,20 +65,18 @@ pub async fn set_policy(
 ) -> Result<TaskRecord, Error> {
     let visible = Visible::AllOf(caller.clone());
     gateway
-        .write(move |gateway, tx| {
-            Box::pin(async move {
-                let before = visible
-                    .task(tx.task(&params.task_id).await?)
-                    .ok_or_else(|| unknown_task(&params.task_id))?;
-                let mut task = Task { notify_policy: params.notify_policy, ..before.clone() };
-                if task.status.is_active()
-                    && task.notify_policy != NotifyPolicy::Silent
-                    && !task.requester_session_key.is_empty()
-                {
-                    task.delivery_status = DeliveryStatus::Pending;
-                }
-                Ok(TaskRecord { task: changes::save_task(&gateway, tx, &before, task).await? })
-            })
+        .write(async move |gateway, tx| {
+            let before = visible
+                .task(tx.task(&params.task_id).await?)
+                .ok_or_else(|| unknown_task(&params.task_id))?;
+            let mut task = Task { notify_policy: params.notify_policy, ..before.clone() };
+            if task.status.is_active()
+                && task.notify_policy != NotifyPolicy::Silent
+                && !task.requester_session_key.is_empty()
+            {
+                task.delivery_status = DeliveryStatus::Pending;
+            }
+            Ok(TaskRecord { task: changes::save_task(gateway, tx, &before, task).await? })
         })
         .await
 }
@@ -108,25 +106,23 @@ async fn resolve_all(
     Error::check_range("the length of taskIds", ids.len() as i64, 1..=MAX_AT_ONCE)?;
     let visible = Visible::AllOf(caller.clone());
     gateway
-        .write(move |gateway, tx| {
-            Box::pin(async move {
-                let mut results = Vec::new();
-                for task_id in ids {
-                    let reason = match visible.task(tx.task(&task_id).await?) {
-                        None => Some("There is no such task."),
-                        Some(task) if !task.has_blocked_delivery() => {
-                            Some("Its delivery is not blocked.")
-                        }
-                        Some(task) => resolve(&gateway, tx, &task, is_retry).await?,
-                    };
-                    results.push(DeliveryResult {
-                        task_id,
-                        ok: reason.is_none(),
-                        reason: reason.map(str::to_owned),
-                    });
-                }
-                Ok(DeliveryResults { results })
-            })
+        .write(async move |gateway, tx| {
+            let mut results = Vec::new();
+            for task_id in ids {
+                let reason = match visible.task(tx.task(&task_id).await?) {
+                    None => Some("There is no such task."),
+                    Some(task) if !task.has_blocked_delivery() => {
+                        Some("Its delivery is not blocked.")
+                    }
+                    Some(task) => resolve(gateway, tx, &task, is_retry).await?,
+                };
+                results.push(DeliveryResult {
+                    task_id,
+                    ok: reason.is_none(),
+                    reason: reason.map(str::to_owned),
+                });
+            }
+            Ok(DeliveryResults { results })
         })
         .await
 }
@@ -154,11 +150,19 @@ async fn post_to_session(gateway: &Gateway, tx: &mut Tx, task: &Task) -> TxResul
     let Ok(address) = Address::parse(&task.requester_session_key, None, None) else {
         return Ok(false);
     };
-    let session = match address.is_main() && gateway.config.agent(address.agent_id()).is_ok() {
-        true => Some(Edit::ensure(gateway, tx, &address, from_gateway(None)).await?),
-        false => Edit::find(gateway, tx, &address).await?,
+    let if_missing = match address.is_main() && gateway.config.agent(address.agent_id()).is_ok() {
+        true => IfMissing::Create(from_gateway(None)),
+        false => IfMissing::Answer(Ok(false)),
     };
-    let Some(mut session) = session else { return Ok(false) };
-    session.post_notice(task.notice(), tx.now);
-    session.save(tx).await.map(|_| true)
+    sessions::edit_within(
+        gateway,
+        tx,
+        &CheckedAddress::own(address),
+        if_missing,
+        async |session, tx| {
+            session.post_notice(task.notice(), tx.now);
+            Ok(true)
+        },
+    )
+    .await
 }

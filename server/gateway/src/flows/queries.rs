@@ -6,9 +6,9 @@ use headway_model::address::Address;
 use headway_model::flow::{Flow, FlowEntry, Task};
 use headway_model::wire::Error;
 use headway_model::wire::methods::*;
-use headway_store::{FlowFilter, TaskFilter, TaskSort, Window};
+use headway_store::{CheckedAddress, FlowFilter, Owner, TaskFilter, TaskSort, Window};
 
-use super::{Visible, owner_key, unknown_task};
+use super::{Visible, unknown_task};
 use crate::Gateway;
 use crate::access::Caller;
 
@@ -37,7 +37,7 @@ pub async fn list_flows(
     let owner = optional_owner(gateway, caller, params.session_key).await?;
     let filter = FlowFilter {
         patterns: caller.sessions().filter(|_| owner.is_none()),
-        owner_key: owner.as_deref(),
+        owner: owner.as_ref().map(Owner::Session),
         status: params.status,
         controller_id: params.controller_id.as_deref(),
         only_open: false,
@@ -94,7 +94,7 @@ pub async fn list_tasks(
     let agent_id = params.agent_id.map(|id| id.trim().to_lowercase());
     let filter = TaskFilter {
         patterns: caller.sessions(),
-        session_key: owner.as_deref(),
+        session: owner.as_ref().map(Owner::Session),
         agent_id: agent_id.as_deref(),
         statuses: statuses.as_deref(),
         ..TaskFilter::default()
@@ -169,7 +169,7 @@ async fn look_up_flow(
         if found.is_none() {
             let filter = FlowFilter {
                 patterns: caller.sessions(),
-                owner_key: Some(&owner),
+                owner: Some(Owner::Lookup(&owner)),
                 only_open,
                 ..FlowFilter::default()
             };
@@ -192,7 +192,7 @@ async fn look_up_task(
     );
     for filter in [
         TaskFilter { run_id: Some(lookup), ..visible },
-        TaskFilter { session_key: Some(&key), ..visible },
+        TaskFilter { session: Some(Owner::Lookup(&key)), ..visible },
     ] {
         if found.is_none() {
             found = gateway
@@ -217,9 +217,9 @@ async fn optional_owner(
     gateway: &Gateway,
     caller: &Caller,
     session_key: Option<String>,
-) -> Result<Option<String>, Error> {
+) -> Result<Option<CheckedAddress>, Error> {
     match session_key {
-        Some(key) => owner_key(gateway, caller, &key).await.map(Some),
+        Some(key) => caller.address(gateway, &key, None).await.map(Some),
         None => Ok(None),
     }
 }

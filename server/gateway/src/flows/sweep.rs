@@ -54,18 +54,16 @@ async fn carry_out(gateway: &Gateway, rule: SweepRule, applies: bool) -> Result<
     }
     let mut count = 0;
     for ids in due.chunks(RECORDS_AT_ONCE).map(<[String]>::to_vec) {
-        let done = gateway.write(move |gateway, tx| {
-            Box::pin(async move {
-                let mut done = 0;
-                for (id, owner_key) in tx.still_due_for(rule, ids).await? {
-                    // A record that cannot be read is the audit's to report.
-                    done += deal_with(&gateway, tx, rule, id, &owner_key)
-                        .await
-                        .map(|()| 1)
-                        .or_else(|error| error.unless_refusal(0))?;
-                }
-                Ok(done)
-            })
+        let done = gateway.write(async move |gateway, tx| {
+            let mut done = 0;
+            for (id, owner_key) in tx.still_due_for(rule, ids).await? {
+                // A record that cannot be read is the audit's to report.
+                done += deal_with(gateway, tx, rule, id, &owner_key)
+                    .await
+                    .map(|()| 1)
+                    .or_else(|error| error.unless_refusal(0))?;
+            }
+            Ok(done)
         });
         count += done.await?;
     }

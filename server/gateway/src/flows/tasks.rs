@@ -6,7 +6,7 @@ use headway_model::flow::*;
 use headway_model::text::check_filled;
 use headway_model::wire::Error;
 use headway_model::wire::methods::*;
-use headway_store::{RequestKey, Tx, TxResult};
+use headway_store::{CheckedAddress, RequestKey, Tx, TxResult};
 
 use super::{
     MAX_NAME_BYTES, MAX_TEXT_BYTES, Visible, changes, check_lengths, commands, control,
@@ -27,37 +27,31 @@ pub async fn run_task(
         .clone()
         .ok_or_else(|| Error::invalid("invalid flows.runTask params: missing field `flowId`"))?;
     let owner = check(gateway, caller, &params).await?;
-    let request = RequestKey::new::<RunTask>(&owner.display_key(), params.idempotency_key.clone())?;
+    let request = RequestKey::new::<RunTask>(&owner, params.idempotency_key.clone())?;
     gateway
-        .write(move |gateway, tx| {
-            Box::pin(async move {
-                let earlier = first_task(tx, &request).await?;
-                let flow_id = earlier
-                    .as_ref()
-                    .and_then(|task| task.parent_flow_id.as_ref())
-                    .unwrap_or(&flow_id);
-                let flow = Visible::Owner(owner.display_key()).flow(tx.flow(flow_id).await?);
-                let outcome = match (earlier, &flow) {
-                    (Some(task), _) => Ok(task),
-                    (None, None) => Err(Refusal::NotFound),
-                    (None, Some(flow)) => match control::check_control(
-                        flow,
-                        params.expected_revision.unwrap_or(flow.revision),
-                    ) {
-                        Ok(()) => {
-                            Ok(start(&gateway, tx, &owner, Some(flow), params, &request).await?)
-                        }
-                        Err(refusal) => Err(refusal),
-                    },
-                };
-                let reason = outcome.as_ref().err().map(Refusal::to_string);
-                Ok(StartedTask {
-                    found: flow.is_some(),
-                    created: outcome.is_ok(),
-                    reason,
+        .write(async move |gateway, tx| {
+            let earlier = first_task(tx, &request).await?;
+            let flow_id =
+                earlier.as_ref().and_then(|task| task.parent_flow_id.as_ref()).unwrap_or(&flow_id);
+            let flow = Visible::Owner(owner.clone()).flow(tx.flow(flow_id).await?);
+            let outcome = match (earlier, &flow) {
+                (Some(task), _) => Ok(task),
+                (None, None) => Err(Refusal::NotFound),
+                (None, Some(flow)) => match control::check_control(
                     flow,
-                    task: outcome.ok(),
-                })
+                    params.expected_revision.unwrap_or(flow.revision),
+                ) {
+                    Ok(()) => Ok(start(gateway, tx, &owner, Some(flow), params, &request).await?),
+                    Err(refusal) => Err(refusal),
+                },
+            };
+            let reason = outcome.as_ref().err().map(Refusal::to_string);
+            Ok(StartedTask {
+                found: flow.is_some(),
+                created: outcome.is_ok(),
+                reason,
+                flow,
+                task: outcome.ok(),
             })
         })
         .await
@@ -74,17 +68,14 @@ pub async fn create(
         ));
     }
     let owner = check(gateway, caller, &params).await?;
-    let request =
-        RequestKey::new::<CreateTask>(&owner.display_key(), params.idempotency_key.clone())?;
+    let request = RequestKey::new::<CreateTask>(&owner, params.idempotency_key.clone())?;
     gateway
-        .write(move |gateway, tx| {
-            Box::pin(async move {
-                let task = match first_task(tx, &request).await? {
-                    Some(task) => task,
-                    None => start(&gateway, tx, &owner, None, params, &request).await?,
-                };
-                Ok(TaskRecord { task })
-            })
+        .write(async move |gateway, tx| {
+            let task = match first_task(tx, &request).await? {
+                Some(task) => task,
+                None => start(gateway, tx, &owner, None, params, &request).await?,
+            };
+            Ok(TaskRecord { task })
         })
         .await
 }
@@ -107,22 +98,16 @@ pub async fn report(
         TaskReport { status, progress_summary, terminal_summary, terminal_outcome, error },
     );
     gateway
-        .write(move |gateway, tx| {
-            Box::pin(async move {
-                let before =
-                    visible.task(tx.task(&task_id).await?).ok_or_else(|| unknown_task(&task_id))?;
-                let mut task = before.clone();
-                // Only the gateway knows how its own work ends.
-                let is_allowed =
-                    task.backing.host.is_none() || status.is_none_or(TaskStatus::is_active);
-                let applied = is_allowed && task.report(report, tx.now);
-                let task = changes::save_task(&gateway, tx, &before, task).await?;
-                Ok(ReportedTask {
-                    applied,
-                    cancel_requested: task.backing.is_cancel_requested,
-                    task,
-                })
-            })
+        .write(async move |gateway, tx| {
+            let before =
+                visible.task(tx.task(&task_id).await?).ok_or_else(|| unknown_task(&task_id))?;
+            let mut task = before.clone();
+            // Only the gateway knows how its own work ends.
+            let is_allowed =
+                task.backing.host.is_none() || status.is_none_or(TaskStatus::is_active);
+            let applied = is_allowed && task.report(report, tx.now);
+            let task = changes::save_task(gateway, tx, &before, task).await?;
+            Ok(ReportedTask { applied, cancel_requested: task.backing.is_cancel_requested, task })
         })
         .await
 }
@@ -161,7 +146,11 @@ pub fn requested_by(
     }
 }
 
-async fn check(gateway: &Gateway, caller: &Caller, params: &NewTask) -> Result<Address, Error> {
+async fn check(
+    gateway: &Gateway,
+    caller: &Caller,
+    params: &NewTask,
+) -> Result<CheckedAddress, Error> {
     let owner = caller.address(gateway, &params.session_key, None).await?;
     if let Some(key) = &params.child_session_key {
         caller.address(gateway, key, None).await?;

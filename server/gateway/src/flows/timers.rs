@@ -23,20 +23,17 @@ pub async fn run(gateway: Gateway) {
 
 async fn wake_due(gateway: &Gateway) -> Result<(), Error> {
     gateway
-        .write(|gateway, tx| {
-            Box::pin(async move {
-                for id in tx.flows_due(WAKES_AT_ONCE).await? {
-                    let mut flow =
-                        tx.flow(&id).await.or_else(|error| error.unless_refusal(None))?;
-                    if let Some(flow) = &mut flow
-                        && changes::wake_if_met(&gateway, tx, flow).await?
-                    {
-                        continue;
-                    }
-                    tx.set_wake_at(&id, flow.and_then(|flow| flow.armed_wait()?.deadline()));
+        .write(async |gateway, tx| {
+            for id in tx.flows_due(WAKES_AT_ONCE).await? {
+                let mut flow = tx.flow(&id).await.or_else(|error| error.unless_refusal(None))?;
+                if let Some(flow) = &mut flow
+                    && changes::wake_if_met(gateway, tx, flow).await?
+                {
+                    continue;
                 }
-                Ok(())
-            })
+                tx.set_wake_at(&id, flow.and_then(|flow| flow.armed_wait()?.deadline()));
+            }
+            Ok(())
         })
         .await
 }

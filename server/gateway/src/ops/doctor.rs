@@ -9,9 +9,7 @@ use serde::Serialize;
 
 use crate::channels;
 use crate::config::{Config, ModelName};
-use crate::flows::import::{
-    Imported, {self},
-};
+use crate::flows::import::{self, Imported};
 use crate::ops::Offline;
 use crate::outbound::http_client;
 

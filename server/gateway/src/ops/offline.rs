@@ -9,9 +9,7 @@ use headway_system::state_dir::StateDir;
 
 use crate::Gateway;
 use crate::access::Caller;
-use crate::api::rpc::{
-    Served, {self},
-};
+use crate::api::rpc::{self, Served};
 use crate::config::Config;
 use crate::runtime::live_turns::LiveTurns;
 

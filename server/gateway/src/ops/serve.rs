@@ -14,12 +14,8 @@ use headway_system::clock;
 use headway_system::state_dir::StateDir;
 use tokio::net::TcpListener;
 
-use crate::access::{
-    Authenticator, {self},
-};
-use crate::api::http::{
-    Site, {self},
-};
+use crate::access::{self, Authenticator};
+use crate::api::http::{self, Site};
 use crate::config::Config;
 use crate::events::Announcement;
 use crate::flows::{sweep, timers};

@@ -6,9 +6,7 @@ use headway_model::Millis;
 use headway_model::flow::TaskStatus;
 use headway_model::wire::json;
 use headway_pipeline_language::provenance::OnStale;
-use headway_pipeline_language::references::{
-    Values, {self},
-};
+use headway_pipeline_language::references::{self, Values};
 use headway_pipeline_language::stages::{Order, Stage};
 use headway_pipeline_language::{Action, Step, Workflow};
 use headway_store::Checkpoint;
@@ -21,9 +19,7 @@ use super::model_step;
 use crate::Gateway;
 use crate::config::Config;
 use crate::flows::commands;
-use crate::runtime::process::{
-    Ending, RunOptions, {self},
-};
+use crate::runtime::process::{self, Ending, RunOptions};
 
 pub struct Attempt {
     action: Action,

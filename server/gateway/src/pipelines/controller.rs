@@ -20,7 +20,7 @@ use crate::flows::{cancel, changes, tasks};
 const MAX_SUMMARY_BYTES: usize = 500;
 
 pub struct Controller<'t> {
-    gateway: Gateway,
+    gateway: &'t Gateway,
     tx: &'t mut Tx,
     pub checkpoint: Checkpoint,
     flow: Flow,
@@ -31,7 +31,7 @@ pub struct Controller<'t> {
 
 impl<'t> Controller<'t> {
     pub async fn start(
-        gateway: Gateway,
+        gateway: &'t Gateway,
         tx: &'t mut Tx,
         checkpoint: Checkpoint,
         flow: Flow,
@@ -40,7 +40,7 @@ impl<'t> Controller<'t> {
         if tx.flow(&flow.flow_id).await?.is_some() {
             return Ok(());
         }
-        changes::add_flow(&gateway, tx, &flow);
+        changes::add_flow(gateway, tx, &flow);
         let workflow = Workflow::read(&checkpoint.definition).0.into();
         let mut controller = Self { gateway, tx, checkpoint, flow, workflow, results: Vec::new() };
         controller.advance();
@@ -48,7 +48,11 @@ impl<'t> Controller<'t> {
     }
 
     /// `None` if there is no such run, or it has ended.
-    pub async fn load(gateway: Gateway, tx: &'t mut Tx, flow_id: &str) -> TxResult<Option<Self>> {
+    pub async fn load(
+        gateway: &'t Gateway,
+        tx: &'t mut Tx,
+        flow_id: &str,
+    ) -> TxResult<Option<Self>> {
         let Some((checkpoint, flow)) = tx
             .checkpoint_of(flow_id)
             .await?
@@ -174,14 +178,14 @@ impl<'t> Controller<'t> {
         );
         let flow_id = self.flow.flow_id.clone();
         let task = changes::host_task(
-            &self.gateway,
+            self.gateway,
             self.tx,
             Task { label: Some(label), ..task },
             async move |gateway, task_id, stop| {
                 let outcome = attempt.run(&gateway, stop).await;
                 _ = gateway
-                    .write_until_stored(move |gateway, tx| {
-                        Box::pin(settle(gateway, tx, flow_id, task_id, outcome))
+                    .write_until_stored(async move |gateway, tx| {
+                        settle(gateway, tx, flow_id, task_id, outcome).await
                     })
                     .await;
             },
@@ -225,7 +229,7 @@ impl<'t> Controller<'t> {
     }
 
     async fn cancel(&mut self) -> TxResult<()> {
-        cancel::cancel_within(&self.gateway, self.tx, self.flow.clone()).await?;
+        cancel::cancel_within(self.gateway, self.tx, self.flow.clone()).await?;
         self.flow = self.tx.flow(&self.flow.flow_id).await?.unwrap_or(self.flow.clone());
         Ok(())
     }
@@ -245,7 +249,7 @@ impl<'t> Controller<'t> {
             state_json: None,
         };
         if self.flow.apply(self.flow.revision, transition, patch, self.tx.now).is_ok() {
-            changes::save_flow(&self.gateway, self.tx, &self.flow);
+            changes::save_flow(self.gateway, self.tx, &self.flow);
         }
     }
 
@@ -284,7 +288,7 @@ impl<'t> Controller<'t> {
             self.tx.after_commit(move || gateway.schedule_timer.fire_by(0));
         }
         display::show(
-            &self.gateway,
+            self.gateway,
             self.tx,
             &self.checkpoint,
             &self.flow.goal,
@@ -296,7 +300,7 @@ impl<'t> Controller<'t> {
 }
 
 async fn settle(
-    gateway: Gateway,
+    gateway: &Gateway,
     tx: &mut Tx,
     flow_id: String,
     task_id: String,
@@ -317,8 +321,7 @@ async fn settle(
     };
     // A task that was given up for lost no longer speaks for its step.
     let (now, mut is_current) = (tx.now, false);
-    changes::edit_task(&gateway, tx, &task_id, |task| is_current = task.report(report, now))
-        .await?;
+    changes::edit_task(gateway, tx, &task_id, |task| is_current = task.report(report, now)).await?;
     match Controller::load(gateway, tx, &flow_id).await? {
         Some(controller) if is_current => controller.finish_attempt(outcome).await,
         _ => Ok(()),

@@ -9,7 +9,7 @@ use headway_pipeline_language::{Step, Workflow};
 use headway_store::{Checkpoint, Halt, Tx, TxResult};
 
 use crate::Gateway;
-use crate::sessions::Edit;
+use crate::sessions::{self, IfMissing};
 
 const MAX_REASON_BYTES: usize = 500;
 
@@ -40,37 +40,26 @@ pub async fn show(
         PlanItem { text: step.id.clone(), status }
     };
     let address = &checkpoint.session;
-    let mut session = match Edit::find(gateway, tx, address).await? {
-        Some(session) => session,
+    let if_missing = match gateway.config.agent(address.agent_id()) {
         // Its agent has left the config since the run began.
-        None if gateway.config.agent(address.agent_id()).is_err() => return Ok(()),
-        None => {
-            let label =
-                address.name().starts_with("pipeline:").then(|| shorten(name, MAX_LABEL_BYTES));
-            Edit::ensure(
-                gateway,
-                tx,
-                address,
-                Origin {
-                    source: Source::Pipeline,
-                    label,
-                    folder: checkpoint.folder.to_str().map(str::to_owned),
-                },
-            )
-            .await?
-        }
+        Err(_) => IfMissing::Answer(Ok(())),
+        Ok(_) => IfMissing::Create(Origin {
+            source: Source::Pipeline,
+            label: address.name().starts_with("pipeline:").then(|| shorten(name, MAX_LABEL_BYTES)),
+            folder: checkpoint.folder.to_str().map(str::to_owned),
+        }),
     };
-    // The card is written while the run is active, or it would hide how the run ended.
     let (id, reason) =
         (&checkpoint.flow_id, reason.map(|reason| shorten(&one_line(reason), MAX_REASON_BYTES)));
-    session.mark_run(id, RunKind::Pipeline, RunState::Running, None, tx.now);
-    if checkpoint.keeps_card {
-        session.write_plan(
-            id,
-            Content::fitted(&workflow.steps.iter().enumerate().map(item).collect::<Vec<_>>(), None),
-            tx.now,
-        );
-    }
-    session.mark_run(id, RunKind::Pipeline, state, reason, tx.now);
-    session.save(tx).await.map(drop)
+    let plan: Vec<_> = workflow.steps.iter().enumerate().map(item).collect();
+    sessions::edit_within(gateway, tx, address, if_missing, async |session, tx| {
+        // The card is written while the run is active, or it would hide how the run ended.
+        session.mark_run(id, RunKind::Pipeline, RunState::Running, None, tx.now);
+        if checkpoint.keeps_card {
+            session.write_plan(id, Content::fitted(&plan, None), tx.now);
+        }
+        session.mark_run(id, RunKind::Pipeline, state, reason, tx.now);
+        Ok(())
+    })
+    .await
 }

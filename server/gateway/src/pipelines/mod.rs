@@ -19,7 +19,7 @@ use headway_model::wire::methods::{
     Envelope, GetPipeline, PipelineErrorType, PipelineStatus, ResumePipeline, RunPipeline,
 };
 pub use headway_pipeline_language::{Checked, Diagnostic, Severity, check_file};
-use headway_store::{Checkpoint, GateKey, Halt};
+use headway_store::{CheckedAddress, Checkpoint, GateKey, Halt};
 use serde_json::{Map, Value};
 use tokio::time::sleep;
 
@@ -38,7 +38,7 @@ pub(crate) struct Launch {
     pub flow_id: String,
     pub args: Map<String, Value>,
     /// Without it, the pipeline has a session of its own.
-    pub session: Option<Address>,
+    pub session: Option<CheckedAddress>,
     pub keeps_card: bool,
     /// Without it, steps run beside the file.
     pub folder: Option<PathBuf>,
@@ -88,8 +88,7 @@ pub(crate) async fn resume(
             }
         };
     let approver = caller.token_name().to_owned();
-    let resumed = gateway.write(move |gateway, tx| {
-        Box::pin(async move {
+    let resumed = gateway.write(async move |gateway, tx| {
             let (flow_id, unknown) = match &answer {
                 Some((key, _)) => (tx.flow_at_gate(key).await?, "no gate is open under that token or id: it is unknown, was answered, or its run was cancelled"),
                 None => (params.flow_id, "there is no open pipeline with that flow id"),
@@ -102,8 +101,7 @@ pub(crate) async fn resume(
                 None => controller.retry().await,
             };
             outcome.map(|()| flow_id.clone()).map_err(|error| error.map_refusal(|refusal| refusal.with("flowId", flow_id)))
-        })
-    });
+        });
     match resumed.await {
         Ok(flow_id) => envelope(gateway, &flow_id, params.wait.unwrap_or(true)).await,
         Err(error) if error.retryable => Err(error),
@@ -153,6 +151,7 @@ pub(crate) async fn start(
             None,
             Some(gateway.config.home_agent()),
         )
+        .map(CheckedAddress::own)
     };
     let session = launch.session.map_or_else(own_session, Ok)?;
     gateway.config.agent(session.agent_id())?;
@@ -178,7 +177,7 @@ pub(crate) async fn start(
         halt: None,
     };
     let flow_id = checkpoint.flow_id.clone();
-    let started = gateway.write(move |gateway, tx| {
+    let started = gateway.write(async move |gateway, tx| {
         let flow = Flow::new(
             checkpoint.flow_id.clone(),
             checkpoint.session.display_key(),
@@ -186,12 +185,13 @@ pub(crate) async fn start(
             name,
             tx.now,
         );
-        Box::pin(Controller::start(
+        Controller::start(
             gateway,
             tx,
             checkpoint,
             Flow { notify_policy: NotifyPolicy::Silent, ..flow },
-        ))
+        )
+        .await
     });
     started.await.map(|()| flow_id)
 }
@@ -240,13 +240,11 @@ pub(crate) async fn recover_stalled(gateway: Gateway) {
     loop {
         gateway.pipeline_timer.fired(SECOND).await;
         for flow_id in gateway.store.stalled_pipelines().await.unwrap_or_default() {
-            let recovered = gateway.write(move |gateway, tx| {
-                Box::pin(async move {
-                    match Controller::load(gateway, tx, &flow_id).await? {
-                        Some(controller) => controller.recover().await,
-                        None => Ok(()),
-                    }
-                })
+            let recovered = gateway.write(async move |gateway, tx| {
+                match Controller::load(gateway, tx, &flow_id).await? {
+                    Some(controller) => controller.recover().await,
+                    None => Ok(()),
+                }
             });
             _ = recovered
                 .await

@@ -5,11 +5,12 @@ use headway_model::session::Session;
 use headway_model::text::{check_length, is_blank};
 use headway_model::wire::Error;
 use headway_model::wire::methods::*;
+use headway_store::CheckedAddress;
 
 use crate::Gateway;
 use crate::access::Caller;
 use crate::events::Subject;
-use crate::sessions::Edit;
+use crate::sessions::{self, IfMissing};
 
 const MAX_ANSWER_BYTES: usize = 16 << 10;
 
@@ -101,19 +102,15 @@ async fn resolve(
     };
     let asker =
         askers(gateway, caller).await?.into_iter().find(&is_asking).ok_or_else(|| gone.clone())?;
-    gateway
-        .write(move |gateway, tx| {
-            Box::pin(async move {
-                let mut session = Edit::find(&gateway, tx, &asker.address)
-                    .await?
-                    .filter(|session| is_asking(session))
-                    .ok_or(gone)?;
-                session.resolve_prompt(resolution, tx.now);
-                session.save(tx).await?;
-                Ok(Resolved { ok: true })
-            })
-        })
-        .await
+    let if_missing = IfMissing::Answer(Err(gone.clone()));
+    sessions::edit(gateway, CheckedAddress::of(&asker), if_missing, async move |session, tx| {
+        if !is_asking(session) {
+            Err(gone)?;
+        }
+        session.resolve_prompt(resolution, tx.now);
+        Ok(Resolved { ok: true })
+    })
+    .await
 }
 
 async fn askers(gateway: &Gateway, caller: &Caller) -> Result<Vec<Session>, Error> {

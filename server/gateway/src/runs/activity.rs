@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use crate::Gateway;
 use crate::access::Caller;
-use crate::sessions::Edit;
+use crate::sessions::{self, IfMissing};
 
 pub async fn observe(
     gateway: &Gateway,
@@ -21,21 +21,10 @@ pub async fn observe(
         params.activity,
         Activity::Answered { .. } | Activity::SubagentEnded | Activity::Stopped | Activity::Cleared
     );
-    gateway
-        .write(move |gateway, tx| {
-            Box::pin(async move {
-                let mut session = match Edit::find(&gateway, tx, &address).await? {
-                    Some(session) => session,
-                    None if is_end => return Ok(ReportedActivity { ok: true, message: None }),
-                    None => Edit::ensure(&gateway, tx, &address, origin).await?,
-                };
-                let cue = session.observe(params.activity, Uuid::new_v4().to_string(), tx.now);
-                let session = session.save(tx).await?;
-                Ok(ReportedActivity {
-                    ok: true,
-                    message: cue.map(|cue| instructions::for_outside(cue, session.card())),
-                })
-            })
-        })
-        .await
+    let if_missing = if is_end { IfMissing::Answer(Ok(None)) } else { IfMissing::Create(origin) };
+    let message = sessions::edit(gateway, address, if_missing, async move |session, tx| {
+        let cue = session.observe(params.activity, Uuid::new_v4().to_string(), tx.now);
+        Ok(cue.map(|cue| instructions::for_outside(cue, session.card())))
+    });
+    Ok(ReportedActivity { ok: true, message: message.await? })
 }

@@ -2,20 +2,20 @@
 
 pub mod activity;
 
+use std::sync::Arc;
+
 use futures::future::try_join_all;
-use headway_model::address::Address;
-use headway_model::session::{Report, RunSummary, Source};
+use headway_model::session::{Report, RunSummary, Session, Source};
 use headway_model::text::{check_identifier, short_field};
 use headway_model::wire::Error;
 use headway_model::wire::methods::{Origin, ReportRun, ReportedRun};
 use headway_model::{DAY, SECOND};
+use headway_store::CheckedAddress;
 use headway_system::clock;
 
 use crate::Gateway;
 use crate::access::Caller;
-use crate::sessions::{
-    Edit, {self},
-};
+use crate::sessions::{self, IfMissing};
 
 pub const MAX_RUN_ID_BYTES: usize = 256;
 const MAX_REASON_BYTES: usize = 2048;
@@ -39,26 +39,20 @@ pub async fn report(
             .transpose()?,
         is_final: params.r#final.unwrap_or(false),
     };
-    gateway
-        .write(move |gateway, tx| {
-            Box::pin(async move {
-                if params.if_active == Some(true) {
-                    let session = tx.session(&address).await?;
-                    if !session.is_some_and(|session| {
-                        session.active_runs().any(|run| run.id == params.run_id)
-                    }) {
-                        return Ok(ReportedRun { ok: true, run: None });
-                    }
-                }
-                let mut session = Edit::ensure(&gateway, tx, &address, origin).await?;
-                session.report_run(report, tx.now)?;
-                Ok(ReportedRun {
-                    ok: true,
-                    run: session.save(tx).await?.run(&params.run_id).map(RunSummary::of),
-                })
-            })
+    let run = gateway.write(async move |gateway, tx| {
+        let is_active =
+            |session: Arc<Session>| session.active_runs().any(|run| run.id == params.run_id);
+        if params.if_active == Some(true) && !tx.session(&address).await?.is_some_and(is_active) {
+            return Ok(None);
+        }
+        let if_missing = IfMissing::CreateElseRelabel(origin);
+        sessions::edit_within(gateway, tx, &address, if_missing, async |session, tx| {
+            session.report_run(report, tx.now)?;
+            Ok(session.run(&params.run_id).map(RunSummary::of))
         })
         .await
+    });
+    Ok(ReportedRun { ok: true, run: run.await? })
 }
 
 pub fn outside_origin(origin: Option<Origin>) -> Result<Origin, Error> {
@@ -84,7 +78,7 @@ async fn expire_due(gateway: &Gateway) -> Result<(), Error> {
     let now = clock::now();
     let due = soonest.iter().filter(|session| session.next_lease_end() <= Some(now));
     if let Err(error) =
-        try_join_all(due.clone().map(|session| expire(gateway, session.address.clone()))).await
+        try_join_all(due.clone().map(|session| expire(gateway, CheckedAddress::of(session)))).await
     {
         // A full disk must not keep a dead run looking alive.
         due.for_each(|session| sessions::announce_unsaved(gateway, session));
@@ -97,16 +91,10 @@ async fn expire_due(gateway: &Gateway) -> Result<(), Error> {
     Ok(())
 }
 
-async fn expire(gateway: &Gateway, address: Address) -> Result<(), Error> {
-    gateway
-        .write(move |gateway, tx| {
-            Box::pin(async move {
-                let Some(mut session) = Edit::find(&gateway, tx, &address).await? else {
-                    return Ok(());
-                };
-                session.expire_leases(tx.now);
-                session.save(tx).await.map(drop)
-            })
-        })
-        .await
+async fn expire(gateway: &Gateway, address: CheckedAddress) -> Result<(), Error> {
+    sessions::edit(gateway, address, IfMissing::Answer(Ok(())), async |session, tx| {
+        session.expire_leases(tx.now);
+        Ok(())
+    })
+    .await
 }

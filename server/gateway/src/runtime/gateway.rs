@@ -4,11 +4,11 @@ use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use futures::future::BoxFuture;
 use headway_model::wire::{Error, json};
-use headway_store::{Store, Tx, TxResult};
+use headway_store::{Store, Tx, WriteJob, until_stored};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -90,43 +90,30 @@ impl Gateway {
     }
 
     /// Runs `job` in a transaction and answers once that is durably committed.
-    pub(crate) async fn write<T, Job>(&self, job: Job) -> Result<T, Error>
-    where
-        T: Send + 'static,
-        Job: for<'t> FnOnce(Gateway, &'t mut Tx) -> BoxFuture<'t, TxResult<T>> + Send + 'static,
-    {
-        let gateway = self.clone();
-        self.store.write(move |tx| job(gateway, tx)).await
+    pub(crate) fn write<T: Send + 'static>(
+        &self,
+        job: impl WriteJob<Self, T>,
+    ) -> BoxFuture<'static, Result<T, Error>> {
+        self.store.write(self.clone(), job)
     }
 
     /// A write that reads nothing and refuses nothing.
-    pub(crate) async fn write_plainly(
+    pub(crate) fn write_plainly(
         &self,
         change: impl FnOnce(&mut Tx) + Send + 'static,
-    ) -> Result<(), Error> {
-        self.store
-            .write(move |tx| {
-                change(tx);
-                Box::pin(async { Ok(()) })
-            })
-            .await
+    ) -> BoxFuture<'static, Result<(), Error>> {
+        self.store.write((), async move |(), tx| {
+            change(tx);
+            Ok(())
+        })
     }
 
-    /// For the end of some work, which looks busy until that is stored: an outage is waited out.
-    pub(crate) async fn write_until_stored<T, Job>(&self, job: Job) -> Result<T, Error>
-    where
-        T: Send + 'static,
-        Job: for<'t> FnOnce(Gateway, &'t mut Tx) -> BoxFuture<'t, TxResult<T>>
-            + Clone
-            + Send
-            + 'static,
-    {
-        loop {
-            match self.write(job.clone()).await {
-                Err(error) if error.retryable => tokio::time::sleep(Duration::from_secs(1)).await,
-                outcome => return outcome,
-            }
-        }
+    /// For the end of some work, which looks busy until that is stored.
+    pub(crate) async fn write_until_stored<T: Send + 'static>(
+        &self,
+        job: impl WriteJob<Self, T> + Clone,
+    ) -> Result<T, Error> {
+        until_stored(move || self.write(job.clone())).await
     }
 
     /// Announces once `tx` has committed, in the order of commits.

@@ -7,14 +7,14 @@ use headway_model::schedule::{
     Arrival, AutoDisabled, Completion, Job, JobRun, MAX_CONSECUTIVE_ERRORS, RunStatus,
 };
 use headway_model::text::shorten;
-use headway_store::{Halt, Receipt, Tx, TxResult};
+use headway_store::{CheckedAddress, Halt, Receipt, Tx, TxResult};
 use serde_json::json;
 
 use super::payloads::Outcome;
 use super::{delete, save};
 use crate::Gateway;
 use crate::outbound::outbox;
-use crate::sessions::{Edit, from_gateway};
+use crate::sessions::{self, IfMissing, from_gateway};
 
 const MAX_SUMMARY_BYTES: usize = 2000;
 
@@ -221,9 +221,13 @@ async fn count_error(
                 .unwrap_or(gateway.config.home_agent()),
             MAIN,
         );
-        let mut session = Edit::ensure(gateway, tx, &owner, from_gateway(None)).await?;
-        session.post_notice(notice.clone(), tx.now);
-        session.save(tx).await?;
+        let (owner, if_missing) =
+            (CheckedAddress::own(owner), IfMissing::Create(from_gateway(None)));
+        sessions::edit_within(gateway, tx, &owner, if_missing, async |session, tx| {
+            session.post_notice(notice.clone(), tx.now);
+            Ok(())
+        })
+        .await?;
         text = Some(notice);
     }
     alert(gateway, tx, job, routes, text).await

@@ -29,31 +29,29 @@ pub async fn add(gateway: &Gateway, _: &Caller, AddJob(fields): AddJob) -> Resul
     };
     check_pipeline(&fields).await?;
     gateway
-        .write(move |gateway, tx| {
-            Box::pin(async move {
-                if tx.count_jobs().await? >= MAX_JOBS {
-                    Err(Error::invalid(format!("there can be at most {MAX_JOBS} jobs")))?;
-                }
-                let blank = Job {
-                    id: changes::new_id(),
-                    name,
-                    enabled: true,
-                    created_at_ms: tx.now,
-                    updated_at_ms: tx.now,
-                    schedule,
-                    session_target: payloads::ISOLATED.to_owned(),
-                    payload,
-                    state: JobState::default(),
-                    agent_id: None,
-                    delivery: None,
-                    failure_alert: None,
-                    delete_after_run: None,
-                    status: None,
-                };
-                let job = changed(&gateway.config, blank, fields, tx.now)?;
-                save(&gateway, tx, &job);
-                Ok(job.with_status())
-            })
+        .write(async move |gateway, tx| {
+            if tx.count_jobs().await? >= MAX_JOBS {
+                Err(Error::invalid(format!("there can be at most {MAX_JOBS} jobs")))?;
+            }
+            let blank = Job {
+                id: changes::new_id(),
+                name,
+                enabled: true,
+                created_at_ms: tx.now,
+                updated_at_ms: tx.now,
+                schedule,
+                session_target: payloads::ISOLATED.to_owned(),
+                payload,
+                state: JobState::default(),
+                agent_id: None,
+                delivery: None,
+                failure_alert: None,
+                delete_after_run: None,
+                status: None,
+            };
+            let job = changed(&gateway.config, blank, fields, tx.now)?;
+            save(gateway, tx, &job);
+            Ok(job.with_status())
         })
         .await
 }
@@ -65,17 +63,15 @@ pub async fn update(
 ) -> Result<Job, Error> {
     check_pipeline(&patch).await?;
     gateway
-        .write(move |gateway, tx| {
-            Box::pin(async move {
-                let job = changed(
-                    &gateway.config,
-                    tx.job(&id).await?.ok_or_else(|| unknown(&id))?,
-                    patch,
-                    tx.now,
-                )?;
-                save(&gateway, tx, &job);
-                Ok(job.with_status())
-            })
+        .write(async move |gateway, tx| {
+            let job = changed(
+                &gateway.config,
+                tx.job(&id).await?.ok_or_else(|| unknown(&id))?,
+                patch,
+                tx.now,
+            )?;
+            save(gateway, tx, &job);
+            Ok(job.with_status())
         })
         .await
 }
@@ -86,12 +82,10 @@ pub async fn remove(
     RemoveJob { id }: RemoveJob,
 ) -> Result<RemovedJob, Error> {
     gateway
-        .write(move |gateway, tx| {
-            Box::pin(async move {
-                let job = tx.job(&id).await?.ok_or_else(|| unknown(&id))?;
-                super::delete(&gateway, tx, &job);
-                Ok(RemovedJob { ok: true, removed: true })
-            })
+        .write(async move |gateway, tx| {
+            let job = tx.job(&id).await?.ok_or_else(|| unknown(&id))?;
+            super::delete(gateway, tx, &job);
+            Ok(RemovedJob { ok: true, removed: true })
         })
         .await
 }
@@ -102,32 +96,30 @@ pub async fn run_now(
     RunJob { id, mode }: RunJob,
 ) -> Result<StartedJob, Error> {
     gateway
-        .write(move |gateway, tx| {
-            Box::pin(async move {
-                let (job, only_if_due) =
-                    (tx.job(&id).await?.ok_or_else(|| unknown(&id))?, mode == Some(RunMode::Due));
-                let refused = |reason| StartedJob {
+        .write(async move |gateway, tx| {
+            let (job, only_if_due) =
+                (tx.job(&id).await?.ok_or_else(|| unknown(&id))?, mode == Some(RunMode::Due));
+            let refused = |reason| StartedJob {
+                ok: true,
+                enqueued: false,
+                run_id: None,
+                ran: Some(false),
+                reason: Some(reason),
+            };
+            Ok(match job.state.next_run_at_ms {
+                _ if job.state.running.is_some() || tx.has_open_run(&id).await? => {
+                    refused(NotStarted::AlreadyRunning)
+                }
+                next if only_if_due && next.is_none_or(|next| next > tx.now) => {
+                    refused(NotStarted::NotDue)
+                }
+                _ => StartedJob {
                     ok: true,
-                    enqueued: false,
-                    run_id: None,
-                    ran: Some(false),
-                    reason: Some(reason),
-                };
-                Ok(match job.state.next_run_at_ms {
-                    _ if job.state.running.is_some() || tx.has_open_run(&id).await? => {
-                        refused(NotStarted::AlreadyRunning)
-                    }
-                    next if only_if_due && next.is_none_or(|next| next > tx.now) => {
-                        refused(NotStarted::NotDue)
-                    }
-                    _ => StartedJob {
-                        ok: true,
-                        enqueued: true,
-                        run_id: Some(runner::start(&gateway, tx, job, !only_if_due)),
-                        ran: None,
-                        reason: None,
-                    },
-                })
+                    enqueued: true,
+                    run_id: Some(runner::start(gateway, tx, job, !only_if_due)),
+                    ran: None,
+                    reason: None,
+                },
             })
         })
         .await

@@ -58,30 +58,25 @@ async fn start_due(gateway: &Gateway, since: Millis, catch_up: &mut CatchUp) -> 
             is_any_held = true;
             continue;
         }
-        let started = gateway.write(move |gateway, tx| {
-            Box::pin(async move {
-                match tx.job(&job.id).await?.filter(|job| {
-                    job.state.running.is_none() && job.state.next_run_at_ms == Some(slot)
-                }) {
-                    Some(job) if is_skipped => runner::skip(
-                        &gateway,
-                        tx,
-                        job,
-                        "Its time passed while no gateway was running.",
-                    ),
-                    Some(job) if !job.is_one_shot() && tx.has_open_run(&job.id).await? => {
-                        runner::skip(
-                            &gateway,
-                            tx,
-                            job,
-                            "An earlier run has not ended: it stopped for approval.",
-                        )
-                    }
-                    Some(job) => drop(runner::start(&gateway, tx, job, false)),
-                    None => {}
+        let started = gateway.write(async move |gateway, tx| {
+            match tx
+                .job(&job.id)
+                .await?
+                .filter(|job| job.state.running.is_none() && job.state.next_run_at_ms == Some(slot))
+            {
+                Some(job) if is_skipped => {
+                    runner::skip(gateway, tx, job, "Its time passed while no gateway was running.")
                 }
-                Ok(())
-            })
+                Some(job) if !job.is_one_shot() && tx.has_open_run(&job.id).await? => runner::skip(
+                    gateway,
+                    tx,
+                    job,
+                    "An earlier run has not ended: it stopped for approval.",
+                ),
+                Some(job) => drop(runner::start(gateway, tx, job, false)),
+                None => {}
+            }
+            Ok(())
         });
         started.await?;
     }
@@ -110,24 +105,22 @@ async fn close_runs(gateway: &Gateway) -> Result<(), Error> {
                 ),
             };
         gateway
-            .write(move |gateway, tx| Box::pin(runner::finish(gateway, tx, job, outcome, flow_id)))
+            .write(async move |gateway, tx| {
+                runner::finish(gateway, tx, job, outcome, flow_id).await
+            })
             .await?;
     }
     for run in gateway.store.runs_with_ended_pipeline().await? {
         let outcome = Outcome::from(
             pipelines::envelope(gateway, run.flow_id.as_deref().unwrap_or_default(), false).await?,
         );
-        let closed = gateway.write(move |gateway, tx| {
-            Box::pin(async move {
-                let Some(run) = tx.job_run(&run.run_id, true).await? else { return Ok(()) };
-                match tx.job(&run.job_id).await? {
-                    Some(job) => {
-                        after_run::conclude(&gateway, tx, job, run, outcome, false).await?
-                    }
-                    None => after_run::log_alone(tx, run, &outcome),
-                }
-                Ok(())
-            })
+        let closed = gateway.write(async move |gateway, tx| {
+            let Some(run) = tx.job_run(&run.run_id, true).await? else { return Ok(()) };
+            match tx.job(&run.job_id).await? {
+                Some(job) => after_run::conclude(gateway, tx, job, run, outcome, false).await?,
+                None => after_run::log_alone(tx, run, &outcome),
+            }
+            Ok(())
         });
         closed.await?;
     }

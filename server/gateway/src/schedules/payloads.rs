@@ -9,6 +9,7 @@ use headway_model::schedule::{Job, Work};
 use headway_model::wire::Error;
 use headway_model::wire::methods::{CancelFlow, Envelope, PipelineStatus};
 use headway_model::{HOUR, SECOND};
+use headway_store::CheckedAddress;
 use headway_system::clock;
 use serde_json::{Map, Value};
 use tokio::time::sleep;
@@ -19,13 +20,9 @@ use crate::access::Caller;
 use crate::chat::Input;
 use crate::config::Config;
 use crate::flows::{agent_tasks, cancel, commands};
-use crate::pipelines::{
-    Launch, {self},
-};
-use crate::runtime::process::{
-    Ending, RunOptions, {self},
-};
-use crate::sessions::{Edit, from_gateway};
+use crate::pipelines::{self, Launch};
+use crate::runtime::process::{self, Ending, RunOptions};
+use crate::sessions::{self, IfMissing, from_gateway};
 
 pub const ISOLATED: &str = "isolated";
 /// A command that hangs would otherwise keep its job from ever running again.
@@ -41,8 +38,9 @@ pub enum Outcome {
     Failed(TaskStatus, String),
 }
 
-/// `None` for an isolated job, which has a session of its own.
-pub fn session(config: &Config, job: &Job) -> Result<Option<Address>, Error> {
+/// `None` for an isolated job, which has a session of its own. Only an admin, who reaches every
+/// session, can make a job.
+pub fn session(config: &Config, job: &Job) -> Result<Option<CheckedAddress>, Error> {
     let address = |key| Address::parse(key, job.agent_id.as_deref(), Some(config.home_agent()));
     let named = match job.session_target.as_str() {
         ISOLATED => None,
@@ -54,7 +52,7 @@ pub fn session(config: &Config, job: &Job) -> Result<Option<Address>, Error> {
         })?)?),
     };
     config.agent(named.as_ref().unwrap_or(&address(MAIN)?).agent_id())?;
-    Ok(named)
+    Ok(named.map(CheckedAddress::own))
 }
 
 /// Also returns the flow, if the work is a pipeline.
@@ -104,8 +102,7 @@ async fn ask_agent(
     stop: CancellationToken,
 ) -> Result<Outcome, Error> {
     let named = session(&gateway.config, job)?;
-    let (is_isolated, label, run_id) =
-        (named.is_none(), job.name.clone(), format!("cron:{task_id}"));
+    let (is_isolated, run_id) = (named.is_none(), format!("cron:{task_id}"));
     let address = named.map_or_else(
         || {
             Address::parse(
@@ -113,25 +110,22 @@ async fn ask_agent(
                 job.agent_id.as_deref(),
                 Some(gateway.config.home_agent()),
             )
+            .map(CheckedAddress::own)
         },
         Ok,
     )?;
     let send = || {
-        let (target, message_id, label, message) =
-            (address.clone(), run_id.clone(), label.clone(), message.clone());
-        gateway.write(move |gateway, tx| {
-            Box::pin(async move {
-                let mut session =
-                    Edit::ensure(&gateway, tx, &target, from_gateway(is_isolated.then_some(label)))
-                        .await?;
-                if tx.note_request(&session, &message_id).await?.is_some() {
-                    return Ok(());
-                }
-                if is_isolated && session.conversation().length > 0 {
-                    session.reset(tx.now);
-                }
-                Input::Message(message).apply(&gateway, tx, session, &message_id).await
-            })
+        let (message_id, message) = (run_id.clone(), message.clone());
+        let if_missing =
+            IfMissing::CreateElseRelabel(from_gateway(is_isolated.then(|| job.name.clone())));
+        sessions::edit(gateway, address.clone(), if_missing, async move |session, tx| {
+            if tx.note_request(session, &message_id).await?.is_some() {
+                return Ok(());
+            }
+            if is_isolated && session.conversation().length > 0 {
+                session.reset(tx.now);
+            }
+            Input::Message(message).apply(session, tx, &message_id).await
         })
     };
     when_there_is_room(&stop, send).await?;

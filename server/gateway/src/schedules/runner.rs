@@ -5,9 +5,7 @@ use headway_model::flow::{Runtime, Task, TaskReport, TaskStatus};
 use headway_model::schedule::{Completion, Job, JobRun, RunStatus, Running};
 use headway_store::{Tx, TxResult};
 
-use super::payloads::{
-    Outcome, {self},
-};
+use super::payloads::{self, Outcome};
 use super::{after_run, next_run, save};
 use crate::Gateway;
 use crate::flows::changes;
@@ -38,8 +36,8 @@ pub fn start(gateway: &Gateway, tx: &mut Tx, mut job: Job, is_manual: bool) -> S
     changes::host_task(gateway, tx, task, async move |gateway, task_id, stop| {
         let (outcome, flow_id) = payloads::perform(&gateway, &job, &task_id, stop).await;
         _ = gateway
-            .write_until_stored(move |gateway, tx| {
-                Box::pin(finish(gateway, tx, job, outcome, flow_id))
+            .write_until_stored(async move |gateway, tx| {
+                finish(gateway, tx, job, outcome, flow_id).await
             })
             .await;
     });
@@ -48,7 +46,7 @@ pub fn start(gateway: &Gateway, tx: &mut Tx, mut job: Job, is_manual: bool) -> S
 
 /// `started` is the job as it was when this run began.
 pub async fn finish(
-    gateway: Gateway,
+    gateway: &Gateway,
     tx: &mut Tx,
     started: Job,
     outcome: Outcome,
@@ -56,7 +54,7 @@ pub async fn finish(
 ) -> TxResult<()> {
     let Some(running) = started.state.running.clone() else { return Ok(()) };
     let (now, report) = (tx.now, report(&outcome));
-    changes::edit_task(&gateway, tx, &running.task_id, |task| _ = task.report(report, now)).await?;
+    changes::edit_task(gateway, tx, &running.task_id, |task| _ = task.report(report, now)).await?;
     let run_at_ms = started.state.running_at_ms.unwrap_or(now);
     let run = JobRun {
         run_id: running.run_id,
@@ -79,7 +77,7 @@ pub async fn finish(
         job.enabled &= !job.is_one_shot();
         move_on(&mut job, now);
     }
-    after_run::conclude(&gateway, tx, job, run, outcome, !running.is_manual).await
+    after_run::conclude(gateway, tx, job, run, outcome, !running.is_manual).await
 }
 
 pub fn skip(gateway: &Gateway, tx: &mut Tx, mut job: Job, why: &str) {

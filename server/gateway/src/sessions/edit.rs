@@ -1,76 +1,95 @@
-//! The one way in which a session changes: load it, apply the model's rules, save it. Saving stores
-//! what the change added, announces what differs, and carries it to the parent and the subagents.
+//! The one way in which a session changes: load it, apply the model's rules, save it.
 
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
-use headway_model::address::Address;
-use headway_model::card::Revision;
-use headway_model::session::{MAX_FOLDER_BYTES, MAX_LABEL_BYTES, News, Session, Source};
+use futures::future::BoxFuture;
+use headway_model::session::{Ending, MAX_FOLDER_BYTES, MAX_LABEL_BYTES, Session, Source};
 use headway_model::text::short_field;
 use headway_model::wire::Error;
 use headway_model::wire::methods::Origin;
-use headway_store::{Tx, TxResult};
+use headway_store::{CheckedAddress, SendCall, Tx, TxResult};
 use uuid::Uuid;
 
-use super::events::SessionEvents;
 use crate::Gateway;
-use crate::events::PeerMessage;
 
-/// Old revisions are dropped in groups, which spares most writes a statement.
-const PRUNE_EVERY: i64 = 16;
+/// Applies `change` to a session and saves it, in a write of its own. A refusal undoes all of it.
+pub fn edit<T: Send + 'static>(
+    gateway: &Gateway,
+    address: CheckedAddress,
+    if_missing: IfMissing<T>,
+    change: impl Change<T> + 'static,
+) -> BoxFuture<'static, Result<T, Error>> {
+    gateway.write(async move |gateway, tx| {
+        edit_within(gateway, tx, &address, if_missing, change).await
+    })
+}
 
+/// As `edit`, within a write that does more. Boxed, since the compiler cannot otherwise tell that
+/// the caller is `Send` when `change` borrows from it.
+pub fn edit_within<'a, T: Send + 'a>(
+    gateway: &'a Gateway,
+    tx: &'a mut Tx,
+    address: &'a CheckedAddress,
+    if_missing: IfMissing<T>,
+    change: impl Change<T> + 'a,
+) -> BoxFuture<'a, TxResult<T>> {
+    Box::pin(async move {
+        let mut session = match (tx.session(address).await?, if_missing) {
+            (None, IfMissing::Refuse) => Err(Error::session_not_found(&address.display_key()))?,
+            (None, IfMissing::Answer(answer)) => return Ok(answer?),
+            (None, IfMissing::Create(origin) | IfMissing::CreateElseRelabel(origin)) => {
+                Edit::create(gateway, tx, address, origin)?
+            }
+            (Some(stored), IfMissing::CreateElseRelabel(origin)) => {
+                Edit::of(gateway, stored).labelled(tx, &checked(origin)?)
+            }
+            (Some(stored), _) => Edit::of(gateway, stored),
+        };
+        let value = change.start(&mut session, tx).await?;
+        session.save(tx).await.map(|()| value)
+    })
+}
+
+/// What an edit does about a session that does not exist.
+pub enum IfMissing<T> {
+    /// With the protocol's error for that.
+    Refuse,
+    /// Changes nothing, and gives this outcome.
+    Answer(Result<T, Error>),
+    Create(Origin),
+    /// A session that exists takes the origin's label, if it has one.
+    CreateElseRelabel(Origin),
+}
+
+/// The origin of a session that is made through the gateway's own methods.
+pub fn from_gateway(label: Option<String>) -> Origin {
+    Origin { source: Source::Gateway, label, folder: None }
+}
+
+/// `async move |session, tx| { … }`
+pub trait Change<T>:
+    for<'t> AsyncFnOnce(&'t mut Edit, &'t mut Tx) -> TxResult<T>
+    + for<'t> SendCall<&'t mut Edit, &'t mut Tx, TxResult<T>>
+{
+}
+
+impl<Closure, T> Change<T> for Closure where
+    Closure: for<'t> AsyncFnOnce(&'t mut Edit, &'t mut Tx) -> TxResult<T>
+        + for<'t> SendCall<&'t mut Edit, &'t mut Tx, TxResult<T>>
+{
+}
+
+/// A session while it is being changed.
 pub struct Edit {
-    gateway: Gateway,
-    before: Option<Arc<Session>>,
-    session: Session,
+    pub gateway: Gateway,
+    pub(super) before: Option<Arc<Session>>,
+    pub(super) session: Session,
+    pub(super) is_deleted: bool,
+    pub(super) answered: Option<(String, Ending)>,
 }
 
 impl Edit {
-    pub async fn find(gateway: &Gateway, tx: &mut Tx, address: &Address) -> TxResult<Option<Self>> {
-        let before = tx.session(address).await?;
-        Ok(before.map(|before| Self {
-            gateway: gateway.clone(),
-            session: Session::clone(&before),
-            before: Some(before),
-        }))
-    }
-
-    pub async fn existing(gateway: &Gateway, tx: &mut Tx, address: &Address) -> TxResult<Self> {
-        Ok(Self::find(gateway, tx, address)
-            .await?
-            .ok_or_else(|| Error::session_not_found(&address.display_key()))?)
-    }
-
-    /// Finds or creates the session. A label that `origin` gives is applied either way.
-    pub async fn ensure(
-        gateway: &Gateway,
-        tx: &mut Tx,
-        address: &Address,
-        origin: Origin,
-    ) -> TxResult<Self> {
-        let label = short_field("label", origin.label.as_deref(), MAX_LABEL_BYTES)?;
-        let folder = short_field("folder", origin.folder.as_deref(), MAX_FOLDER_BYTES)?;
-        let mut edit = match Self::find(gateway, tx, address).await? {
-            Some(edit) => edit,
-            None => {
-                gateway.config.agent(address.agent_id())?;
-                let mut session = Session::new(
-                    address.clone(),
-                    Uuid::new_v4().to_string(),
-                    origin.source,
-                    tx.now,
-                );
-                session.folder = folder;
-                Self { gateway: gateway.clone(), before: None, session }
-            }
-        };
-        if label.is_some() {
-            edit.rename(label, tx.now);
-        }
-        Ok(edit)
-    }
-
     /// Refuses a change that gives the session a turn while the gateway has no room for one.
     pub async fn check_room(&self, tx: &mut Tx) -> TxResult<()> {
         let limit = self.gateway.config.runs.max_concurrent.get();
@@ -89,108 +108,52 @@ impl Edit {
         self.session.stop(self.gateway.live_turns.take_unrecorded(&self.session.address), tx.now);
     }
 
-    pub async fn save(self, tx: &mut Tx) -> TxResult<Arc<Session>> {
-        let Self { gateway, before, mut session } = self;
-        session.drop_unanswerable_refreshes();
-        session.claim_turn(gateway.id);
-        let news = session.take_news();
-        let session = Arc::new(session);
-        if before.as_ref() == Some(&session) {
-            return Ok(session);
-        }
-        tx.save_session(session.clone());
-        if session.revision() != before.as_ref().map_or(0, |before| before.revision()) {
-            record_revision(&gateway, tx, &session);
-        }
-        for (seq, message) in
-            news.messages.iter().filter_map(|message| Some((message.seq?, message)))
-        {
-            tx.add_message(&session, seq, message);
-        }
-        wake_workers(&gateway, tx, before.as_deref(), &session);
-        SessionEvents::new(&gateway, tx, &session).changes(before.as_deref(), &news);
-        carry_to_family(&gateway, tx, before.as_deref(), &session, &news).await?;
-        Ok(session)
+    pub fn delete(&mut self, tx: &Tx) {
+        self.session.reset(tx.now);
+        self.is_deleted = true;
     }
 
-    pub async fn delete(mut self, tx: &mut Tx) -> TxResult<()> {
-        self.reset(tx.now);
-        let Self { gateway, before, mut session } = self;
-        let news = session.take_news();
-        let session = Arc::new(session);
-        tx.delete_session(&session);
-        wake_workers(&gateway, tx, before.as_deref(), &session);
-        SessionEvents::new(&gateway, tx, &session).deletion(before.as_deref(), &news);
-        carry_to_family(&gateway, tx, before.as_deref(), &session, &news).await
+    /// Ends a message that starts no run. Its sender hears of that after the change itself.
+    pub fn answer_at_once(&mut self, run_id: &str, ending: Ending) {
+        self.answered = Some((run_id.to_owned(), ending));
+    }
+
+    fn of(gateway: &Gateway, stored: Arc<Session>) -> Self {
+        Self::new(gateway, Session::clone(&stored), Some(stored))
+    }
+
+    fn create(
+        gateway: &Gateway,
+        tx: &Tx,
+        address: &CheckedAddress,
+        origin: Origin,
+    ) -> Result<Self, Error> {
+        let origin = checked(origin)?;
+        gateway.config.agent(address.agent_id())?;
+        let id = Uuid::new_v4().to_string();
+        let mut session = Session::new((**address).clone(), id, origin.source, tx.now);
+        session.folder = origin.folder.clone();
+        Ok(Self::new(gateway, session, None).labelled(tx, &origin))
+    }
+
+    fn new(gateway: &Gateway, session: Session, before: Option<Arc<Session>>) -> Self {
+        Self { gateway: gateway.clone(), before, session, is_deleted: false, answered: None }
+    }
+
+    fn labelled(mut self, tx: &Tx, origin: &Origin) -> Self {
+        if origin.label.is_some() {
+            self.session.rename(origin.label.clone(), tx.now);
+        }
+        self
     }
 }
 
-/// The origin of a session that is made through the gateway's own methods.
-pub fn from_gateway(label: Option<String>) -> Origin {
-    Origin { source: Source::Gateway, label, folder: None }
-}
-
-fn record_revision(gateway: &Gateway, tx: &mut Tx, session: &Session) {
-    let number = session.revision();
-    let revision = match session.card() {
-        Some(card) => Revision::Written(card.clone()),
-        None => Revision::Cleared { revision: number, updated_at: tx.now, cleared: true },
-    };
-    tx.add_revision(session, &revision);
-    if number % PRUNE_EVERY == 0 {
-        tx.drop_revisions_through(
-            session,
-            number - i64::from(gateway.config.cards.keep_revisions.get()),
-        );
-    }
-    let gateway = gateway.clone();
-    tx.after_commit(move || gateway.counters.card_writes.increment());
-}
-
-fn wake_workers(gateway: &Gateway, tx: &mut Tx, before: Option<&Session>, session: &Arc<Session>) {
-    let concerns_turn = session.turn().or(before.and_then(Session::turn)).is_some();
-    if concerns_turn {
-        gateway.relay(tx, || PeerMessage::Turn(session.clone()));
-    }
-    let (gateway, session) = (gateway.clone(), session.clone());
-    tx.after_commit(move || {
-        if let Some(lease_end) = session.next_lease_end() {
-            gateway.lease_timer.fire_by(lease_end);
-        }
-        if concerns_turn {
-            gateway.live_turns.observe(session, gateway.id);
-        }
-    });
-}
-
-async fn carry_to_family(
-    gateway: &Gateway,
-    tx: &mut Tx,
-    before: Option<&Session>,
-    session: &Session,
-    news: &News,
-) -> TxResult<()> {
-    if let Some(parent) = &session.parent
-        && let Some(mut parent) =
-            Edit::find(gateway, tx, parent).await?.filter(|parent| !parent.source.is_outside())
-    {
-        parent.follow_subagent(session, news.ended_run.as_ref(), tx.now);
-        Box::pin(parent.save(tx)).await?;
-    }
-    let is_kept = |address: &Address| {
-        session.conversation().subagents.iter().any(|kept| kept.address == *address)
-    };
-    for dropped in before
-        .iter()
-        .flat_map(|before| &before.conversation().subagents)
-        .filter(|old| !is_kept(&old.address))
-    {
-        if let Some(mut subagent) = Edit::find(gateway, tx, &dropped.address).await? {
-            subagent.stop(tx);
-            Box::pin(subagent.save(tx)).await?;
-        }
-    }
-    Ok(())
+fn checked(origin: Origin) -> Result<Origin, Error> {
+    Ok(Origin {
+        label: short_field("label", origin.label.as_deref(), MAX_LABEL_BYTES)?,
+        folder: short_field("folder", origin.folder.as_deref(), MAX_FOLDER_BYTES)?,
+        source: origin.source,
+    })
 }
 
 impl Deref for Edit {

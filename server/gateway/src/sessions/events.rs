@@ -1,4 +1,4 @@
-//! LiveTurns a change of a session into events for its participants, sent once it has committed.
+//! Turns a change of a session into events for its participants, sent once it has committed.
 
 use std::borrow::Cow;
 
@@ -33,7 +33,7 @@ impl<'a> SessionEvents<'a> {
         self.event(CardChanged { session_key: self.session.address.display_key(), revision });
     }
 
-    pub fn run_end(&mut self, run_id: &str, ending: &Ending) {
+    pub(super) fn run_end(&mut self, run_id: &str, ending: &Ending) {
         let message = ending.reply.clone().unwrap_or(Body::assistant(
             String::new(),
             Vec::new(),

@@ -2,12 +2,13 @@
 
 mod edit;
 mod events;
+mod save;
 mod turn_writer;
 
-pub use edit::{Edit, from_gateway};
+pub use edit::{Edit, IfMissing, edit, edit_within, from_gateway};
 use events::row;
 pub use events::{SessionEvents, announce_unsaved};
-use headway_model::session::{MAX_LABEL_BYTES, Session};
+use headway_model::session::MAX_LABEL_BYTES;
 use headway_model::text::short_field;
 use headway_model::wire::Error;
 use headway_model::wire::methods::*;
@@ -29,15 +30,9 @@ pub async fn create(
 ) -> Result<CreatedSession, Error> {
     let key = params.key.unwrap_or_else(|| format!("dashboard:{}", Uuid::new_v4()));
     let address = caller.address(gateway, &key, params.agent_id.as_deref()).await?;
-    let origin = from_gateway(params.label);
-    let session = gateway
-        .write(move |gateway, tx| {
-            Box::pin(
-                async move { Edit::ensure(&gateway, tx, &address, origin).await?.save(tx).await },
-            )
-        })
-        .await?;
-    let SessionEntry { ok, key, entry } = entry(gateway, &session);
+    let if_missing = IfMissing::CreateElseRelabel(from_gateway(params.label));
+    let SessionEntry { ok, key, entry } =
+        edit(gateway, address, if_missing, async |session, _| Ok(entry(session))).await?;
     Ok(CreatedSession { ok, key, session_id: entry.session_id.clone(), entry, run_started: false })
 }
 
@@ -51,21 +46,19 @@ pub async fn list(
     let offset = Error::check_range("offset", params.offset.unwrap_or(0), 0..=i64::from(u32::MAX))?;
     let search = short_field("search", params.search.as_deref(), MAX_SEARCH_BYTES)?;
     let agent_id = params.agent_id.map(|id| id.trim().to_lowercase());
-    let mut filter = SessionFilter {
-        patterns: caller.sessions(),
-        agent_id: agent_id.as_deref(),
-        key: None,
-        search: search.as_deref(),
-    };
-    if let Some(id) = filter.agent_id {
+    if let Some(id) = &agent_id {
         gateway.config.agent(id)?;
     }
-    let address;
-    if let Some(key) = &params.key {
-        address = caller.address(gateway, key, filter.agent_id).await?;
-        (filter.key, filter.agent_id) = (Some(address.key()), Some(address.agent_id()));
-    }
-
+    let address = match &params.key {
+        Some(key) => Some(caller.address(gateway, key, agent_id.as_deref()).await?),
+        None => None,
+    };
+    let filter = SessionFilter {
+        patterns: caller.sessions(),
+        agent_id: agent_id.as_deref(),
+        address: address.as_ref(),
+        search: search.as_deref(),
+    };
     let sessions = gateway.store.sessions(&filter, limit, offset).await?;
     let next_offset = offset + sessions.len() as i64;
     let is_whole = offset == 0 && next_offset < limit;
@@ -94,15 +87,11 @@ pub async fn patch(
 ) -> Result<SessionEntry, Error> {
     let address = caller.address(gateway, &params.key, params.agent_id.as_deref()).await?;
     let label = short_field("label", Some(&params.label), MAX_LABEL_BYTES)?;
-    gateway
-        .write(move |gateway, tx| {
-            Box::pin(async move {
-                let mut session = Edit::existing(&gateway, tx, &address).await?;
-                session.rename(label, tx.now);
-                Ok(entry(&gateway, &*session.save(tx).await?))
-            })
-        })
-        .await
+    edit(gateway, address, IfMissing::Refuse, async move |session, tx| {
+        session.rename(label, tx.now);
+        Ok(entry(session))
+    })
+    .await
 }
 
 pub async fn reset(
@@ -111,19 +100,14 @@ pub async fn reset(
     params: ResetSession,
 ) -> Result<SessionEntry, Error> {
     let address = caller.address(gateway, &params.key, params.agent_id.as_deref()).await?;
-    gateway
-        .write(move |gateway, tx| {
-            Box::pin(async move {
-                let mut session = Edit::ensure(&gateway, tx, &address, from_gateway(None)).await?;
-                if params.expected_session_id.is_some_and(|expected| expected != session.session_id)
-                {
-                    Err(Error::invalid("expectedSessionId is not this session's id"))?;
-                }
-                session.reset(tx.now);
-                Ok(entry(&gateway, &*session.save(tx).await?))
-            })
-        })
-        .await
+    edit(gateway, address, IfMissing::Create(from_gateway(None)), async move |session, tx| {
+        if params.expected_session_id.is_some_and(|expected| expected != session.session_id) {
+            Err(Error::invalid("expectedSessionId is not this session's id"))?;
+        }
+        session.reset(tx.now);
+        Ok(entry(session))
+    })
+    .await
 }
 
 pub async fn delete(
@@ -135,25 +119,18 @@ pub async fn delete(
     if address.is_main() {
         return Err(Error::invalid("an agent's main session cannot be deleted; reset it instead"));
     }
-    gateway
-        .write(move |gateway, tx| {
-            Box::pin(async move {
-                let session = Edit::find(&gateway, tx, &address).await?;
-                let deleted = session.is_some();
-                if let Some(session) = session {
-                    session.delete(tx).await?;
-                }
-                Ok(DeletedSession {
-                    ok: true,
-                    key: address.key().to_owned(),
-                    deleted,
-                    archived: Vec::new(),
-                })
-            })
-        })
-        .await
+    let key = address.key().to_owned();
+    let deleted = edit(gateway, address, IfMissing::Answer(Ok(false)), async |session, tx| {
+        session.delete(tx);
+        Ok(true)
+    });
+    Ok(DeletedSession { ok: true, key, deleted: deleted.await?, archived: Vec::new() })
 }
 
-fn entry(gateway: &Gateway, session: &Session) -> SessionEntry {
-    SessionEntry { ok: true, key: session.address.key().to_owned(), entry: row(gateway, session) }
+fn entry(session: &Edit) -> SessionEntry {
+    SessionEntry {
+        ok: true,
+        key: session.address.key().to_owned(),
+        entry: row(&session.gateway, session),
+    }
 }

@@ -4,19 +4,18 @@
 
 use std::sync::Arc;
 
-use futures::future::BoxFuture;
 use headway_model::address::Address;
 use headway_model::chat::{Ask, Body, Prompt, Resolution};
 use headway_model::session::{Session, TurnKind};
 use headway_model::wire::Error;
 use headway_model::{DAY, Millis};
-use headway_store::{Tx, TxResult};
+use headway_store::{CheckedAddress, until_stored};
 use headway_system::clock;
 use parking_lot::Mutex;
-use tokio::time::{Duration, Instant, sleep, timeout};
+use tokio::time::{Instant, timeout};
 use uuid::Uuid;
 
-use super::Edit;
+use super::edit::{Change, IfMissing, edit};
 use crate::Gateway;
 use crate::runtime::live_turns::LiveTurn;
 
@@ -24,7 +23,7 @@ const LONGEST_WAIT_FOR_A_PERSON: Millis = DAY;
 
 pub struct TurnWriter {
     pub gateway: Gateway,
-    pub address: Address,
+    pub address: CheckedAddress,
     /// `None` for a tool that is invoked with no run.
     pub turn: Option<Arc<LiveTurn>>,
     /// Moves back by the time spent waiting for a person.
@@ -32,7 +31,7 @@ pub struct TurnWriter {
 }
 
 impl TurnWriter {
-    pub fn new(gateway: Gateway, address: Address, turn: Option<Arc<LiveTurn>>) -> Self {
+    pub fn new(gateway: Gateway, address: CheckedAddress, turn: Option<Arc<LiveTurn>>) -> Self {
         let deadline = Mutex::new(Instant::now() + clock::duration(gateway.config.runs.max_time));
         Self { gateway, address, turn, deadline }
     }
@@ -55,13 +54,7 @@ impl TurnWriter {
         &self,
         change: impl FnOnce(&mut Session, Millis) -> T + Send + 'static,
     ) -> Result<T, Error> {
-        self.write(move |_, tx, mut session| {
-            Box::pin(async move {
-                let value = change(&mut session, tx.now);
-                session.save(tx).await.map(|_| value)
-            })
-        })
-        .await
+        self.write(async move |session, tx| Ok(change(session, tx.now))).await
     }
 
     /// Adds the run's own messages, and returns the place of the last. Work that is done must not be
@@ -69,39 +62,30 @@ impl TurnWriter {
     pub async fn record(&self, bodies: Vec<Body>) -> Result<Option<i64>, Error> {
         let count = |session: &Session| session.turn().map(|turn| turn.recorded);
         let before = self.session().and_then(|session| count(&session));
-        loop {
+        until_stored(|| {
             let bodies = bodies.clone();
-            let recorded = self.edit(move |session, now| match count(session) == before {
+            self.edit(move |session, now| match count(session) == before {
                 true => bodies.into_iter().fold(None, |_, body| session.record(body, now)),
                 // A commit that seemed to fail has landed.
                 false => Some(session.conversation().length),
-            });
-            match recorded.await {
-                Err(error) if error.retryable => sleep(Duration::from_secs(1)).await,
-                outcome => return outcome,
-            }
-        }
+            })
+        })
+        .await
     }
 
-    pub async fn write<T, Job>(&self, job: Job) -> Result<T, Error>
-    where
-        T: Send + 'static,
-        Job: for<'t> FnOnce(Gateway, &'t mut Tx, Edit) -> BoxFuture<'t, TxResult<T>>
-            + Send
-            + 'static,
-    {
-        let (address, turn) = (self.address.clone(), self.turn.clone());
-        self.gateway
-            .write(move |gateway, tx| {
-                Box::pin(async move {
-                    let session = Edit::existing(&gateway, tx, &address).await?;
-                    if turn.is_some_and(|turn| !turn.is_held_in(&session)) {
-                        Err(turn_is_over())?;
-                    }
-                    job(gateway, tx, session).await
-                })
-            })
-            .await
+    /// As `edit`, for a change that needs the transaction or may refuse.
+    pub async fn write<T: Send + 'static>(
+        &self,
+        change: impl Change<T> + 'static,
+    ) -> Result<T, Error> {
+        let turn = self.turn.clone();
+        edit(&self.gateway, self.address.clone(), IfMissing::Refuse, async move |session, tx| {
+            if turn.is_some_and(|turn| !turn.is_held_in(session)) {
+                Err(Error::invalid("the run was stopped or its session reset"))?;
+            }
+            change.start(session, tx).await
+        })
+        .await
     }
 
     /// Waits for a person. With no answer in a day, it counts as skipped.
@@ -142,8 +126,4 @@ impl TurnWriter {
                 .map(|()| Resolution::Skipped),
         }
     }
-}
-
-fn turn_is_over() -> Error {
-    Error::invalid("the run was stopped or its session reset")
 }

@@ -53,7 +53,8 @@ fn tool_schemas() {
 
 #[test]
 fn the_manual_lists_every_method_and_event() {
-    let pages = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs")).unwrap();
+    let pages =
+        std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/reference")).unwrap();
     let manual: String =
         pages.filter_map(|page| std::fs::read_to_string(page.unwrap().path()).ok()).collect();
     for name in methods::ALL.iter().map(|(name, _)| name).chain(events::NAMES) {

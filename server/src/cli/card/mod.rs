@@ -14,9 +14,7 @@ use headway_model::wire::methods::{GetCard, GetCardHistory, Origin, PutCard, Rep
 use headway_system::clock;
 
 use self::content::ContentOptions;
-use super::output::{
-    Format, {self},
-};
+use super::output::{self, Format};
 use super::remote::{Remote, SessionName, working_folder};
 
 #[derive(Subcommand)]

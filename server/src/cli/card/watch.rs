@@ -15,9 +15,7 @@ use headway_system::clock;
 
 use super::live_area::LiveArea;
 use super::text;
-use crate::cli::output::{
-    Format, {self},
-};
+use crate::cli::output::{self, Format};
 use crate::cli::remote::{Remote, SessionName};
 
 const RETRY_AFTER: Duration = Duration::from_millis(500);

@@ -1,6 +1,7 @@
 //! How statements reach either database: connections, transactions and the one writer.
 
 pub mod database;
+pub mod job;
 pub mod relay;
 pub mod statement;
 pub mod tx;

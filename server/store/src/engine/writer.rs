@@ -11,6 +11,7 @@ use headway_model::wire::Error;
 use sqlx::{AnyConnection, AnyPool};
 use tokio::sync::{mpsc, oneshot};
 
+use super::job::WriteJob;
 use super::relay::Relay;
 use super::tx::{Tx, TxError, TxResult};
 use crate::{Database, SessionCache, unavailable};
@@ -64,38 +65,25 @@ impl Writer {
         Self { queue, counters }
     }
 
-    pub async fn submit<T, Work>(&self, work: Work) -> Result<T, Error>
-    where
-        T: Send + 'static,
-        Work: for<'t> FnOnce(&'t mut Tx) -> BoxFuture<'t, TxResult<T>> + Send + 'static,
-    {
+    pub fn submit<Context: Send + Sync + 'static, T: Send + 'static>(
+        &self,
+        context: Context,
+        job: impl WriteJob<Context, T>,
+    ) -> BoxFuture<'static, Result<T, Error>> {
         let (reply, answer) = oneshot::channel();
-        let job: Job = Box::new(move |tx| {
+        let queued = self.enqueue(Box::new(move |tx| {
             Box::pin(async move {
-                let outcome = match work(tx).await {
-                    Ok(value) => Ok(value),
-                    Err(TxError::Refused(error)) => {
-                        tx.undo_job();
-                        Err(error)
-                    }
-                    Err(TxError::Database(error)) => return Err(error),
-                };
-                Ok(Box::new(move || _ = reply.send(outcome)) as Answer)
+                let outcome = job.start(&context, tx).await;
+                answer_with(outcome, reply, tx)
             })
-        });
-        let busy = |_| {
-            Error::temporary("the gateway is stopping or has too many writes waiting; try again")
-        };
-        self.queue.try_send(Message::Job(Instant::now(), job)).map_err(busy)?;
-        answer.await.unwrap_or_else(|_| Err(unavailable()))
+        }));
+        outcome(queued, answer)
     }
 
-    pub fn post(&self, change: impl FnOnce(&mut Tx) + Send + 'static) {
-        let job: Job = Box::new(move |tx| {
-            change(tx);
-            Box::pin(async { Ok(Box::new(|| ()) as Answer) })
-        });
-        _ = self.queue.try_send(Message::Job(Instant::now(), job));
+    fn enqueue(&self, job: Job) -> Result<(), Error> {
+        self.queue.try_send(Message::Job(Instant::now(), job)).map_err(|_| {
+            Error::temporary("the gateway is stopping or has too many writes waiting; try again")
+        })
     }
 
     pub async fn listen(&self, relay: Relay) {
@@ -117,6 +105,34 @@ impl Writer {
         _ = self.queue.send(Message::Close(reply)).await;
         closed.await.unwrap_or(Ok(()))
     }
+}
+
+// These two stand apart so that they are compiled for each kind of result, and not for each job.
+
+fn answer_with<T: Send + 'static>(
+    outcome: TxResult<T>,
+    reply: oneshot::Sender<Result<T, Error>>,
+    tx: &mut Tx,
+) -> sqlx::Result<Answer> {
+    let outcome = match outcome {
+        Ok(value) => Ok(value),
+        Err(TxError::Refused(error)) => {
+            tx.undo_job();
+            Err(error)
+        }
+        Err(TxError::Database(error)) => return Err(error),
+    };
+    Ok(Box::new(move || _ = reply.send(outcome)))
+}
+
+fn outcome<T: Send + 'static>(
+    queued: Result<(), Error>,
+    answer: oneshot::Receiver<Result<T, Error>>,
+) -> BoxFuture<'static, Result<T, Error>> {
+    Box::pin(async move {
+        queued?;
+        answer.await.unwrap_or_else(|_| Err(unavailable()))
+    })
 }
 
 struct Committer {

@@ -1,18 +1,17 @@
 //! Drafts: the chat messages that are kept in step with a session.
 
 use headway_model::Millis;
-use headway_model::address::Address;
 use headway_model::channel::Chat;
 use headway_model::wire::{Error, json};
 use serde::{Deserialize, Serialize};
 
 use crate::engine::statement::{Statement, arguments};
-use crate::{Store, Tx};
+use crate::{CheckedAddress, Store, Tx};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Draft {
-    pub address: Address,
+    pub address: CheckedAddress,
     pub chat: Chat,
     pub purpose: Purpose,
     pub message: Option<Posted>,
@@ -40,7 +39,7 @@ pub struct Posted {
 }
 
 impl Draft {
-    pub fn new(address: Address, chat: Chat, purpose: Purpose) -> Self {
+    pub fn new(address: CheckedAddress, chat: Chat, purpose: Purpose) -> Self {
         Self { address, chat, purpose, message: None, told: None, told_through: 0 }
     }
 

@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use headway_model::address::Address;
 use headway_model::flow::StepResult;
 use headway_model::wire::methods::ApprovalRequest;
 use headway_model::wire::{Error, json};
@@ -10,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::engine::statement::{Statement, arguments};
-use crate::{Store, Tx};
+use crate::{CheckedAddress, Store, Tx};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -21,7 +20,7 @@ pub struct Checkpoint {
     pub file: PathBuf,
     pub folder: PathBuf,
     pub args: Map<String, Value>,
-    pub session: Address,
+    pub session: CheckedAddress,
     /// False for a run that an agent started, whose card stays its own.
     pub keeps_card: bool,
     pub initiator: String,

@@ -8,7 +8,7 @@ use headway_model::session::Session;
 use headway_model::wire::{Error, json};
 
 use crate::engine::statement::{Argument, Statement, arguments, escape_like};
-use crate::{Store, Tx};
+use crate::{CheckedAddress, Store, Tx};
 
 const CACHED_SESSIONS: usize = 1024;
 
@@ -23,13 +23,14 @@ pub fn new_cache() -> SessionCache {
 pub struct SessionFilter<'a> {
     pub patterns: Option<&'a SessionPatterns>,
     pub agent_id: Option<&'a str>,
-    pub key: Option<&'a str>,
+    pub address: Option<&'a CheckedAddress>,
     /// Looked for in the key, label, steps and note, in any letter case.
     pub search: Option<&'a str>,
 }
 
 impl Store {
-    pub async fn session(&self, address: &Address) -> Result<Option<Arc<Session>>, Error> {
+    pub async fn session(&self, address: &CheckedAddress) -> Result<Option<Arc<Session>>, Error> {
+        let address: &Address = address;
         let load = || Box::pin(async { Ok(self.records(by_address(address)).await?.pop()) });
         match &self.cache {
             // A commit that lands during the load takes the entry's place, and this load is not kept.
@@ -51,7 +52,7 @@ impl Store {
 
     pub async fn count_sessions(&self, filter: &SessionFilter<'_>) -> Result<i64, Error> {
         let count = match filter {
-            SessionFilter { patterns: None, agent_id: None, key: None, search: None } => {
+            SessionFilter { patterns: None, agent_id: None, address: None, search: None } => {
                 Statement::new("SELECT total FROM session_count", [])
             }
             _ => filter.select("COUNT(*)"),
@@ -74,7 +75,11 @@ impl Store {
 }
 
 impl Tx {
-    pub async fn session(&mut self, address: &Address) -> sqlx::Result<Option<Arc<Session>>> {
+    pub async fn session(
+        &mut self,
+        address: &CheckedAddress,
+    ) -> sqlx::Result<Option<Arc<Session>>> {
+        let address: &Address = address;
         let changed = self
             .changed
             .iter()
@@ -155,8 +160,8 @@ impl SessionFilter<'_> {
     fn select(&self, what: &str) -> Statement {
         let search = self.search.map(|text| format!("%{}%", escape_like(&text.to_lowercase())));
         Statement::new(format!("SELECT {what} FROM sessions WHERE 1 = 1"), [])
-            .and("agent_id = $1", self.agent_id)
-            .and("session_key = $1", self.key)
+            .and("agent_id = $1", self.address.map(|address| address.agent_id()).or(self.agent_id))
+            .and("session_key = $1", self.address.map(|address| address.key()))
             .and(r"search_text LIKE $1 ESCAPE '\'", search)
             .and_matching(&["display_key", "parent_key"], self.patterns)
     }

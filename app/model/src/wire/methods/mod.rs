@@ -28,6 +28,7 @@ pub use tokens::*;
 
 use crate::access::Scope;
 use crate::board::Board;
+pub use crate::released::MAX_LEDGER_PAGE;
 use crate::schedule::Job;
 
 /// Implemented by a method's params.

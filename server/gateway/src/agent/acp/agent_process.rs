@@ -24,9 +24,7 @@ use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::config::Acp;
-use crate::runtime::process::{
-    Ending, Excerpt, Finished, Group, HOSTED_VARIABLE, {self},
-};
+use crate::runtime::process::{self, Ending, Excerpt, Finished, Group, HOSTED_VARIABLE};
 use crate::sessions::TurnWriter;
 
 const WAITING_EVENTS: usize = 256;

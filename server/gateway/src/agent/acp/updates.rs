@@ -1,4 +1,4 @@
-//! LiveTurns a hosted agent's updates into the transcript and the card.
+//! Turns a hosted agent's updates into the transcript and the card.
 
 use std::collections::HashMap;
 

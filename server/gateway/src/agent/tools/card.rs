@@ -1,9 +1,7 @@
 //! `progress_card`.
 
 use headway_model::card::Content;
-use headway_model::card::tool::{
-    Arguments, Receipt, {self},
-};
+use headway_model::card::tool::{self, Arguments, Receipt};
 use headway_model::chat::policy::Conduct;
 use headway_model::session::Writer;
 use headway_model::wire::Error;

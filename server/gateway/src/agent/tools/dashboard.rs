@@ -6,9 +6,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Definition, Output, define};
-use crate::cards::dashboards::{
-    Change, {self},
-};
+use crate::cards::dashboards::{self, Change};
 use crate::sessions::TurnWriter;
 
 #[derive(Deserialize)]
@@ -52,9 +50,7 @@ pub fn definition() -> Definition {
 
 pub async fn run(writer: &TurnWriter, arguments: Arguments) -> Result<Output, Error> {
     let apply = |change| {
-        writer.write(move |gateway, tx, session| {
-            Box::pin(async move { dashboards::apply(&gateway, tx, &session, change).await })
-        })
+        writer.write(async move |session, tx| dashboards::apply(session, tx, change).await)
     };
     let board = match arguments {
         Arguments::Read {} => dashboards::read(&writer.gateway, &writer.address).await?,

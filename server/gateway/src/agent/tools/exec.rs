@@ -8,9 +8,7 @@ use serde_json::json;
 use tokio::process::Command;
 
 use super::{Definition, MAX_OUTPUT_BYTES, Output, define, files};
-use crate::runtime::process::{
-    RunOptions, {self},
-};
+use crate::runtime::process::{self, RunOptions};
 use crate::sessions::TurnWriter;
 
 const MAX_COMMAND_BYTES: usize = 16 << 10;

@@ -1,11 +1,7 @@
 //! `read` and `list`: inside the workspace, and never the gateway's own files.
 
-use std::fs::{
-    File, {self},
-};
-use std::io::{
-    Read, Seek, SeekFrom, {self},
-};
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use headway_model::wire::Error;

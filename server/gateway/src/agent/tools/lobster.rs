@@ -10,9 +10,7 @@ use super::{Definition, MAX_OUTPUT_BYTES, Output, define, exec, files};
 use crate::Gateway;
 use crate::access::Caller;
 use crate::flows::{cancel, changes};
-use crate::pipelines::{
-    Launch, {self},
-};
+use crate::pipelines::{self, Launch};
 use crate::sessions::TurnWriter;
 
 const MAX_ARGS_BYTES: usize = 16 << 10;

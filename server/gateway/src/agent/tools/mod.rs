@@ -10,9 +10,7 @@ mod lobster;
 mod subagents;
 
 use headway_llm::Definition;
-use headway_model::chat::policy::{
-    Conduct, Tool, {self},
-};
+use headway_model::chat::policy::{self, Conduct, Tool};
 use headway_model::wire::{Cause, Error, json};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};

@@ -1,18 +1,17 @@
 //! `sessions_spawn` and `sessions_yield`.
 
-use headway_model::address::Address;
 use headway_model::chat::policy::Conduct;
 use headway_model::flow::{Runtime, SPAWN_KIND, Task};
 use headway_model::text::{check_filled, one_line, shorten};
 use headway_model::wire::Error;
 use headway_model::wire::methods::MAX_MESSAGE_BYTES;
-use headway_store::Tx;
+use headway_store::{CheckedAddress, Tx};
 use serde::Deserialize;
 use serde_json::json;
 
 use super::{Definition, Output, define};
 use crate::flows::{agent_tasks, changes, tasks};
-use crate::sessions::TurnWriter;
+use crate::sessions::{Edit, TurnWriter};
 use crate::{Gateway, chat};
 
 /// Each result wakes the parent, which could otherwise spawn for ever with nobody watching.
@@ -57,21 +56,19 @@ pub async fn spawn(
     let agent_id = agent_id
         .map_or_else(|| writer.address.agent_id().to_owned(), |id| id.trim().to_lowercase());
     let label = label.unwrap_or_else(|| shorten(&one_line(&task), LABEL_FROM_TASK_BYTES));
-    let spawned = writer.write(move |gateway, tx, parent| {
-        Box::pin(async move {
-            chat::check_has_agent(&gateway, &parent)?;
-            let limit = gateway.config.runs.max_subagents;
-            if parent.conversation().subagents.len() >= limit {
-                Err(Error::invalid(format!("{limit} subagents are at work, which is the limit; wait for one to finish")))?;
-            }
-            if parent.conversation().unattended_spawns >= MAX_UNATTENDED_SPAWNS {
-                Err(Error::invalid(format!("{MAX_UNATTENDED_SPAWNS} subagents ran since the user last spoke; report back first")))?;
-            }
-            let (child, run_id) = chat::spawn(&gateway, tx, &parent, &agent_id, Some(label.clone()), task.clone()).await?;
-            let runtime = if gateway.config.agent(&agent_id)?.acp.is_some() { Runtime::Acp } else { Runtime::Subagent };
-            let task = Task { label: Some(label), ..children::requested_by(&parent.address, runtime, task, None, None, tx.now) };
-            Ok((track(&gateway, tx, task, child.clone(), run_id.clone()), child, run_id))
-        })
+    let spawned = writer.write(async move |parent, tx| {
+        let gateway = &parent.gateway;
+        check_may_spawn(parent)?;
+        let (child, run_id) =
+            chat::spawn(parent, tx, &agent_id, Some(label.clone()), task.clone()).await?;
+        let runtime = if gateway.config.agent(&agent_id)?.acp.is_some() {
+            Runtime::Acp
+        } else {
+            Runtime::Subagent
+        };
+        let task = tasks::requested_by(&parent.address, runtime, task, None, None, tx.now);
+        let task = Task { label: Some(label), ..task };
+        Ok((track(gateway, tx, task, child.clone(), run_id.clone()), child, run_id))
     });
     let (task, child, run_id) = spawned.await?;
     conduct.handed_off = true;
@@ -84,8 +81,30 @@ pub fn yield_turn(conduct: &mut Conduct) -> Output {
     Output::from("Turn ended. A subagent's result will wake you.".to_owned())
 }
 
+fn check_may_spawn(parent: &Edit) -> Result<(), Error> {
+    chat::check_has_agent(&parent.gateway, parent)?;
+    let limit = parent.gateway.config.runs.max_subagents;
+    if parent.conversation().subagents.len() >= limit {
+        return Err(Error::invalid(format!(
+            "{limit} subagents are at work, which is the limit; wait for one to finish"
+        )));
+    }
+    if parent.conversation().unattended_spawns >= MAX_UNATTENDED_SPAWNS {
+        return Err(Error::invalid(format!(
+            "{MAX_UNATTENDED_SPAWNS} subagents ran since the user last spoke; report back first"
+        )));
+    }
+    Ok(())
+}
+
 /// Records the subagent's run as a task.
-fn track(gateway: &Gateway, tx: &mut Tx, task: Task, child: Address, run_id: String) -> Task {
+fn track(
+    gateway: &Gateway,
+    tx: &mut Tx,
+    task: Task,
+    child: CheckedAddress,
+    run_id: String,
+) -> Task {
     let task = Task {
         task_kind: Some(SPAWN_KIND.to_owned()),
         child_session_key: Some(child.display_key()),

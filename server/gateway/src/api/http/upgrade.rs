@@ -1,4 +1,4 @@
-//! LiveTurns a request for `/` into the protocol's WebSocket, which shares that path with the overview.
+//! Turns a request for `/` into the protocol's WebSocket, which shares that path with the overview.
 
 use axum::extract::{Request, State};
 use axum::http::{StatusCode, header};

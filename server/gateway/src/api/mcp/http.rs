@@ -4,9 +4,7 @@ use axum::extract::{Query, Request};
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use headway_model::address::Address;
-use headway_model::card::tool::{
-    Arguments, {self},
-};
+use headway_model::card::tool::{self, Arguments};
 use headway_model::session::Source;
 use headway_model::wire::json::MAX_PARAMS_BYTES;
 use headway_model::wire::methods::{Origin, ReportCard, ReportedCard};

@@ -2,9 +2,7 @@
 
 pub(crate) mod http;
 
-use headway_model::card::tool::{
-    Arguments, Receipt, {self},
-};
+use headway_model::card::tool::{self, Arguments, Receipt};
 use headway_model::wire::json;
 use headway_model::wire::methods::ReportedCard;
 use rmcp::model::*;

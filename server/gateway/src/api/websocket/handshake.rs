@@ -1,8 +1,6 @@
 //! Judges a connection's first message.
 
-use headway_model::wire::frame::{
-    BadFrame, Request, {self},
-};
+use headway_model::wire::frame::{self, BadFrame, Request};
 use headway_model::wire::handshake::*;
 use headway_model::wire::{Cause, Code, Error, events, json, methods};
 use serde_json::json;

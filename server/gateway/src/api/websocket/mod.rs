@@ -9,9 +9,7 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use headway_model::wire::events::{AccessChanged, Challenge, Event, Shutdown};
-use headway_model::wire::frame::{
-    BadFrame, Request, {self},
-};
+use headway_model::wire::frame::{self, BadFrame, Request};
 use headway_model::wire::handshake::CONNECT;
 use headway_model::wire::{Error, json};
 use headway_system::clock;

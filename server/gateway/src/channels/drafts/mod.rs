@@ -11,12 +11,8 @@ use sha2::{Digest, Sha256};
 
 use self::next_update::NextUpdate;
 use super::delivery_loop::{DeliveryLoop, Found};
-use super::layout::{
-    Line, {self},
-};
-use super::services::{
-    Call, Fault, {self},
-};
+use super::layout::{self, Line};
+use super::services::{self, Call, Fault};
 use crate::outbound::outbox;
 
 const MESSAGES_AT_ONCE: i64 = 500;
@@ -27,9 +23,7 @@ pub async fn update_one(delivery: &DeliveryLoop, turn: &mut usize) -> Result<Fou
         if show(delivery, &draft, Vec::new()).await.is_ok() {
             delivery
                 .gateway
-                .write(move |_, tx| {
-                    Box::pin(async move { Ok(tx.delete_draft(&draft, true).await?) })
-                })
+                .write(async move |_, tx| Ok(tx.delete_draft(&draft, true).await?))
                 .await?;
         }
         return Ok(Found::Work);
@@ -99,15 +93,13 @@ async fn update(delivery: &DeliveryLoop, draft: &Draft) -> Result<Found, Error> 
         }
     };
     // Until this is stored, the same message would be sent again.
-    let saved = gateway.write_until_stored(move |gateway, tx| {
-        Box::pin(async move {
-            tx.update_draft(&next);
-            if let Some(text) = outgoing.filter(|text| !text.trim().is_empty()) {
-                outbox::post(&gateway, tx, Destination::Chat(next.chat), &text, Value::Null, None)
-                    .await?;
-            }
-            Ok(())
-        })
+    let saved = gateway.write_until_stored(async move |gateway, tx| {
+        tx.update_draft(&next);
+        if let Some(text) = outgoing.filter(|text| !text.trim().is_empty()) {
+            outbox::post(gateway, tx, Destination::Chat(next.chat), &text, Value::Null, None)
+                .await?;
+        }
+        Ok(())
     });
     saved.await.map(|()| Found::Work)
 }

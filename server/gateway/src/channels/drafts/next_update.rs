@@ -7,9 +7,7 @@ use headway_model::session::{ProgressState, Run, RunState, Session};
 use headway_store::{Draft, Purpose};
 
 use crate::channels::RUN_PREFIX;
-use crate::channels::layout::{
-    Line, {self},
-};
+use crate::channels::layout::{self, Line};
 use crate::config::{ChannelConfig, StreamingMode};
 
 /// A quick answer needs no draft.

@@ -6,17 +6,15 @@ use headway_model::flow::{Flow, FlowStatus};
 use headway_model::wire::{Error, json};
 use sqlx::any::AnyRow;
 
-use super::rows::{
-    FLOW_COLUMNS, {self},
-};
-use super::{Page, Window, next_serial};
+use super::rows::{self, FLOW_COLUMNS};
+use super::{Owner, Page, Window, next_serial};
 use crate::engine::statement::{Statement, arguments};
 use crate::{Store, Tx, TxResult, column};
 
 #[derive(Default, Clone, Copy)]
 pub struct FlowFilter<'a> {
     pub patterns: Option<&'a SessionPatterns>,
-    pub owner_key: Option<&'a str>,
+    pub owner: Option<Owner<'a>>,
     pub status: Option<FlowStatus>,
     pub controller_id: Option<&'a str>,
     pub only_open: bool,
@@ -30,7 +28,7 @@ impl Store {
     /// Newest first.
     pub async fn flows(&self, filter: FlowFilter<'_>, window: Window) -> Result<Page<Flow>, Error> {
         let select = select()
-            .and("owner_key = $1", filter.owner_key)
+            .and("owner_key = $1", filter.owner.map(Owner::key))
             .and("status = $1", filter.status.map(FlowStatus::as_str))
             .and("controller_id = $1", filter.controller_id)
             .push(if filter.only_open { "AND closed_at IS NULL" } else { "" }, [])

@@ -5,8 +5,8 @@ use headway_model::wire::Error;
 use headway_model::wire::methods::Method;
 use sqlx::Row;
 
-use crate::Tx;
 use crate::engine::statement::{Statement, arguments};
+use crate::{CheckedAddress, Tx};
 
 const MAX_KEY_BYTES: usize = 256;
 
@@ -25,11 +25,11 @@ pub struct FirstCall {
 
 impl RequestKey {
     /// With no `key`, a call is never taken for a repeat.
-    pub fn new<M: Method>(owner_key: &str, key: Option<String>) -> Result<Self, Error> {
+    pub fn new<M: Method>(owner: &CheckedAddress, key: Option<String>) -> Result<Self, Error> {
         key.as_ref()
             .map(|key| check_identifier("idempotencyKey", key, MAX_KEY_BYTES))
             .transpose()?;
-        Ok(Self { owner_key: owner_key.to_owned(), method: M::NAME, key })
+        Ok(Self { owner_key: owner.display_key(), method: M::NAME, key })
     }
 }
 

@@ -21,11 +21,30 @@ use sqlx::any::AnyRow;
 pub use sweep::SweepRule;
 pub use task_runs::{TaskFilter, TaskSort};
 
+use crate::CheckedAddress;
 use crate::engine::statement::{Statement, arguments};
 
 /// A page ends early once it holds this much.
 const MAX_PAGE_BYTES: usize = 4 << 20;
 const ACTIVE: &str = "status IN ('queued', 'running')";
+
+/// Whose flows or tasks to list.
+#[derive(Clone, Copy)]
+pub enum Owner<'a> {
+    Session(&'a CheckedAddress),
+    /// What a person typed to find something, which may name no session. The filter's patterns
+    /// decide what it finds.
+    Lookup(&'a str),
+}
+
+impl Owner<'_> {
+    fn key(self) -> String {
+        match self {
+            Self::Session(address) => address.display_key(),
+            Self::Lookup(text) => text.to_owned(),
+        }
+    }
+}
 
 /// Which part of a list to read.
 #[derive(Clone, Copy)]

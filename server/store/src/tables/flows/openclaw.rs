@@ -8,9 +8,7 @@ use headway_model::flow::{Flow, Task};
 use sqlx::any::AnyRow;
 use sqlx::{AnyConnection, Connection, Row};
 
-use super::rows::{
-    FLOW_COLUMNS, OLDER_FLOW_COLUMNS, TASK_COLUMNS, {self},
-};
+use super::rows::{self, FLOW_COLUMNS, OLDER_FLOW_COLUMNS, TASK_COLUMNS};
 use crate::engine::statement::{Statement, arguments};
 use crate::{Database, column};
 

@@ -8,10 +8,8 @@ use headway_model::wire::{Error, json};
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
-use super::rows::{
-    TASK_COLUMNS, {self},
-};
-use super::{ACTIVE, Page, Window, next_serial};
+use super::rows::{self, TASK_COLUMNS};
+use super::{ACTIVE, Owner, Page, Window, next_serial};
 use crate::engine::statement::{Statement, arguments};
 use crate::{Store, Tx, TxResult};
 
@@ -19,7 +17,7 @@ use crate::{Store, Tx, TxResult};
 pub struct TaskFilter<'a> {
     pub patterns: Option<&'a SessionPatterns>,
     /// The owner, or the session that does the work.
-    pub session_key: Option<&'a str>,
+    pub session: Option<Owner<'a>>,
     pub agent_id: Option<&'a str>,
     pub run_id: Option<&'a str>,
     pub runtime: Option<Runtime>,
@@ -59,7 +57,7 @@ impl Store {
             "status = $1"
         };
         let mut select = select(time)
-            .and("(owner_key = $1 OR child_session_key = $1)", filter.session_key)
+            .and("(owner_key = $1 OR child_session_key = $1)", filter.session.map(Owner::key))
             .and("agent_id = $1", filter.agent_id)
             .and("run_id = $1", filter.run_id)
             .and("runtime = $1", filter.runtime.map(Runtime::as_str))
