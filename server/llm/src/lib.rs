@@ -15,7 +15,8 @@ use genai::{Client, ModelIden, ServiceTarget};
 use headway_model::time::duration_words;
 use headway_model::wire::Error;
 use headway_system::clock;
-use tokio::time::{sleep, timeout};
+use headway_system::clock::Clock;
+use tokio::time::timeout;
 
 pub use self::endpoint::{Api, Endpoint, ModelName};
 use self::failure::Failure;
@@ -34,6 +35,7 @@ pub struct Llm<'a> {
     name: &'a ModelName,
     endpoint: Endpoint<'a>,
     client: &'static Client,
+    clock: &'a Clock,
     pub temperature: Option<f64>,
     pub max_tokens: Option<u32>,
     /// An effort such as `low`; one that the library does not know is left out.
@@ -41,7 +43,11 @@ pub struct Llm<'a> {
 }
 
 impl<'a> Llm<'a> {
-    pub fn new(name: &'a ModelName, endpoint: Endpoint<'a>) -> Result<Self, Error> {
+    pub fn new(
+        name: &'a ModelName,
+        endpoint: Endpoint<'a>,
+        clock: &'a Clock,
+    ) -> Result<Self, Error> {
         let client = CLIENT
             .as_ref()
             .map_err(|error| Error::invalid(format!("Cannot make an HTTP client: {error}")))?;
@@ -50,6 +56,7 @@ impl<'a> Llm<'a> {
             name,
             endpoint,
             client,
+            clock,
             temperature: None,
             max_tokens: endpoint.max_tokens,
             thinking: None,
@@ -73,7 +80,7 @@ impl<'a> Llm<'a> {
                     Err(failure) => failure,
                 };
             match failure.retry_delay(attempts).filter(|_| received_bytes == 0) {
-                Some(delay) => sleep(delay).await,
+                Some(delay) => self.clock.sleep(delay).await,
                 None => return Err(failure.into_error(self.name, self.endpoint.api_key)),
             }
         }

@@ -12,6 +12,7 @@ use std::time::Duration;
 use anyhow::Context;
 use futures::future::BoxFuture;
 use headway_model::wire::Error;
+use headway_system::clock::Clock;
 use serde::de::DeserializeOwned;
 use sqlx::any::AnyRow;
 use sqlx::{Any, AnyPool, Decode, Row, Type};
@@ -45,7 +46,7 @@ pub struct Store {
 }
 
 impl Store {
-    pub async fn open(database: Database) -> anyhow::Result<Self> {
+    pub async fn open(database: Database, clock: Clock) -> anyhow::Result<Self> {
         let connection =
             database.migrated().await.with_context(|| format!("cannot open {database}"))?;
         // Only a store that no other gateway writes to can answer from memory.
@@ -54,7 +55,7 @@ impl Store {
         let readers = database.readers();
         Ok(Self {
             readers: readers.clone(),
-            writer: Writer::start(database.clone(), connection, readers, cache.clone()),
+            writer: Writer::start(database.clone(), connection, readers, cache.clone(), clock),
             cache,
             database,
         })

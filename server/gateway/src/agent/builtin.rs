@@ -87,7 +87,7 @@ struct Agent<'a> {
 impl<'a> Agent<'a> {
     async fn prepare(writer: &'a TurnWriter, turn: &'a LiveTurn) -> Result<Self, Error> {
         let config = &writer.gateway.config;
-        let model = config.llm(config.model_of(writer.address.agent_id())?)?;
+        let model = writer.gateway.llm(config.model_of(writer.address.agent_id())?)?;
         let tools = tools::offered(writer);
         let mut context = Context::load(writer, &turn.opening).await?;
         if turn.kind == TurnKind::Status {

@@ -133,7 +133,7 @@ impl<'a> Context<'a> {
                 messages: vec![&older],
                 tools: &[],
             };
-            match config.llm(model)?.ask(request, |_| {}).await {
+            match self.writer.gateway.llm(model)?.ask(request, |_| {}).await {
                 Err(LlmError::ContextTooLong(_)) if room >= LEAST_SUMMARY_INPUT => {}
                 reply => break shorten(reply?.text.trim(), MAX_SUMMARY_BYTES),
             }

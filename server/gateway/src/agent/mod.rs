@@ -16,7 +16,6 @@ use headway_model::time::duration_words;
 use headway_model::wire::Error;
 use headway_store::{CheckedAddress, until_stored};
 use tokio::sync::mpsc;
-use tokio::time::{Instant, sleep};
 
 use crate::Gateway;
 use crate::runtime::live_turns::LiveTurn;
@@ -71,8 +70,8 @@ async fn run_turn(gateway: Gateway, pool: Arc<acp::Pool>, turn: Arc<LiveTurn>) {
 
 async fn out_of_time(writer: &TurnWriter) -> Error {
     // The deadline moves while a person is asked, so it is read again now and then.
-    while let Some(remaining) = writer.deadline().checked_duration_since(Instant::now()) {
-        sleep(remaining.min(DEADLINE_CHECK)).await;
+    while !writer.time_left().is_zero() {
+        writer.gateway.clock.sleep(writer.time_left().min(DEADLINE_CHECK)).await;
     }
     Error::invalid(format!(
         "The run took longer than {}, which is runs.maxTime.",

@@ -12,7 +12,6 @@ use headway_model::wire::Error;
 use headway_model::wire::events::{self, ChatState};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
-use tokio::time::{sleep, timeout};
 
 use super::services::{self, Call, Fault};
 use super::{drafts, last_error, send_outbox};
@@ -61,17 +60,17 @@ impl DeliveryLoop {
     }
 
     pub async fn run(self: Arc<Self>) {
-        let mut turn = 0;
+        let (clock, mut turn) = (&self.gateway.clock, 0);
         loop {
             let found =
                 self.step(&mut turn).await.unwrap_or(Found::NothingUntil(Duration::from_secs(1)));
             let pause = self.pacing.lock().pause.take();
             if let Some(pause) = pause {
-                sleep(pause).await;
+                clock.sleep(pause).await;
             }
             match found {
                 Found::Work => {}
-                Found::NothingUntil(wait) => drop(timeout(wait, self.woken.notified()).await),
+                Found::NothingUntil(wait) => _ = clock.timeout(wait, self.woken.notified()).await,
                 Found::Nothing => {
                     self.is_at_rest.store(true, Ordering::Relaxed);
                     self.woken.notified().await;

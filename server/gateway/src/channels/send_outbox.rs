@@ -6,7 +6,6 @@ use headway_model::channel::Destination;
 use headway_model::wire::Error;
 use headway_model::{HOUR, Millis, SECOND};
 use headway_store::{OutgoingMessage, Receipt};
-use headway_system::clock;
 use serde_json::json;
 
 use super::delivery_loop::DeliveryLoop;
@@ -35,7 +34,7 @@ pub async fn send(delivery: &DeliveryLoop, mut outgoing: OutgoingMessage) -> Res
             outcome.map(|()| String::new())
         }
     };
-    let age = clock::now() - outgoing.created_at;
+    let age = delivery.gateway.clock.now() - outgoing.created_at;
     let failure = match outcome {
         Ok(rest) => {
             outgoing.text = rest;

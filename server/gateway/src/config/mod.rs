@@ -11,7 +11,6 @@ use std::path::{Path, PathBuf};
 pub use agents::{Acp, Agent, Exec, Provider, Runs, Tools};
 use anyhow::{Context, Result, anyhow, ensure};
 pub use channels::{ChannelConfig, LineLimits, StreamingMode};
-use headway_llm::Llm;
 pub use headway_llm::{Api, ModelName};
 use headway_model::address::{MAIN, home_agent};
 use headway_model::channel::Channel;
@@ -185,10 +184,6 @@ impl Config {
     /// Loading has checked that every model's provider exists.
     pub fn provider_of(&self, model: &ModelName) -> &Provider {
         &self.providers[&model.provider]
-    }
-
-    pub(crate) fn llm<'a>(&'a self, name: &'a ModelName) -> Result<Llm<'a>, Error> {
-        Llm::new(name, self.provider_of(name).endpoint())
     }
 
     /// The agent that a bare key goes to on the wire.

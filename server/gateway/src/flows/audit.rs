@@ -5,7 +5,6 @@ use headway_model::flow::audit::{self, AuditSummary, Finding};
 use headway_model::wire::methods::*;
 use headway_model::wire::{Code, Error};
 use headway_store::{FlowFilter, TaskFilter, TaskSort, Window};
-use headway_system::clock;
 
 use super::{queries, sweep};
 use crate::Gateway;
@@ -73,7 +72,7 @@ pub async fn maintain(
 }
 
 async fn findings(gateway: &Gateway, caller: &Caller) -> Result<Vec<Finding>, Error> {
-    let (now, patterns, mut findings) = (clock::now(), caller.sessions(), Vec::new());
+    let (now, patterns, mut findings) = (gateway.clock.now(), caller.sessions(), Vec::new());
     let first = Some(Window::new(MAX_RECORDS_PER_PAGE, None)?);
     let after = |cursor: Option<String>| {
         cursor.map(|cursor| Window::new(MAX_RECORDS_PER_PAGE, Some(&cursor))).transpose()

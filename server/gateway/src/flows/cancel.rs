@@ -8,7 +8,7 @@ use headway_model::wire::methods::{
     CancelFlow, CancelTask, CancelledFlow, CancelledTask, ListedTask,
 };
 use headway_store::{Tx, TxResult};
-use tokio::time::{sleep, timeout};
+use tokio::time::sleep;
 
 use super::{MAX_NAME_BYTES, Visible, changes, check_lengths};
 use crate::Gateway;
@@ -140,5 +140,5 @@ async fn once_stopped(gateway: &Gateway, tasks: &[Task]) {
             }
         }
     };
-    _ = timeout(STOP_TIME, all_ended).await;
+    _ = gateway.clock.timeout(STOP_TIME, all_ended).await;
 }

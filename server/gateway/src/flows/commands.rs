@@ -32,16 +32,18 @@ pub(super) fn start(
             stop,
             ..RunOptions::default()
         };
-        let report =
-            match process::run(command.args(&argv[1..]).env("HEADWAY_TASK_ID", &task_id), options)
-                .await
-            {
-                Ok(finished) => report(&finished),
-                Err(error) => TaskReport::failure(
-                    TaskStatus::Failed,
-                    format!("Cannot run {}: {error}", argv[0]),
-                ),
-            };
+        let report = match process::run(
+            &gateway.clock,
+            command.args(&argv[1..]).env("HEADWAY_TASK_ID", &task_id),
+            options,
+        )
+        .await
+        {
+            Ok(finished) => report(&finished),
+            Err(error) => {
+                TaskReport::failure(TaskStatus::Failed, format!("Cannot run {}: {error}", argv[0]))
+            }
+        };
         _ = changes::settle_task(&gateway, &task_id, report).await;
     }))
 }

@@ -6,8 +6,6 @@ use headway_model::flow::{Task, WORKER_LEASE};
 use headway_model::wire::Error;
 use headway_model::wire::methods::{Swept, SweptFlows, SweptTasks};
 use headway_store::{SweepRule, Tx, TxResult};
-use headway_system::clock;
-use tokio::time::sleep;
 
 use super::changes;
 use crate::Gateway;
@@ -18,11 +16,11 @@ const SWEEP_INTERVAL: Duration = Duration::from_secs(60);
 const RECORDS_AT_ONCE: usize = 100;
 
 pub async fn run(gateway: Gateway) {
-    sleep(FIRST_SWEEP).await;
+    gateway.clock.sleep(FIRST_SWEEP).await;
     loop {
         // The store has logged the cause, and the next sweep finds the same work.
         _ = once(&gateway, true).await;
-        sleep(SWEEP_INTERVAL).await;
+        gateway.clock.sleep(SWEEP_INTERVAL).await;
     }
 }
 
@@ -48,7 +46,7 @@ pub async fn renew_worker_leases(gateway: &Gateway) -> Result<(), Error> {
 }
 
 async fn carry_out(gateway: &Gateway, rule: SweepRule, applies: bool) -> Result<usize, Error> {
-    let due = gateway.store.due_for(rule, clock::now()).await?;
+    let due = gateway.store.due_for(rule, gateway.clock.now()).await?;
     if !applies {
         return Ok(due.len());
     }

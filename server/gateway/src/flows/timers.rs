@@ -2,7 +2,6 @@
 
 use headway_model::SECOND;
 use headway_model::wire::Error;
-use headway_system::clock;
 
 use super::changes;
 use crate::Gateway;
@@ -14,7 +13,7 @@ pub async fn run(gateway: Gateway) {
         // Another process may have stored a timer: an import, or another gateway.
         gateway.flow_timer.fired(SECOND).await;
         if let Ok(Some(next)) = gateway.store.next_wake().await
-            && (next > clock::now() || wake_due(&gateway).await.is_ok())
+            && (next > gateway.clock.now() || wake_due(&gateway).await.is_ok())
         {
             gateway.flow_timer.fire_by(next);
         }

@@ -7,7 +7,6 @@ use headway_model::card::tool;
 use headway_model::wire::Error;
 use headway_model::wire::methods::{AgentHealth, GetHealth, Health, SessionCount};
 use headway_store::SessionFilter;
-use headway_system::clock;
 
 use crate::access::Caller;
 use crate::runtime::metrics::sample;
@@ -23,7 +22,7 @@ pub(crate) async fn get(gateway: &Gateway, caller: &Caller, _: GetHealth) -> Res
             caller.require(Scope::Read).is_ok() && caller.sessions().is_none(),
         )
         .await?,
-        duration_ms: clock::now() - health.ts,
+        duration_ms: gateway.clock.now() - health.ts,
         ..health
     })
 }
@@ -33,7 +32,7 @@ pub fn snapshot(gateway: &Gateway) -> Health {
     let config = &gateway.config;
     Health {
         ok: true,
-        ts: clock::now(),
+        ts: gateway.clock.now(),
         agents: config.agents.keys().map(|id| AgentHealth { agent_id: id.clone() }).collect(),
         default_agent_id: config.default_agent().map(str::to_owned),
         disabled_tools: [tool::NAME]

@@ -5,6 +5,7 @@ use std::fs::File;
 use anyhow::Result;
 use headway_model::wire::Error;
 use headway_store::{Database, Store};
+use headway_system::clock::Clock;
 use headway_system::state_dir::StateDir;
 
 use crate::Gateway;
@@ -40,9 +41,18 @@ impl Offline {
         database_url: Option<&str>,
     ) -> Result<Self> {
         state_dir.create()?;
-        let store = Store::open(Database::locate(state_dir, database_url)?.unhurried()).await?;
+        let store =
+            Store::open(Database::locate(state_dir, database_url)?.unhurried(), Clock::SYSTEM)
+                .await?;
         Ok(Self {
-            gateway: Gateway::new(config, store, LiveTurns::new().0, state_dir.path(), false),
+            gateway: Gateway::new(
+                config,
+                Clock::SYSTEM,
+                store,
+                LiveTurns::new().0,
+                state_dir.path(),
+                false,
+            ),
             _state_lock: None,
         })
     }

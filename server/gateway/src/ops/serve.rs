@@ -11,6 +11,7 @@ use headway_model::wire::events::Tick;
 use headway_model::wire::handshake::TICK_INTERVAL;
 use headway_store::{Database, Store};
 use headway_system::clock;
+use headway_system::clock::Clock;
 use headway_system::state_dir::StateDir;
 use tokio::net::TcpListener;
 
@@ -45,6 +46,10 @@ pub struct Server {
 
 impl Server {
     pub async fn start(options: Options) -> Result<Self> {
+        Self::start_with_clock(options, Clock::SYSTEM).await
+    }
+
+    pub async fn start_with_clock(options: Options, clock: Clock) -> Result<Self> {
         let Options { address, state_dir, config, database_url, owner_token } = options;
         state_dir.create()?;
         let state_lock = database_url.is_none().then(|| state_dir.lock()).transpose()?;
@@ -56,8 +61,8 @@ impl Server {
             _ => anyhow!("cannot listen on {address}: {error}"),
         })?;
         let (turns, turn_starts) = LiveTurns::new();
-        let gateway =
-            Gateway::new(config, Store::open(database).await?, turns, state_dir.path(), true);
+        let store = Store::open(database, clock.clone()).await?;
+        let gateway = Gateway::new(config, clock, store, turns, state_dir.path(), true);
         let recovered = async {
             cluster::join(&gateway).await?;
             sweep::renew_worker_leases(&gateway).await
@@ -122,7 +127,7 @@ async fn leader_work(gateway: Gateway) {
 async fn tick(gateway: Gateway) {
     loop {
         tokio::time::sleep(clock::duration(TICK_INTERVAL)).await;
-        gateway.hub.announce(Announcement::event(None, Tick { ts: clock::now() }));
+        gateway.hub.announce(Announcement::event(None, Tick { ts: gateway.clock.now() }));
     }
 }
 

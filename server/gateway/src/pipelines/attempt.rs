@@ -12,12 +12,10 @@ use headway_pipeline_language::{Action, Step, Workflow};
 use headway_store::Checkpoint;
 use headway_system::clock;
 use serde_json::{Value, json};
-use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use super::model_step;
 use crate::Gateway;
-use crate::config::Config;
 use crate::flows::commands;
 use crate::runtime::process::{self, Ending, RunOptions};
 
@@ -69,32 +67,30 @@ impl Attempt {
 
     /// The step's output.
     pub async fn run(&self, gateway: &Gateway, stop: CancellationToken) -> Result<String, Failure> {
-        let (config, input) = (&gateway.config, self.values.input(self.stdin.as_ref())?);
+        let input = self.values.input(self.stdin.as_ref())?;
         let limit = self.timeout.unwrap_or_default();
         let output = match &self.action {
-            Action::Shell(script) => return self.run_shell(config, script, input, stop).await,
+            Action::Shell(script) => return self.run_shell(gateway, script, input, stop).await,
             Action::Stages(stages) => tokio::select! {
-                output = self.run_stages(config, stages, input) => output?,
-                () = stop.cancelled() => return Err(Failure::Ended(TaskStatus::Cancelled, Ending::Stopped.to_string())),
-                () = sleep(clock::duration(limit)), if self.timeout.is_some() => return Err(Failure::Ended(TaskStatus::TimedOut, Ending::TimedOut(limit).to_string())),
+                output = self.run_stages(gateway, stages, input) => output?,
+                () = stop.cancelled() => return Err(Ending::Stopped.into()),
+                () = gateway.clock.sleep(clock::duration(limit)), if self.timeout.is_some() => {
+                    return Err(Ending::TimedOut(limit).into());
+                }
             },
         };
-        let most = config.pipelines.max_stdout_bytes;
-        if output.len() > most {
-            Err(Ending::Overflowed(most).to_string().into())
-        } else {
-            Ok(output)
-        }
+        let most = gateway.config.pipelines.max_stdout_bytes;
+        if output.len() > most { Err(Ending::Overflowed(most).into()) } else { Ok(output) }
     }
 
     async fn run_shell(
         &self,
-        config: &Config,
+        gateway: &Gateway,
         script: &str,
         input: Option<String>,
         stop: CancellationToken,
     ) -> Result<String, Failure> {
-        let values = &self.values;
+        let (config, values) = (&gateway.config, &self.values);
         let mut env = vec![("LOBSTER_ARGS_JSON".to_owned(), json::encode(&values.args))];
         env.extend(
             values
@@ -124,7 +120,7 @@ impl Attempt {
             needs_whole_output: true,
             stop,
         };
-        let finished = process::run(&mut shell, options)
+        let finished = process::run(&gateway.clock, &mut shell, options)
             .await
             .map_err(|error| format!("Cannot run it in {}: {error}", folder.display()))?;
         match finished.failure() {
@@ -135,7 +131,7 @@ impl Attempt {
 
     async fn run_stages(
         &self,
-        config: &Config,
+        gateway: &Gateway,
         stages: &[Stage],
         input: Option<String>,
     ) -> Result<String, Failure> {
@@ -156,7 +152,7 @@ impl Attempt {
                             .into(),
                     );
                 }
-                Order::Provenance(rule) => match rule.apply(items, clock::now())? {
+                Order::Provenance(rule) => match rule.apply(items, gateway.clock.now())? {
                     fresh if fresh.is_empty() && rule.on_stale == OnStale::Drop => {
                         return Err(Failure::Blocked(
                             "No item is left: each was stale or had no source.".to_owned(),
@@ -167,14 +163,14 @@ impl Attempt {
                 Order::Invoke { mut ask, retries, keeps_provenance } => {
                     ask.input = given;
                     let (value, model) =
-                        model_step::ask(config, &ask, retries, keeps_provenance).await?;
+                        model_step::ask(gateway, &ask, retries, keeps_provenance).await?;
                     vec![
                         json!({ "kind": "llm.invoke", "model": model.to_string(), "output": { "format": "json", "text": value.to_string(), "data": value } }),
                     ]
                 }
                 Order::Task(mut ask) => {
                     ask.input = ask.input.or(given);
-                    let (value, model) = model_step::ask(config, &ask, 0, false).await?;
+                    let (value, model) = model_step::ask(gateway, &ask, 0, false).await?;
                     vec![
                         json!({ "content": [{ "type": "text", "text": value.to_string() }], "details": { "json": value, "provider": model.provider, "model": model.model } }),
                     ]
@@ -189,5 +185,11 @@ impl Attempt {
 impl From<String> for Failure {
     fn from(message: String) -> Self {
         Self::Ended(TaskStatus::Failed, message)
+    }
+}
+
+impl From<Ending> for Failure {
+    fn from(ending: Ending) -> Self {
+        Self::Ended(commands::status(ending), ending.to_string())
     }
 }

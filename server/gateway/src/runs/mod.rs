@@ -11,7 +11,6 @@ use headway_model::wire::Error;
 use headway_model::wire::methods::{Origin, ReportRun, ReportedRun};
 use headway_model::{DAY, SECOND};
 use headway_store::CheckedAddress;
-use headway_system::clock;
 
 use crate::Gateway;
 use crate::access::Caller;
@@ -68,14 +67,14 @@ pub async fn expire_leases(gateway: Gateway) {
     loop {
         gateway.lease_timer.fired(10 * SECOND).await;
         if expire_due(&gateway).await.is_err() {
-            gateway.lease_timer.fire_by(clock::now() + SECOND);
+            gateway.lease_timer.fire_by(gateway.clock.now() + SECOND);
         }
     }
 }
 
 async fn expire_due(gateway: &Gateway) -> Result<(), Error> {
     let soonest = gateway.store.sessions_by_lease(EXPIRIES_AT_ONCE).await?;
-    let now = clock::now();
+    let now = gateway.clock.now();
     let due = soonest.iter().filter(|session| session.next_lease_end() <= Some(now));
     if let Err(error) =
         try_join_all(due.clone().map(|session| expire(gateway, CheckedAddress::of(session)))).await

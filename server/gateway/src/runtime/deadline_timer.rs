@@ -3,16 +3,21 @@
 use std::sync::atomic::{AtomicI64, Ordering};
 
 use headway_model::Millis;
-use headway_system::clock;
+use headway_system::clock::Clock;
 use tokio::sync::Notify;
 
-#[derive(Default)]
 pub struct DeadlineTimer {
+    clock: Clock,
     due: AtomicI64,
     moved: Notify,
 }
 
 impl DeadlineTimer {
+    /// It fires at once the first time.
+    pub fn new(clock: Clock) -> Self {
+        Self { clock, due: AtomicI64::new(0), moved: Notify::new() }
+    }
+
     pub fn fire_by(&self, deadline: Millis) {
         if deadline < self.due.fetch_min(deadline, Ordering::SeqCst) {
             self.moved.notify_one();
@@ -23,11 +28,14 @@ impl DeadlineTimer {
     /// The next wait ends after `backstop`, whatever the timer is told.
     pub async fn fired(&self, backstop: Millis) {
         loop {
-            let remaining = self.due.load(Ordering::SeqCst) - clock::now();
-            if remaining <= 0 {
-                return self.due.store(clock::now() + backstop, Ordering::SeqCst);
+            let (due, now) = (self.due.load(Ordering::SeqCst), self.clock.now());
+            if due <= now {
+                return self.due.store(now + backstop, Ordering::SeqCst);
             }
-            _ = tokio::time::timeout(clock::duration(remaining), self.moved.notified()).await;
+            tokio::select! {
+                () = self.clock.sleep_until(due) => {}
+                () = self.moved.notified() => {}
+            }
         }
     }
 }

@@ -7,8 +7,10 @@ use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use futures::future::BoxFuture;
+use headway_llm::{Llm, ModelName};
 use headway_model::wire::{Error, json};
 use headway_store::{Store, Tx, WriteJob, until_stored};
+use headway_system::clock::Clock;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -29,6 +31,7 @@ pub struct Shared {
     pub(crate) id: i64,
     /// False in a command that opened the store by itself.
     pub(crate) is_serving: bool,
+    pub(crate) clock: Clock,
     pub(crate) store: Store,
     pub(crate) hub: Hub,
     pub(crate) counters: Counters,
@@ -54,6 +57,7 @@ pub struct Shared {
 impl Gateway {
     pub(crate) fn new(
         config: Config,
+        clock: Clock,
         store: Store,
         live_turns: LiveTurns,
         state_dir: &Path,
@@ -63,9 +67,9 @@ impl Gateway {
             id: fastrand::i32(1..).into(),
             is_serving,
             running_tasks: RunningTasks::default(),
-            flow_timer: DeadlineTimer::default(),
-            pipeline_timer: DeadlineTimer::default(),
-            schedule_timer: DeadlineTimer::default(),
+            flow_timer: DeadlineTimer::new(clock.clone()),
+            pipeline_timer: DeadlineTimer::new(clock.clone()),
+            schedule_timer: DeadlineTimer::new(clock.clone()),
             private_paths: config.file.iter().cloned().chain([state_dir.to_owned()]).collect(),
             live_turns,
             state_dir: state_dir.to_owned(),
@@ -76,10 +80,11 @@ impl Gateway {
             store,
             hub: Hub::new(),
             counters: Counters::default(),
-            lease_timer: DeadlineTimer::default(),
+            lease_timer: DeadlineTimer::new(clock.clone()),
             started: Instant::now(),
             stopping: CancellationToken::new(),
             background: TaskTracker::new(),
+            clock,
         }))
     }
 
@@ -87,6 +92,10 @@ impl Gateway {
     pub(crate) fn weak(&self) -> impl Fn() -> Option<Self> + Send + Sync + use<> {
         let weak = Arc::downgrade(&self.0);
         move || weak.upgrade().map(Self)
+    }
+
+    pub(crate) fn llm<'a>(&'a self, name: &'a ModelName) -> Result<Llm<'a>, Error> {
+        Llm::new(name, self.config.provider_of(name).endpoint(), &self.clock)
     }
 
     /// Runs `job` in a transaction and answers once that is durably committed.

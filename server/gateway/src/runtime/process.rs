@@ -10,10 +10,11 @@ use futures::future::{join, join3, maybe_done};
 use headway_model::Millis;
 use headway_model::time::duration_words;
 use headway_system::clock;
+use headway_system::clock::Clock;
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use crate::config::Config;
@@ -71,7 +72,11 @@ pub fn shell(config: &Config, program: Option<&str>, script: &str) -> Command {
     shell
 }
 
-pub async fn run(command: &mut Command, options: RunOptions) -> io::Result<Finished> {
+pub async fn run(
+    clock: &Clock,
+    command: &mut Command,
+    options: RunOptions,
+) -> io::Result<Finished> {
     let stdin = if options.input.is_some() { Stdio::piped() } else { Stdio::null() };
     let (group, mut child) =
         Group::spawn(command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
@@ -95,14 +100,14 @@ pub async fn run(command: &mut Command, options: RunOptions) -> io::Result<Finis
         let limit = options.timeout.unwrap_or_default();
         let ending = tokio::select! {
             status = child.wait() => Ending::Exited(status?),
-            () = sleep(clock::duration(limit)), if options.timeout.is_some() => Ending::TimedOut(limit),
+            () = clock.sleep(clock::duration(limit)), if options.timeout.is_some() => Ending::TimedOut(limit),
             () = overflow.cancelled(), if options.needs_whole_output => Ending::Overflowed(options.max_stdout_bytes),
             ((), ending) = join(&mut streams, std::future::pending()) => ending,
             () = options.stop.cancelled() => Ending::Stopped,
         };
         if !matches!(ending, Ending::Exited(_)) {
             _ = kill_process_group(group.id, Signal::TERM);
-            _ = timeout(TERM_GRACE, join(child.wait(), &mut streams)).await;
+            _ = clock.timeout(TERM_GRACE, join(child.wait(), &mut streams)).await;
         }
         drop(group);
         _ = timeout(DRAIN_TIME, streams).await;

@@ -8,7 +8,6 @@ use headway_model::wire::Error;
 use headway_model::wire::methods::*;
 use headway_model::{Millis, session};
 use headway_store::MAX_RUNS_PER_JOB;
-use headway_system::clock;
 
 use super::{next_run, payloads, runner, save};
 use crate::access::Caller;
@@ -146,7 +145,8 @@ pub async fn runs(
 ) -> Result<JobRuns, Error> {
     let limit = Error::check_range("limit", limit.unwrap_or(USUAL_PAGE), 1..=MAX_RUNS_PER_JOB)?;
     let exists = gateway.store.job(&id).await?.is_some();
-    let entries = gateway.store.job_runs(&id, run_id.as_deref(), limit, clock::now()).await?;
+    let entries =
+        gateway.store.job_runs(&id, run_id.as_deref(), limit, gateway.clock.now()).await?;
     if entries.is_empty() && !exists { Err(unknown(&id)) } else { Ok(JobRuns { entries }) }
 }
 

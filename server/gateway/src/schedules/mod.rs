@@ -13,7 +13,6 @@ use headway_model::wire::Error;
 use headway_model::wire::events::JobChanged;
 use headway_model::{MINUTE, Millis, SECOND};
 use headway_store::Tx;
-use headway_system::clock;
 
 use self::payloads::Outcome;
 use crate::events::Announcement;
@@ -33,7 +32,7 @@ struct CatchUp {
 
 /// One gateway at a time runs this.
 pub async fn run(gateway: Gateway) {
-    let (since, mut catch_up) = (clock::now(), CatchUp::default());
+    let (since, mut catch_up) = (gateway.clock.now(), CatchUp::default());
     loop {
         gateway.schedule_timer.fired(SECOND).await;
         // The store has logged the cause, and the next round finds the same work.
@@ -43,7 +42,7 @@ pub async fn run(gateway: Gateway) {
 }
 
 async fn start_due(gateway: &Gateway, since: Millis, catch_up: &mut CatchUp) -> Result<(), Error> {
-    let (now, mut is_any_held) = (clock::now(), false);
+    let (now, mut is_any_held) = (gateway.clock.now(), false);
     for job in gateway.store.jobs_due(now + SECOND).await? {
         let slot = job.state.next_run_at_ms.unwrap_or(now);
         if slot > now {

@@ -12,7 +12,6 @@ use headway_model::{HOUR, SECOND};
 use headway_store::CheckedAddress;
 use headway_system::clock;
 use serde_json::{Map, Value};
-use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use crate::Gateway;
@@ -68,16 +67,14 @@ pub async fn perform(
         .timeout_seconds
         .map(|seconds| i64::from(seconds) * SECOND)
         .or(is_command.then_some(USUAL_COMMAND_TIMEOUT));
-    let (stop, mut flow_id) = (stop.child_token(), None);
+    let (span, stop, mut flow_id) = (limit.unwrap_or_default(), stop.child_token(), None);
     let outcome = {
         let mut work = pin!(async {
             match &job.payload.work {
                 Work::AgentTurn { message } => {
                     ask_agent(gateway, job, message.clone(), task_id, stop.clone()).await
                 }
-                Work::Command { command } => {
-                    run_command(&gateway.config, job, command, stop.clone()).await
-                }
+                Work::Command { command } => run_command(gateway, job, command, stop.clone()).await,
                 Work::Pipeline { file, args } => {
                     run_pipeline(gateway, job, file, args.clone(), &mut flow_id, stop.clone()).await
                 }
@@ -85,9 +82,10 @@ pub async fn perform(
         });
         tokio::select! {
             outcome = &mut work => outcome,
-            () = sleep(clock::duration(limit.unwrap_or_default())), if limit.is_some() => {
+            () = gateway.clock.sleep(clock::duration(span)), if limit.is_some() => {
                 stop.cancel();
-                work.await.map(|_| Outcome::Failed(TaskStatus::TimedOut, Ending::TimedOut(limit.unwrap_or_default()).to_string()))
+                let why = Ending::TimedOut(span).to_string();
+                work.await.map(|_| Outcome::Failed(TaskStatus::TimedOut, why))
             }
         }
     };
@@ -128,7 +126,7 @@ async fn ask_agent(
             Input::Message(message).apply(session, tx, &message_id).await
         })
     };
-    when_there_is_room(&stop, send).await?;
+    when_there_is_room(gateway, &stop, send).await?;
     let report = agent_tasks::follow_to_end(gateway, task_id, &address, &run_id, stop).await;
     Ok(match report.status {
         Some(TaskStatus::Succeeded) => Outcome::Done(report.terminal_summary.unwrap_or_default()),
@@ -140,14 +138,15 @@ async fn ask_agent(
 }
 
 async fn run_command(
-    config: &Config,
+    gateway: &Gateway,
     job: &Job,
     command: &str,
     stop: CancellationToken,
 ) -> Result<Outcome, Error> {
-    let mut shell = process::shell(config, None, command);
+    let mut shell = process::shell(&gateway.config, None, command);
     shell.current_dir(job.payload.cwd.as_deref().unwrap_or("."));
     let finished = process::run(
+        &gateway.clock,
         &mut shell,
         RunOptions { max_stdout_bytes: MAX_OUTPUT_BYTES, stop, ..RunOptions::default() },
     )
@@ -180,7 +179,8 @@ async fn run_pipeline(
     };
     let checked = pipelines::load(file.into()).await?;
     let flow_id = started.insert(
-        when_there_is_room(&stop, || pipelines::start(gateway, &checked, launch.clone())).await?,
+        when_there_is_room(gateway, &stop, || pipelines::start(gateway, &checked, launch.clone()))
+            .await?,
     );
     if let Some(envelope) =
         stop.run_until_cancelled(pipelines::envelope(gateway, flow_id, true)).await
@@ -198,13 +198,14 @@ async fn run_pipeline(
 
 /// A busy gateway is no failure of the job.
 async fn when_there_is_room<T, Attempt: Future<Output = Result<T, Error>>>(
+    gateway: &Gateway,
     stop: &CancellationToken,
     attempt: impl Fn() -> Attempt,
 ) -> Result<T, Error> {
     loop {
         match attempt().await {
             Err(error) if error.retryable && !stop.is_cancelled() => {
-                sleep(clock::duration(SECOND)).await
+                gateway.clock.sleep(clock::duration(SECOND)).await
             }
             outcome => return outcome,
         }

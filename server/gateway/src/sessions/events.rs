@@ -7,7 +7,6 @@ use headway_model::session::{Ending, News, Outcome, Session, SessionRow};
 use headway_model::wire::events::*;
 use headway_model::wire::methods::REFRESH_PREFIX;
 use headway_store::Tx;
-use headway_system::clock;
 
 use crate::Gateway;
 use crate::events::{Announcement, Subject};
@@ -132,7 +131,7 @@ impl<'a> SessionEvents<'a> {
 
 /// A lease that has run out counts at once, whether or not that is stored yet.
 pub fn row(gateway: &Gateway, session: &Session) -> SessionRow {
-    let (now, mut session) = (clock::now(), Cow::Borrowed(session));
+    let (now, mut session) = (gateway.clock.now(), Cow::Borrowed(session));
     if session.next_lease_end().is_some_and(|end| end <= now) {
         session.to_mut().expire_leases(now);
     }

@@ -13,7 +13,6 @@ use headway_model::text::short_field;
 use headway_model::wire::Error;
 use headway_model::wire::methods::*;
 use headway_store::SessionFilter;
-use headway_system::clock;
 pub use turn_writer::TurnWriter;
 use uuid::Uuid;
 
@@ -65,7 +64,7 @@ pub async fn list(
     let total_count =
         if is_whole { next_offset } else { gateway.store.count_sessions(&filter).await? };
     Ok(SessionList {
-        ts: clock::now(),
+        ts: gateway.clock.now(),
         count: sessions.len(),
         total_count,
         has_more: next_offset < total_count,

@@ -3,6 +3,7 @@
 //! or a delete can land.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use headway_model::address::Address;
 use headway_model::chat::{Ask, Body, Prompt, Resolution};
@@ -12,7 +13,6 @@ use headway_model::{DAY, Millis};
 use headway_store::{CheckedAddress, until_stored};
 use headway_system::clock;
 use parking_lot::Mutex;
-use tokio::time::{Instant, timeout};
 use uuid::Uuid;
 
 use super::edit::{Change, IfMissing, edit};
@@ -26,13 +26,14 @@ pub struct TurnWriter {
     pub address: CheckedAddress,
     /// `None` for a tool that is invoked with no run.
     pub turn: Option<Arc<LiveTurn>>,
-    /// Moves back by the time spent waiting for a person.
-    deadline: Mutex<Instant>,
+    /// In the clock's monotonic time. It moves back by the time spent waiting for a person.
+    deadline: Mutex<Duration>,
 }
 
 impl TurnWriter {
     pub fn new(gateway: Gateway, address: CheckedAddress, turn: Option<Arc<LiveTurn>>) -> Self {
-        let deadline = Mutex::new(Instant::now() + clock::duration(gateway.config.runs.max_time));
+        let deadline =
+            Mutex::new(gateway.clock.monotonic() + clock::duration(gateway.config.runs.max_time));
         Self { gateway, address, turn, deadline }
     }
 
@@ -45,8 +46,8 @@ impl TurnWriter {
         self.turn.as_ref()?.session.borrow().clone()
     }
 
-    pub fn deadline(&self) -> Instant {
-        *self.deadline.lock()
+    pub fn time_left(&self) -> Duration {
+        self.deadline.lock().saturating_sub(self.gateway.clock.monotonic())
     }
 
     /// Applies a rule of the model to the session, and saves it.
@@ -100,14 +101,14 @@ impl TurnWriter {
             session_key: self.address.display_key(),
             parent_session_key: turn.opening.parent.as_ref().map(Address::display_key),
             run_id: turn.id.clone(),
-            created_at: clock::now(),
+            created_at: self.gateway.clock.now(),
             ask,
         };
         self.edit(|session, now| session.open_prompt(prompt, now)).await?;
 
         let longest = clock::duration(LONGEST_WAIT_FOR_A_PERSON);
-        let remaining = self.deadline().saturating_duration_since(Instant::now());
-        *self.deadline.lock() = Instant::now() + longest + remaining;
+        let remaining = self.time_left();
+        *self.deadline.lock() = self.gateway.clock.monotonic() + longest + remaining;
         let resolution_in =
             |session: &Option<Arc<Session>>| session.as_ref()?.turn()?.resolution.clone();
         let mut session = turn.session.subscribe();
@@ -116,8 +117,8 @@ impl TurnWriter {
                 &*session.wait_for(|session| resolution_in(session).is_some()).await.ok()?,
             )
         };
-        let resolution = timeout(longest, resolved).await.ok().flatten();
-        *self.deadline.lock() = Instant::now() + remaining;
+        let resolution = self.gateway.clock.timeout(longest, resolved).await.flatten();
+        *self.deadline.lock() = self.gateway.clock.monotonic() + remaining;
         match resolution {
             Some(resolution) => Ok(resolution),
             None => self

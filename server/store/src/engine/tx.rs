@@ -7,7 +7,7 @@ use headway_model::Millis;
 use headway_model::address::Address;
 use headway_model::session::Session;
 use headway_model::wire::Error;
-use headway_system::clock;
+use headway_system::clock::Clock;
 use serde::de::DeserializeOwned;
 use sqlx::AnyConnection;
 use sqlx::any::AnyRow;
@@ -103,12 +103,12 @@ impl Tx {
 
     /// The last job's changes stay, to go with this job's first read. Any before them are sent, so
     /// that scripts come in few shapes, which stay prepared.
-    pub(crate) async fn start_job(&mut self) -> sqlx::Result<()> {
+    pub(crate) async fn start_job(&mut self, clock: &Clock) -> sqlx::Result<()> {
         if self.job.held > 0 && self.held.len() > self.job.held {
             let earlier = self.held.drain(..self.job.held).collect();
             self.database.execute(&mut self.connection, earlier).await?;
         }
-        self.now = clock::now();
+        self.now = clock.now();
         self.job = JobStart {
             changed: self.changed.len(),
             effects: self.effects.len(),

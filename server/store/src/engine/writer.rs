@@ -8,6 +8,7 @@ use std::time::Instant;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use headway_model::wire::Error;
+use headway_system::clock::Clock;
 use sqlx::{AnyConnection, AnyPool};
 use tokio::sync::{mpsc, oneshot};
 
@@ -48,6 +49,7 @@ impl Writer {
         connection: AnyConnection,
         readers: AnyPool,
         cache: Option<Arc<SessionCache>>,
+        clock: Clock,
     ) -> Self {
         let (queue, messages) = mpsc::channel(QUEUE);
         let counters = Arc::<WriterCounters>::default();
@@ -58,6 +60,7 @@ impl Writer {
                 readers,
                 relay: None,
                 cache,
+                clock,
                 counters: counters.clone(),
             }
             .run(messages),
@@ -142,6 +145,7 @@ struct Committer {
     readers: AnyPool,
     relay: Option<Relay>,
     cache: Option<Arc<SessionCache>>,
+    clock: Clock,
     counters: Arc<WriterCounters>,
 }
 
@@ -219,7 +223,7 @@ impl Committer {
         {}
         let mut answers = Vec::with_capacity(jobs.len());
         for job in jobs {
-            tx.start_job().await?;
+            tx.start_job(&self.clock).await?;
             answers.push(job(&mut tx).await?);
         }
         self.connection = Some(tx.commit(relay).await?);

@@ -12,7 +12,6 @@ use headway_model::session::Ending;
 use headway_model::wire::Error;
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
-use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use self::agent_process::AgentProcess;
@@ -44,7 +43,7 @@ pub async fn take_turn(
         drop(kept);
         _ = ended.send(outcome);
         if is_kept {
-            sleep(IDLE_TIME).await;
+            writer.gateway.clock.sleep(IDLE_TIME).await;
         }
         // Each later turn holds the slot for as long, so the last one ends the process.
         let mut slots = pool.0.lock();

@@ -50,7 +50,7 @@ pub async fn run(writer: &TurnWriter, Arguments { command }: Arguments) -> Resul
         max_stdout_bytes: MAX_OUTPUT_BYTES,
         ..RunOptions::default()
     };
-    let finished = process::run(&mut shell, options).await;
+    let finished = process::run(&writer.gateway.clock, &mut shell, options).await;
     let finished = finished.map_err(|error| {
         Error::invalid(format!("cannot run the command in {}: {error}", folder.display()))
     })?;

@@ -12,7 +12,6 @@ use headway_model::wire::events::{AccessChanged, Challenge, Event, Shutdown};
 use headway_model::wire::frame::{self, BadFrame, Request};
 use headway_model::wire::handshake::CONNECT;
 use headway_model::wire::{Error, json};
-use headway_system::clock;
 use hyper::upgrade::Upgraded;
 use tokio::sync::broadcast::Receiver;
 use tokio::sync::broadcast::error::TryRecvError;
@@ -76,7 +75,7 @@ async fn greet(
     socket: &mut Socket,
     cookie: Option<String>,
 ) -> Result<(Caller, Announcements), Close> {
-    let challenge = Challenge { nonce: Uuid::new_v4().to_string(), ts: clock::now() };
+    let challenge = Challenge { nonce: Uuid::new_v4().to_string(), ts: gateway.clock.now() };
     socket.queue(frame::event(Challenge::NAME, &json::encode(&challenge), None));
     socket.flush().await?;
     let first_message = async {

@@ -63,7 +63,7 @@ async fn update(delivery: &DeliveryLoop, draft: &Draft) -> Result<Found, Error> 
                 settings,
                 &unanswered,
                 delivery.reply_so_far(&draft.address),
-                clock::now(),
+                gateway.clock.now(),
             )
         }
     };

@@ -68,7 +68,7 @@ impl Tx {
                 &flow.flow_id, flow.sync_mode.as_str(), &flow.owner_key, origin, &flow.controller_id, flow.revision,
                 flow.status.as_str(), flow.notify_policy.as_str(), &flow.goal, &flow.current_step, &flow.blocked_task_id,
                 &flow.blocked_summary, flow.state_json.as_ref().map(json::encode), flow.wait_json.as_ref().map(json::encode),
-                flow.cancel_requested_at, flow.created_at, flow.updated_at, flow.ended_at, next_serial(),
+                flow.cancel_requested_at, flow.created_at, flow.updated_at, flow.ended_at, next_serial(self.now),
             ],
         );
     }

@@ -11,8 +11,8 @@ mod task_runs;
 use std::sync::atomic::{AtomicI64, Ordering};
 
 pub use flow_runs::FlowFilter;
+use headway_model::Millis;
 use headway_model::wire::Error;
-use headway_system::clock;
 pub use idempotency::RequestKey;
 pub use openclaw::{OpenClawRecords, read_openclaw};
 use rows::Unreadable;
@@ -130,8 +130,8 @@ impl Window {
 }
 
 /// Rises with every call, and with the clock across restarts.
-fn next_serial() -> i64 {
+fn next_serial(now: Millis) -> i64 {
     static LAST: AtomicI64 = AtomicI64::new(0);
-    LAST.fetch_max(clock::now() * 1000, Ordering::Relaxed);
+    LAST.fetch_max(now * 1000, Ordering::Relaxed);
     LAST.fetch_add(1, Ordering::Relaxed)
 }

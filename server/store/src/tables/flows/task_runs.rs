@@ -161,7 +161,7 @@ impl Tx {
                 task.delivery_status.as_str(), task.notify_policy.as_str(), task.created_at, task.started_at, task.ended_at,
                 task.last_event_at, task.cleanup_after, task.tool_use_count, &task.last_tool_name, &task.error,
                 &task.progress_summary, &task.terminal_summary, task.terminal_outcome.map(TerminalOutcome::as_str),
-                task.detail.as_ref().map(json::encode), task.backing.host, task.backing.lease_end, next_serial(),
+                task.detail.as_ref().map(json::encode), task.backing.host, task.backing.lease_end, next_serial(self.now),
             ],
         );
         if let Some(origin) = &task.requester_origin {
