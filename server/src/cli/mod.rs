@@ -10,6 +10,7 @@ mod cron;
 mod doctor;
 mod follow;
 mod hook;
+mod log;
 mod mcp;
 mod output;
 mod pipeline;
@@ -21,15 +22,14 @@ mod status;
 mod tasks;
 mod token;
 
-use std::io::{ErrorKind, IsTerminal};
+use std::io::ErrorKind;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use headway_model::text::one_line;
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::prelude::*;
 
+use self::log::LogFormat;
 use self::remote::Remote;
 
 /// Shows what AI agents are doing without making anyone read a transcript.
@@ -40,6 +40,16 @@ struct Cli {
     command: Command,
     #[command(flatten)]
     remote: Remote,
+    /// How to write the log on stderr
+    #[arg(
+        long,
+        global = true,
+        value_enum,
+        value_name = "FORMAT",
+        default_value = "text",
+        hide_short_help = true
+    )]
+    log_format: LogFormat,
 }
 
 #[derive(Subcommand)]
@@ -98,25 +108,19 @@ pub fn main() -> ExitCode {
             .downcast_ref::<std::io::Error>()
             .is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
     };
+    let log_format = cli.log_format;
+    log_format.start();
     match start(cli) {
         Ok(code) => code,
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("headway: {}", one_line(&format!("{error:#}")));
+            log_format.report_fatal(&error);
             ExitCode::FAILURE
         }
     }
 }
 
 fn start(cli: Cli) -> Result<ExitCode> {
-    // Only our own messages: a library's may quote a provider's answer, and with it a key.
-    let log = tracing_subscriber::fmt::layer()
-        .with_writer(std::io::stderr)
-        .with_ansi(std::io::stderr().is_terminal());
-    tracing_subscriber::registry()
-        .with(log)
-        .with(Targets::new().with_target("headway", tracing::Level::INFO))
-        .init();
     let mut runtime = match cli.command {
         Command::Serve(_) => tokio::runtime::Builder::new_multi_thread(),
         _ => tokio::runtime::Builder::new_current_thread(),
@@ -128,10 +132,10 @@ fn start(cli: Cli) -> Result<ExitCode> {
     outcome
 }
 
-async fn execute(Cli { command, remote }: Cli) -> Result<ExitCode> {
+async fn execute(Cli { command, remote, log_format }: Cli) -> Result<ExitCode> {
     match command {
         Command::Run(run) => return run.execute(&remote).await,
-        Command::Serve(serve) => serve.execute(&remote).await?,
+        Command::Serve(serve) => serve.execute(&remote, log_format).await?,
         Command::Doctor(doctor) => return doctor.execute(&remote).await,
         Command::Tasks(tasks) => tasks.execute(&remote).await?,
         Command::Connect(connect) => connect.execute(&remote)?,

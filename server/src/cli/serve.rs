@@ -11,6 +11,7 @@ use headway_gateway::{Options, Server};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
+use super::log::LogFormat;
 use super::remote::{DEFAULT_PORT, Remote, token_from_environment};
 use super::{output, signals};
 use crate::web;
@@ -31,7 +32,7 @@ pub struct Serve {
 }
 
 impl Serve {
-    pub async fn execute(self, remote: &Remote) -> Result<()> {
+    pub async fn execute(self, remote: &Remote, log_format: LogFormat) -> Result<()> {
         let state_dir = remote.state_dir()?;
         let config = Config::find(self.config.as_deref(), &state_dir)?;
         // Each reader holds a file descriptor, and the usual soft limit is 1,024.
@@ -55,6 +56,9 @@ impl Serve {
         let sign_in =
             if is_shown { format!("#token={token}") } else { " (with HEADWAY_TOKEN)".to_owned() };
         output::print(&format!("Headway is listening on {url}\nSign in: {url}/{sign_in}"))?;
+        if log_format == LogFormat::Json {
+            tracing::info!(url, "listening");
+        }
         server.run(web::router(), stop).await
     }
 }

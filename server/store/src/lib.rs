@@ -13,6 +13,7 @@ use anyhow::Context;
 use futures::future::BoxFuture;
 use headway_model::wire::Error;
 use headway_system::clock::Clock;
+use prometheus::proto::MetricFamily;
 use serde::de::DeserializeOwned;
 use sqlx::any::AnyRow;
 use sqlx::{Any, AnyPool, Decode, Row, Type};
@@ -20,11 +21,11 @@ use sqlx::{Any, AnyPool, Decode, Row, Type};
 pub use self::address::CheckedAddress;
 pub use self::engine::database::Database;
 pub use self::engine::job::{SendCall, WriteJob};
+use self::engine::metrics::WriterMetrics;
 use self::engine::relay;
 use self::engine::statement::Statement;
 pub use self::engine::tx::{Tx, TxResult};
-pub use self::engine::writer::Counter;
-use self::engine::writer::{Writer, WriterCounters};
+use self::engine::writer::Writer;
 pub use self::tables::drafts::{Draft, Posted, Purpose};
 pub use self::tables::flows::*;
 pub use self::tables::gateways::{Member, Presence};
@@ -55,7 +56,14 @@ impl Store {
         let readers = database.readers();
         Ok(Self {
             readers: readers.clone(),
-            writer: Writer::start(database.clone(), connection, readers, cache.clone(), clock),
+            writer: Writer::start(
+                database.clone(),
+                connection,
+                readers,
+                cache.clone(),
+                clock,
+                WriterMetrics::new()?,
+            ),
             cache,
             database,
         })
@@ -87,8 +95,17 @@ impl Store {
         self.writer.catch_up().await;
     }
 
-    pub fn counters(&self) -> &WriterCounters {
-        self.writer.counters()
+    pub fn metrics(&self) -> Vec<MetricFamily> {
+        self.writer.metrics().registry.gather()
+    }
+
+    pub fn failed_commits(&self) -> u64 {
+        self.writer.metrics().failures.get()
+    }
+
+    /// The writes that wait for their batch.
+    pub fn queued_writes(&self) -> usize {
+        self.writer.queue_depth()
     }
 
     /// Looks for damage, and says what was looked at.

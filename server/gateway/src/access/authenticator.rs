@@ -46,7 +46,7 @@ impl Authenticator {
                 is_subscribed: Default::default(),
             });
         }
-        self.gateway.counters.bad_tokens.increment();
+        self.gateway.metrics.bad_tokens.inc();
         tokio::time::sleep(delay(self.count_failure())).await;
         Err(Error::invalid("the token is wrong or was revoked").because(Cause::AuthTokenMismatch))
     }

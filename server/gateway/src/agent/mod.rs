@@ -26,7 +26,9 @@ const DEADLINE_CHECK: Duration = Duration::from_secs(1);
 pub async fn host(gateway: Gateway, mut starts: mpsc::UnboundedReceiver<Arc<LiveTurn>>) {
     let pool = Arc::<acp::Pool>::default();
     while let Some(turn) = starts.recv().await {
-        gateway.spawn(run_turn(gateway.clone(), pool.clone(), turn));
+        let session = turn.opening.address.display_key();
+        let span = tracing::info_span!(parent: None, "turn", session, run = turn.id);
+        gateway.spawn(span, run_turn(gateway.clone(), pool.clone(), turn));
     }
 }
 

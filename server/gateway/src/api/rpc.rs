@@ -1,9 +1,12 @@
 //! The one dispatcher behind the WebSocket, `POST /rpc` and in-process callers.
 
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use futures::future::BoxFuture;
 use headway_model::access::Scope;
 use headway_model::wire::methods::*;
 use headway_model::wire::{Error, json};
+use tracing::Instrument;
 
 use crate::access::{Caller, tokens};
 use crate::agent::tools;
@@ -12,28 +15,28 @@ use crate::{
     Gateway, cards, channels, chat, flows, health, pipelines, requests, runs, schedules, sessions,
 };
 
+type Reply<'a, T> = BoxFuture<'a, Result<T, Error>>;
+/// Serves one method, with params and result as JSON.
+type Handler = for<'a> fn(&'a Gateway, &'a Caller, &'a str) -> Reply<'a, String>;
+
 /// A method with the service that answers it.
 pub trait Served: Method {
     #[doc(hidden)]
-    fn serve<'a>(
-        self,
-        gateway: &'a Gateway,
-        caller: &'a Caller,
-    ) -> BoxFuture<'a, Result<Self::Output, Error>>;
+    fn serve<'a>(self, gateway: &'a Gateway, caller: &'a Caller) -> Reply<'a, Self::Output>;
 }
 
 macro_rules! services {
     ($($params:ty => $service:path,)*) => {
         $(impl Served for $params {
-            fn serve<'a>(self, gateway: &'a Gateway, caller: &'a Caller) -> BoxFuture<'a, Result<Self::Output, Error>> {
+            fn serve<'a>(self, gateway: &'a Gateway, caller: &'a Caller) -> Reply<'a, Self::Output> {
                 Box::pin($service(gateway, caller, self))
             }
         })*
 
-        async fn route(gateway: &Gateway, caller: &Caller, method: &str, params: &str) -> Result<String, Error> {
+        fn route(method: &str) -> Option<(&'static str, Handler)> {
             match method {
-                $(<$params>::NAME => decode_and_serve::<$params>(gateway, caller, params).await,)*
-                _ => caller.require(Scope::Admin).and(Err(Error::invalid(format!("unknown method: {method}")))),
+                $(<$params>::NAME => Some((<$params>::NAME, decode_and_serve::<$params>)),)*
+                _ => None,
             }
         }
     };
@@ -115,7 +118,7 @@ pub async fn call<M: Served>(
     params: M,
 ) -> Result<M::Output, Error> {
     check_scope::<M>(caller)?;
-    params.serve(gateway, caller).await
+    observed(gateway, caller, M::NAME, params.serve(gateway, caller)).await
 }
 
 /// Calls a method by name, with params and result as JSON.
@@ -125,20 +128,43 @@ pub(crate) async fn dispatch(
     method: &str,
     params: &str,
 ) -> Result<String, Error> {
-    gateway.counters.requests.increment();
-    route(gateway, caller, method, params)
-        .await
-        .inspect_err(|_| gateway.counters.refusals.increment())
+    gateway.metrics.requests.inc();
+    let outcome = match route(method) {
+        Some((name, handler)) => {
+            observed(gateway, caller, name, handler(gateway, caller, params)).await
+        }
+        None => caller
+            .require(Scope::Admin)
+            .and(Err(Error::invalid(format!("unknown method: {method}")))),
+    };
+    outcome.inspect_err(|_| gateway.metrics.refusals.inc())
 }
 
-async fn decode_and_serve<M: Served>(
+/// Times a call, and has whatever it logs say which call that was.
+async fn observed<T>(
     gateway: &Gateway,
     caller: &Caller,
-    params: &str,
-) -> Result<String, Error> {
-    check_scope::<M>(caller)?;
-    let params: M = json::params(M::NAME, params)?;
-    Ok(json::encode(&params.serve(gateway, caller).await?))
+    method: &'static str,
+    reply: Reply<'_, T>,
+) -> Result<T, Error> {
+    static CALLS: AtomicU64 = AtomicU64::new(1);
+    let id = CALLS.fetch_add(1, Ordering::Relaxed);
+    let span =
+        tracing::info_span!(parent: None, "request", id, method, token = caller.token_name());
+    let _timer = gateway.metrics.request_seconds.with_label_values(&[method]).start_timer();
+    reply.instrument(span).await
+}
+
+fn decode_and_serve<'a, M: Served>(
+    gateway: &'a Gateway,
+    caller: &'a Caller,
+    params: &'a str,
+) -> Reply<'a, String> {
+    Box::pin(async move {
+        check_scope::<M>(caller)?;
+        let params: M = json::params(M::NAME, params)?;
+        Ok(json::encode(&params.serve(gateway, caller).await?))
+    })
 }
 
 fn check_scope<M: Method>(caller: &Caller) -> Result<(), Error> {

@@ -9,6 +9,7 @@ use headway_model::wire::events::Chat;
 use tokio::sync::broadcast::error::RecvError;
 use tokio::time::{Instant, timeout_at};
 use tokio_util::task::AbortOnDropHandle;
+use tracing::{Instrument, info_span};
 
 use super::delivery_loop::DeliveryLoop;
 use crate::Gateway;
@@ -59,7 +60,9 @@ impl Loops {
         for name in wanted {
             let (delivery, _) = self.open.entry(name.clone()).or_insert_with(|| {
                 let delivery = Arc::new(DeliveryLoop::new(gateway.clone(), name));
-                (delivery.clone(), AbortOnDropHandle::new(tokio::spawn(delivery.run())))
+                // The queue stays out of the span: a webhook's is its URL, which may hold a secret.
+                let work = delivery.clone().run().instrument(info_span!("delivery"));
+                (delivery, AbortOnDropHandle::new(tokio::spawn(work)))
             });
             delivery.refused.lock().clear();
             delivery.wake();

@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
+use tracing::{Instrument, info_span};
 
 use super::reconcile;
 use crate::Gateway;
@@ -26,7 +27,7 @@ pub async fn listen(gateway: &Gateway) -> Result<(), Error> {
     } else {
         None
     };
-    gateway.spawn(keep_up(gateway.clone(), presence));
+    gateway.spawn(info_span!("peers"), keep_up(gateway.clone(), presence));
     Ok(())
 }
 
@@ -38,12 +39,12 @@ async fn keep_up(gateway: Gateway, mut presence: Option<Presence>) {
             _ = timeout(BACKSTOP, woken.notified()).await;
             gateway.store.catch_up().await;
             // A commit that seemed to fail may have landed, with nobody to start what it began.
-            let failed = gateway.store.counters().failures.get();
+            let failed = gateway.store.failed_commits();
             if reconciling.as_ref().is_none_or(AbortOnDropHandle::is_finished)
                 && std::mem::replace(&mut failures, failed) != failed
             {
-                reconciling =
-                    Some(AbortOnDropHandle::new(tokio::spawn(reconcile::run(gateway.clone()))));
+                let work = reconcile::run(gateway.clone()).instrument(info_span!("reconcile"));
+                reconciling = Some(AbortOnDropHandle::new(tokio::spawn(work)));
             }
         }
     };
@@ -70,7 +71,7 @@ fn hear_all(gateway: &Gateway, items: Option<&str>) {
             .for_each(|item| hear(gateway, item)),
         None => {
             hear(gateway, PeerMessage::Gap);
-            gateway.spawn(reconcile::run(gateway.clone()));
+            gateway.spawn(info_span!("reconcile"), reconcile::run(gateway.clone()));
         }
     }
 }

@@ -91,6 +91,11 @@ impl Hub {
         _ = self.0.send(Arc::new(announcement));
     }
 
+    /// The announcements that some listener has yet to take.
+    pub fn backlog(&self) -> usize {
+        self.0.len()
+    }
+
     pub fn listen(&self) -> broadcast::Receiver<Arc<Announcement>> {
         self.0.subscribe()
     }

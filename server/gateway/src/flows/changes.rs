@@ -65,7 +65,7 @@ pub fn host_task<Work: Future<Output = ()> + Send + 'static>(
     let id = task.task_id.clone();
     tx.after_commit(move || {
         let work = work(gateway.clone(), id.clone(), gateway.running_tasks.add(&id));
-        gateway.clone().spawn(async move {
+        gateway.clone().spawn(tracing::info_span!(parent: None, "task", id), async move {
             work.await;
             gateway.running_tasks.remove(&id);
         });

@@ -4,7 +4,7 @@ use std::fs::File;
 
 use anyhow::Result;
 use headway_model::wire::Error;
-use headway_store::{Database, Store};
+use headway_store::Database;
 use headway_system::clock::Clock;
 use headway_system::state_dir::StateDir;
 
@@ -41,20 +41,11 @@ impl Offline {
         database_url: Option<&str>,
     ) -> Result<Self> {
         state_dir.create()?;
-        let store =
-            Store::open(Database::locate(state_dir, database_url)?.unhurried(), Clock::SYSTEM)
-                .await?;
-        Ok(Self {
-            gateway: Gateway::new(
-                config,
-                Clock::SYSTEM,
-                store,
-                LiveTurns::new().0,
-                state_dir.path(),
-                false,
-            ),
-            _state_lock: None,
-        })
+        let database = Database::locate(state_dir, database_url)?.unhurried();
+        let turns = LiveTurns::new().0;
+        let gateway =
+            Gateway::open(config, Clock::SYSTEM, database, turns, state_dir.path(), false).await?;
+        Ok(Self { gateway, _state_lock: None })
     }
 
     pub async fn call<M: Served>(&self, params: M) -> Result<M::Output, Error> {

@@ -9,11 +9,12 @@ use anyhow::{Context, Result, anyhow};
 use axum::Router;
 use headway_model::wire::events::Tick;
 use headway_model::wire::handshake::TICK_INTERVAL;
-use headway_store::{Database, Store};
+use headway_store::Database;
 use headway_system::clock;
 use headway_system::clock::Clock;
 use headway_system::state_dir::StateDir;
 use tokio::net::TcpListener;
+use tracing::{Instrument, info_span};
 
 use crate::access::{self, Authenticator};
 use crate::api::http::{self, Site};
@@ -61,14 +62,13 @@ impl Server {
             _ => anyhow!("cannot listen on {address}: {error}"),
         })?;
         let (turns, turn_starts) = LiveTurns::new();
-        let store = Store::open(database, clock.clone()).await?;
-        let gateway = Gateway::new(config, clock, store, turns, state_dir.path(), true);
+        let gateway = Gateway::open(config, clock, database, turns, state_dir.path(), true).await?;
         let recovered = async {
             cluster::join(&gateway).await?;
             sweep::renew_worker_leases(&gateway).await
         };
         recovered.await.context("cannot end the work that was cut off")?;
-        gateway.spawn(agent::host(gateway.clone(), turn_starts));
+        gateway.spawn(info_span!("agents"), agent::host(gateway.clone(), turn_starts));
 
         // A given token stays off the disk, and retires the kept one; local clients get a new one.
         let kept_token = match state_dir.owner_token()?.filter(|_| owner_token.is_none()) {
@@ -97,13 +97,16 @@ impl Server {
     /// Serves the protocol and `pages` until `stop`, then drains connections and the writer.
     pub async fn run(self, pages: Router<Site>, stop: impl Future<Output = ()>) -> Result<()> {
         let gateway = self.site.gateway.clone();
-        gateway.spawn(runs::expire_leases(gateway.clone()));
-        gateway.spawn(timers::run(gateway.clone()));
-        gateway.spawn(cluster::lead(gateway.clone(), leader_work));
-        gateway.spawn(pipelines::recover_stalled(gateway.clone()));
-        gateway.spawn(checkpoint(gateway.clone()));
-        gateway.spawn(tick(gateway.clone()));
-        gateway.spawn(http::listen(gateway.clone(), self.listener, http::router(self.site, pages)));
+        gateway.spawn(info_span!("leases"), runs::expire_leases(gateway.clone()));
+        gateway.spawn(info_span!("flow_timers"), timers::run(gateway.clone()));
+        gateway.spawn(info_span!("cluster"), cluster::lead(gateway.clone(), leader_work));
+        gateway.spawn(info_span!("pipelines"), pipelines::recover_stalled(gateway.clone()));
+        gateway.spawn(info_span!("checkpoints"), checkpoint(gateway.clone()));
+        gateway.spawn(info_span!("ticks"), tick(gateway.clone()));
+        gateway.spawn(
+            info_span!("listener"),
+            http::listen(gateway.clone(), self.listener, http::router(self.site, pages)),
+        );
 
         stop.await;
         gateway.stopping.cancel();
@@ -118,9 +121,9 @@ impl Server {
 /// What only one gateway at a time may do.
 async fn leader_work(gateway: Gateway) {
     tokio::join!(
-        channels::run(gateway.clone()),
-        schedules::run(gateway.clone()),
-        sweep::run(gateway)
+        channels::run(gateway.clone()).instrument(info_span!(parent: None, "channels")),
+        schedules::run(gateway.clone()).instrument(info_span!(parent: None, "schedules")),
+        sweep::run(gateway).instrument(info_span!(parent: None, "sweep"))
     );
 }
 

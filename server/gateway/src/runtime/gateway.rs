@@ -9,16 +9,17 @@ use std::time::Instant;
 use futures::future::BoxFuture;
 use headway_llm::{Llm, ModelName};
 use headway_model::wire::{Error, json};
-use headway_store::{Store, Tx, WriteJob, until_stored};
+use headway_store::{Database, Store, Tx, WriteJob, until_stored};
 use headway_system::clock::Clock;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
+use tracing::{Instrument, Span};
 
 use crate::config::Config;
 use crate::events::{Announcement, Hub, PeerMessage};
 use crate::runtime::deadline_timer::DeadlineTimer;
 use crate::runtime::live_turns::LiveTurns;
-use crate::runtime::metrics::Counters;
+use crate::runtime::metrics::Metrics;
 use crate::runtime::running_tasks::RunningTasks;
 
 /// A cheap handle to a running gateway.
@@ -34,7 +35,7 @@ pub struct Shared {
     pub(crate) clock: Clock,
     pub(crate) store: Store,
     pub(crate) hub: Hub,
-    pub(crate) counters: Counters,
+    pub(crate) metrics: Metrics,
     pub(crate) lease_timer: DeadlineTimer,
     pub(crate) flow_timer: DeadlineTimer,
     pub(crate) pipeline_timer: DeadlineTimer,
@@ -55,15 +56,16 @@ pub struct Shared {
 }
 
 impl Gateway {
-    pub(crate) fn new(
+    pub(crate) async fn open(
         config: Config,
         clock: Clock,
-        store: Store,
+        database: Database,
         live_turns: LiveTurns,
         state_dir: &Path,
         is_serving: bool,
-    ) -> Self {
-        Self(Arc::new(Shared {
+    ) -> anyhow::Result<Self> {
+        let store = Store::open(database, clock.clone()).await?;
+        Ok(Self(Arc::new(Shared {
             id: fastrand::i32(1..).into(),
             is_serving,
             running_tasks: RunningTasks::default(),
@@ -79,13 +81,13 @@ impl Gateway {
             config,
             store,
             hub: Hub::new(),
-            counters: Counters::default(),
+            metrics: Metrics::new()?,
             lease_timer: DeadlineTimer::new(clock.clone()),
             started: Instant::now(),
             stopping: CancellationToken::new(),
             background: TaskTracker::new(),
             clock,
-        }))
+        })))
     }
 
     /// A handle for callbacks that the gateway itself owns, which must not keep it alive.
@@ -139,9 +141,15 @@ impl Gateway {
         }
     }
 
-    /// Runs `work` in the background until it ends or the gateway stops.
-    pub(crate) fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
-        self.background.spawn(self.stopping.clone().run_until_cancelled_owned(work));
+    /// Runs `work` in the background until it ends or the gateway stops. `span` names it in the log.
+    pub(crate) fn spawn(&self, span: Span, work: impl Future<Output = ()> + Send + 'static) {
+        // Boxed, so that the runtime's machinery is compiled once and not for each kind of work.
+        self.spawn_boxed(span, Box::pin(work));
+    }
+
+    fn spawn_boxed(&self, span: Span, work: BoxFuture<'static, ()>) {
+        self.background
+            .spawn(self.stopping.clone().run_until_cancelled_owned(work).instrument(span));
     }
 }
 

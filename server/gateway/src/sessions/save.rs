@@ -75,7 +75,7 @@ fn record_revision(gateway: &Gateway, tx: &mut Tx, session: &Session) {
         );
     }
     let gateway = gateway.clone();
-    tx.after_commit(move || gateway.counters.card_writes.increment());
+    tx.after_commit(move || gateway.metrics.card_writes.inc());
 }
 
 fn wake_workers(gateway: &Gateway, tx: &mut Tx, before: Option<&Session>, session: &Arc<Session>) {

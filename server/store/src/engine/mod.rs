@@ -2,6 +2,7 @@
 
 pub mod database;
 pub mod job;
+pub mod metrics;
 pub mod relay;
 pub mod statement;
 pub mod tx;

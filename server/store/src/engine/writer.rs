@@ -2,7 +2,6 @@
 //! share one sync to disk.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
 use futures::FutureExt;
@@ -11,8 +10,10 @@ use headway_model::wire::Error;
 use headway_system::clock::Clock;
 use sqlx::{AnyConnection, AnyPool};
 use tokio::sync::{mpsc, oneshot};
+use tracing::{Instrument, Span};
 
 use super::job::WriteJob;
+use super::metrics::WriterMetrics;
 use super::relay::Relay;
 use super::tx::{Tx, TxError, TxResult};
 use crate::{Database, SessionCache, unavailable};
@@ -22,20 +23,21 @@ const BATCH: usize = 64;
 
 pub struct Writer {
     queue: mpsc::Sender<Message>,
-    counters: Arc<WriterCounters>,
-}
-
-#[derive(Default)]
-pub struct WriterCounters {
-    pub commits: Counter,
-    pub failures: Counter,
+    metrics: Arc<WriterMetrics>,
 }
 
 enum Message {
-    Job(Instant, Job),
+    Job(Queued),
     Listen(Relay),
     CatchUp(oneshot::Sender<()>),
     Close(oneshot::Sender<sqlx::Result<()>>),
+}
+
+struct Queued {
+    job: Job,
+    since: Instant,
+    /// The request or background work that asked for it.
+    span: Span,
 }
 
 /// Runs a job and yields its answer, to be sent after the commit. An answer that is dropped
@@ -50,9 +52,10 @@ impl Writer {
         readers: AnyPool,
         cache: Option<Arc<SessionCache>>,
         clock: Clock,
+        metrics: WriterMetrics,
     ) -> Self {
         let (queue, messages) = mpsc::channel(QUEUE);
-        let counters = Arc::<WriterCounters>::default();
+        let metrics = Arc::new(metrics);
         tokio::spawn(
             Committer {
                 database,
@@ -61,11 +64,11 @@ impl Writer {
                 relay: None,
                 cache,
                 clock,
-                counters: counters.clone(),
+                metrics: metrics.clone(),
             }
             .run(messages),
         );
-        Self { queue, counters }
+        Self { queue, metrics }
     }
 
     pub fn submit<Context: Send + Sync + 'static, T: Send + 'static>(
@@ -84,7 +87,8 @@ impl Writer {
     }
 
     fn enqueue(&self, job: Job) -> Result<(), Error> {
-        self.queue.try_send(Message::Job(Instant::now(), job)).map_err(|_| {
+        let queued = Queued { job, since: Instant::now(), span: Span::current() };
+        self.queue.try_send(Message::Job(queued)).map_err(|_| {
             Error::temporary("the gateway is stopping or has too many writes waiting; try again")
         })
     }
@@ -99,8 +103,12 @@ impl Writer {
         _ = done.await;
     }
 
-    pub fn counters(&self) -> &WriterCounters {
-        &self.counters
+    pub fn metrics(&self) -> &WriterMetrics {
+        &self.metrics
+    }
+
+    pub fn queue_depth(&self) -> usize {
+        QUEUE - self.queue.capacity()
     }
 
     pub async fn close(&self) -> sqlx::Result<()> {
@@ -146,7 +154,7 @@ struct Committer {
     relay: Option<Relay>,
     cache: Option<Arc<SessionCache>>,
     clock: Clock,
-    counters: Arc<WriterCounters>,
+    metrics: Arc<WriterMetrics>,
 }
 
 impl Committer {
@@ -156,10 +164,10 @@ impl Committer {
             let (mut jobs, mut catching_up, mut close) = (Vec::new(), Vec::new(), None);
             for message in messages.drain(..) {
                 match message {
-                    Message::Job(queued, job) if queued.elapsed() < self.database.patience => {
+                    Message::Job(job) if job.since.elapsed() < self.database.patience => {
                         jobs.push(job)
                     }
-                    Message::Job(..) => {}
+                    Message::Job(_) => {}
                     Message::Listen(relay) => self.relay = Some(relay),
                     Message::CatchUp(reply) => catching_up.push(reply),
                     Message::Close(reply) => close = Some(reply),
@@ -191,25 +199,30 @@ impl Committer {
         Ok(())
     }
 
-    async fn commit_or_fail(&mut self, jobs: Vec<Job>) {
-        let database = self.database.clone();
+    async fn commit_or_fail(&mut self, jobs: Vec<Queued>) {
+        let (database, started) = (self.database.clone(), Instant::now());
+        let spans: Vec<_> = jobs.iter().map(|job| job.span.clone()).collect();
         // A panic in one job must not end all writing.
         let outcome = std::panic::AssertUnwindSafe(database.patiently(self.commit(jobs)))
             .catch_unwind()
             .await;
         match outcome.unwrap_or(Err(sqlx::Error::WorkerCrashed)) {
             Ok(answers) => {
-                self.counters.commits.increment();
+                self.metrics.commits.inc();
+                self.metrics.commit_seconds.observe(started.elapsed().as_secs_f64());
+                self.metrics.batch_size.observe(answers.len() as f64);
                 answers.into_iter().for_each(|answer| answer());
             }
             Err(error) => {
-                tracing::error!("a write failed: {error}");
-                self.counters.failures.increment();
+                for span in spans {
+                    span.in_scope(|| tracing::error!("a write failed: {error}"));
+                }
+                self.metrics.failures.inc();
             }
         }
     }
 
-    async fn commit(&mut self, jobs: Vec<Job>) -> sqlx::Result<Vec<Answer>> {
+    async fn commit(&mut self, jobs: Vec<Queued>) -> sqlx::Result<Vec<Answer>> {
         let after_failure = self.connection.is_none();
         let mut tx =
             Tx::begin(self.database.clone(), self.connection.take(), self.cache.clone()).await?;
@@ -222,24 +235,11 @@ impl Committer {
             && relay.pass_on(&tx.rows(relay.unseen()).await?)?
         {}
         let mut answers = Vec::with_capacity(jobs.len());
-        for job in jobs {
+        for Queued { job, span, .. } in jobs {
             tx.start_job(&self.clock).await?;
-            answers.push(job(&mut tx).await?);
+            answers.push(job(&mut tx).instrument(span).await?);
         }
         self.connection = Some(tx.commit(relay).await?);
         Ok(answers)
-    }
-}
-
-#[derive(Default)]
-pub struct Counter(AtomicU64);
-
-impl Counter {
-    pub fn increment(&self) {
-        self.0.fetch_add(1, Ordering::Relaxed);
-    }
-
-    pub fn get(&self) -> u64 {
-        self.0.load(Ordering::Relaxed)
     }
 }

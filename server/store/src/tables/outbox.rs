@@ -31,6 +31,10 @@ pub enum Receipt {
 }
 
 impl Store {
+    pub async fn outbox_depth(&self) -> Result<i64, Error> {
+        Ok(self.column(Statement::new("SELECT COUNT(*) FROM outbox", [])).await?.pop().unwrap_or(0))
+    }
+
     pub async fn outbox_queues(&self) -> Result<Vec<String>, Error> {
         self.column(Statement::new("SELECT DISTINCT lane FROM outbox", [])).await
     }

@@ -33,7 +33,7 @@ pub async fn take_turn(
     // The agent has to be told of a stop, so the work outlives this future.
     let (stop, (ended, ending)) = (CancellationToken::new(), oneshot::channel());
     let _stops_when_dropped = stop.clone().drop_guard();
-    writer.gateway.clone().spawn(async move {
+    writer.gateway.clone().spawn(tracing::info_span!("acp"), async move {
         let id = &turn.opening.session_id;
         let slot = pool.0.lock().entry(id.clone()).or_default().clone();
         let mut kept = slot.lock().await;

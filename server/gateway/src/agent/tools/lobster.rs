@@ -82,7 +82,7 @@ struct CancelWhenDropped(Gateway, Option<String>);
 impl Drop for CancelWhenDropped {
     fn drop(&mut self) {
         let (gateway, Some(flow_id)) = (self.0.clone(), self.1.take()) else { return };
-        self.0.spawn(async move {
+        self.0.spawn(tracing::info_span!("cancel", flow = flow_id), async move {
             _ = cancel::cancel_flow(
                 &gateway,
                 &Caller::owner(),

@@ -77,7 +77,7 @@ async fn metrics(
     Bearer(caller): Bearer,
 ) -> Result<impl IntoResponse, Refused> {
     Ok((
-        [(header::CONTENT_TYPE, "text/plain; version=0.0.4")],
-        health::metrics(&site.gateway, &caller).await?,
+        [(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)],
+        health::metrics::text(&site.gateway, &caller).await?,
     ))
 }

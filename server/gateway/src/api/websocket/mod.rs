@@ -49,9 +49,9 @@ pub async fn serve(
                 announcements,
                 requests: JoinSet::new(),
             };
-            gateway.counters.connections_opened.increment();
+            gateway.metrics.connections.inc();
             let Err(close) = connection.run().await;
-            gateway.counters.connections_closed.increment();
+            gateway.metrics.connections.dec();
             // A request that was taken is carried out, even if nobody waits for its answer.
             connection.requests.detach_all();
             close
@@ -61,7 +61,7 @@ pub async fn serve(
     };
     match close {
         Close::STOPPING => socket.queue_event(&Shutdown { reason: close.1.to_owned() }),
-        Close::BEHIND => gateway.counters.slow_readers.increment(),
+        Close::BEHIND => gateway.metrics.slow_readers.inc(),
         _ => {}
     }
     socket.close(close).await;
