@@ -1,19 +1,19 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { test } from "../support/automation.ts";
+import { startAt } from "../support/fake-clock.ts";
 import { RARELY, toSlack, type Job } from "../support/jobs.ts";
 import { HOLD, traced } from "../support/pipelines.ts";
 import { DATABASES, expect } from "../support/test.ts";
 
-/** Two slots in a row, a few seconds from now and then not for a year. */
-function twoSlotsSoon() {
-  const first = new Date(Math.ceil(Date.now() / 1000) * 1000 + 2000);
+/** Two slots in a row, an hour from now and then not for a year. */
+function twoSlots() {
+  const first = new Date(Math.ceil(Date.now() / 1000) * 1000 + 3_600_000);
   if (first.getUTCSeconds() === 59) first.setUTCSeconds(60);
   const fields = [first.getUTCMinutes(), first.getUTCHours(), first.getUTCDate(), first.getUTCMonth() + 1, "*"];
   const expr = `${first.getUTCSeconds()},${first.getUTCSeconds() + 1} ${fields.join(" ")}`;
   return {
     schedule: { kind: "cron", expr, tz: "UTC" },
     at: first.toISOString(),
-    passed: () => sleep(first.getTime() + 1100 - Date.now()),
+    after: first.getTime() + 1100,
   };
 }
 
@@ -87,19 +87,18 @@ for (const database of DATABASES) {
           gateway,
           jobs,
         }) => {
-          const { schedule, at, passed } = twoSlotsSoon();
+          const { schedule, at, after } = twoSlots();
           const [recurring, once] = await Promise.all(
             [schedule, { kind: "at", at }].map((schedule) =>
               gateway.rpc<Job>("cron.add", { name: "Missed", schedule, payload }),
             ),
           );
           await gateway.stop("SIGKILL");
-          await passed();
-          await gateway.start("0");
+          await startAt(gateway, after);
 
           await expect.poll(() => jobs.runs(once!)).toMatchObject([{ status: "ok" }]);
           await expect.poll(() => jobs.runs(recurring!)).toMatchObject([{ status: skips ? "skipped" : "ok" }]);
-          expect((await jobs.get(recurring!)).state.nextRunAtMs).toBeGreaterThan(Date.now());
+          expect((await jobs.get(recurring!)).state.nextRunAtMs).toBeGreaterThan(after);
         });
       });
     }

@@ -1,7 +1,7 @@
 //! The gateway: its services, and the ways in to them. Nothing here knows Leptos or SQL.
 //!
 //! The folders are declared from the top layer down, and each imports only those below it.
-//! `tests/layers.rs` reads the order from this file.
+//! `tests/gateway/layers.rs` reads the order from this file.
 
 // The paths of earlier releases.
 mod released;

@@ -43,16 +43,15 @@ async fn only_an_outside_write_opens_an_implicit_run() {
 
 #[tokio::test]
 async fn a_lease_that_runs_out_is_announced_and_a_renewal_is_not() {
-    let (_gateway, mut owner) = start().await;
+    let clock = manual_clock();
+    let (_gateway, mut owner) = start_with_clock(&clock, "").await;
     owner.ok("sessions.subscribe", json!({})).await;
-    for lease in [600_000, 600_000, 50] {
-        owner
-            .ok(
-                "runs.report",
-                json!({ "sessionKey": KEY, "runId": "r", "state": "running", "leaseMs": lease }),
-            )
-            .await;
+    for lease in [10 * MINUTE, 10 * MINUTE, MINUTE] {
+        owner.ok("runs.report", with(report("running"), json!({ "leaseMs": lease }))).await;
     }
+    clock.advance(MINUTE - 1);
+    assert_eq!(owner.row().await["progressState"], "working");
+    clock.advance(1);
     let lost = owner.event("sessions.changed", |row| row["run"]["state"] == "lost").await;
     assert_eq!(lost["progressState"], "idle");
     assert_eq!(each(&owner.heard("sessions.changed").await, "progressState"), json!(["working"]));
@@ -60,7 +59,8 @@ async fn a_lease_that_runs_out_is_announced_and_a_renewal_is_not() {
 
 #[tokio::test]
 async fn a_lease_outlives_a_restart_and_still_runs_out() {
-    let (gateway, mut owner) = start().await;
+    let clock = manual_clock();
+    let (gateway, mut owner) = start_with_clock(&clock, "").await;
     owner
         .ok(
             "runs.report",
@@ -75,9 +75,9 @@ async fn a_lease_outlives_a_restart_and_still_runs_out() {
         .await;
     let (_gateway, mut owner) = gateway.restart().await;
     owner.ok("sessions.subscribe", json!({})).await;
-    if owner.row().await["status"] != "lost" {
-        owner.event("sessions.changed", |row| row["key"] == KEY && row["status"] == "lost").await;
-    }
+    assert_eq!(owner.row().await["progressState"], "working");
+    clock.advance(700);
+    owner.event("sessions.changed", |row| row["key"] == KEY && row["status"] == "lost").await;
     let long =
         owner.ok("sessions.list", json!({ "key": "agent:main:long" })).await["sessions"][0].clone();
     assert_eq!(json!([long["progressState"], long["source"]]), json!(["working", "api"]));

@@ -1,4 +1,5 @@
 use futures::future::join_all;
+use headway_system::clock::Clock;
 use serde_json::json;
 use sqlx::Executor;
 
@@ -69,7 +70,8 @@ async fn a_lost_database_is_a_retryable_error_and_the_gateway_recovers() {
         Some(url) => Some(Cable::to(&url).await),
         None => None,
     };
-    let (gateway, mut owner) = start_on(cable.as_ref().map(|cable| cable.url.clone()), "").await;
+    let (gateway, mut owner) =
+        start_on(cable.as_ref().map(|cable| cable.url.clone()), Clock::SYSTEM, "").await;
     let mut side_door = gateway.side_door().await;
     let mut set_lost = async |is_lost| match &cable {
         Some(cable) => cable.set_cut(is_lost),

@@ -31,14 +31,15 @@ on_both_apis!(
     }
 
     async fn a_passing_error_is_retried_a_few_times_and_a_lasting_one_never(api: Api) {
-        let mut scene = Scene::new(api).await;
+        let clock = manual_clock();
+        let mut scene = Scene::with_clock(api, clock.clock(), "").await;
         scene.ask("Work").await.fails(429, "slow down");
-        let retry = scene.model.next().await;
+        let retry = while_time_passes(&clock, 100, scene.model.next()).await;
         scene.finish(retry, "Fine").await;
 
         scene.send("Work").await;
         for _ in 0..4 {
-            scene.model.next().await.fails(503, "overloaded");
+            while_time_passes(&clock, 100, scene.model.next()).await.fails(503, "overloaded");
         }
         assert_eq!(failure(&mut scene).await, "The model test/large failed: HTTP 503: overloaded");
 
@@ -79,8 +80,10 @@ on_both_apis!(
         scene.call(request, "list", json!({})).await.calls("list", json!({}));
         assert!(failure(&mut scene).await.contains("runs.maxTurns"));
 
-        let mut scene = Scene::with(api, "runs.maxTime = '50ms'").await;
-        scene.send("Hang").await;
-        assert!(failure(&mut scene).await.contains("runs.maxTime"));
+        let clock = manual_clock();
+        let mut scene = Scene::with_clock(api, clock.clock(), "runs.maxTime = '1h'").await;
+        let _unanswered = scene.ask("Hang").await;
+        let failure = while_time_passes(&clock, HOUR, failure(&mut scene)).await;
+        assert!(failure.contains("runs.maxTime"));
     }
 );

@@ -29,6 +29,7 @@ mod self_check;
 mod subagents;
 mod workspace;
 
+use headway_system::clock::Clock;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -52,6 +53,10 @@ impl Scene {
 
     /// `config` is top-level lines with dotted keys.
     async fn with(api: Api, config: &str) -> Self {
+        Self::with_clock(api, Clock::SYSTEM, config).await
+    }
+
+    async fn with_clock(api: Api, clock: Clock, config: &str) -> Self {
         let (model, folder) = (ScriptedModel::start(api).await, TempDir::new().unwrap());
         let workspace = folder.path().join("work");
         std::fs::create_dir(&workspace).unwrap();
@@ -61,7 +66,7 @@ impl Scene {
             format!("{api:?}").to_lowercase(),
             model.url
         );
-        let (gateway, user) = start_with(&config).await;
+        let (gateway, user) = start_on(fresh_database().await, clock, &config).await;
         Self { gateway, user, model, folder, sent: 0 }
     }
 

@@ -77,7 +77,6 @@ async fn a_command_is_bounded_and_inherits_only_what_is_listed() {
         ("", "env", "PATH=", "CARGO_PKG_NAME"),
         ("tools.exec.env = ['CARGO_PKG_NAME']", "env", "CARGO_PKG_NAME", "CARGO_PKG_VERSION"),
         ("", "seq 100000", "bytes are left out", r"\n50000\n"),
-        ("tools.exec.timeout = '50ms'", "sleep 600", "time limit", "Exit code"),
         ("", "true; true", "approval", "Exit code"),
     ] {
         let answer = invoke(
@@ -88,4 +87,16 @@ async fn a_command_is_bounded_and_inherits_only_what_is_listed() {
         .await;
         assert!(answer.contains(expected) && !answer.contains(unexpected), "{command}");
     }
+}
+
+#[tokio::test]
+async fn a_command_is_ended_at_its_time_limit() {
+    let (clock, folder) = (manual_clock(), std::env::temp_dir());
+    let config = format!(
+        "agents.main.workspace = {folder:?}\ntools.exec = {{ allow = ['*'], timeout = '1h' }}"
+    );
+    let (_gateway, mut owner) = start_with_clock(&clock, &config).await;
+    let call = json!({ "name": "exec", "sessionKey": KEY, "args": { "command": "sleep 600" } });
+    let answer = while_time_passes(&clock, HOUR, owner.ok("tools.invoke", call)).await.to_string();
+    assert!(answer.contains("time limit") && !answer.contains("Exit code"), "{answer}");
 }

@@ -43,7 +43,8 @@ async fn a_cancel_sticks_until_the_last_worker_has_stopped() {
 
 #[tokio::test]
 async fn a_process_gets_a_chance_to_stop_and_is_then_killed() {
-    let (gateway, mut owner) = start().await;
+    let clock = manual_clock();
+    let (gateway, mut owner) = start_with_clock(&clock, "").await;
     let flow = owner.new_flow(json!({})).await;
     let folder = gateway.state_dir.path();
     let mut tasks = Vec::new();
@@ -54,8 +55,12 @@ async fn a_process_gets_a_chance_to_stop_and_is_then_killed() {
         tasks.push(owner.child(&flow, json!({ "command": ["sh", "-c", script] })).await);
         eventually(async || folder.join(name).exists().then_some(())).await;
     }
-    owner.on_flow("flows.cancel", &flow, json!({})).await;
-    owner.flow_once(&flow["flowId"], "cancelled").await;
+    let mut canceller = gateway.owner().await;
+    canceller.send("flows.cancel", json!({ "flowId": flow["flowId"] })).await;
+    owner.task_once_ended(&tasks[0]["taskId"]).await;
+    assert_eq!(owner.task(&tasks[1]["taskId"]).await["status"], "running");
+    while_time_passes(&clock, SECOND, owner.flow_once(&flow["flowId"], "cancelled")).await;
+    assert_eq!(canceller.response().await["ok"], true);
     assert!(folder.join("stopped").exists());
     for task in tasks {
         assert_eq!(owner.task(&task["taskId"]).await["status"], "cancelled");

@@ -1,3 +1,5 @@
+use headway_model::flow::{RETENTION, WORKER_LEASE};
+
 use super::*;
 
 async fn maintain(owner: &mut Peer, apply: bool) -> Value {
@@ -6,15 +8,15 @@ async fn maintain(owner: &mut Peer, apply: bool) -> Value {
 
 #[tokio::test]
 async fn a_silent_worker_is_lost_or_cancelled_unless_a_restart_renews_its_lease() {
-    let (gateway, mut owner) = start().await;
+    let clock = manual_clock();
+    let (gateway, mut owner) = start_with_clock(&clock, "").await;
     let (kept, cancelled) = (owner.new_flow(json!({})).await, owner.new_flow(json!({})).await);
     let tasks = [owner.child(&kept, json!({})).await, owner.child(&cancelled, json!({})).await];
     owner.on_flow("flows.cancel", &cancelled, json!({})).await;
-    gateway.sql("UPDATE task_runs SET lease_end = 1").await;
-    let (gateway, mut owner) = gateway.restart().await;
+    let (_gateway, mut owner) = gateway.restart_after(|| clock.advance(HOUR)).await;
     assert_eq!(maintain(&mut owner, true).await["tasks"]["reconciled"], 0);
 
-    gateway.sql("UPDATE task_runs SET lease_end = 1").await;
+    clock.advance(WORKER_LEASE);
     maintain(&mut owner, true).await;
     for (task, status) in tasks.iter().zip(["lost", "cancelled"]) {
         assert_eq!(owner.task(&task["taskId"]).await["status"], status);
@@ -24,8 +26,9 @@ async fn a_silent_worker_is_lost_or_cancelled_unless_a_restart_renews_its_lease(
 
 #[tokio::test]
 async fn only_what_has_ended_long_ago_is_deleted() {
-    let (gateway, mut owner) = start().await;
-    owner.ok("sessions.subscribe", json!({})).await;
+    let clock = manual_clock();
+    let (gateway, mut owner) = start_with_clock(&clock, "").await;
+
     let mut flows = Vec::new();
     for (method, params) in [
         ("flows.resume", json!({})),
@@ -38,7 +41,10 @@ async fn only_what_has_ended_long_ago_is_deleted() {
         owner.report(&task, json!({ "status": "succeeded" })).await;
         flows.push(owner.transition(method, &flow, params).await["flow"]["flowId"].clone());
     }
-    gateway.sql("UPDATE flow_runs SET created_at = 1, updated_at = 1, ended_at = ended_at * 0 + 1; UPDATE task_runs SET ended_at = 1, cleanup_after = NULL").await;
+    // As in a task that was imported.
+    gateway.sql("UPDATE task_runs SET cleanup_after = NULL").await;
+    let (_gateway, mut owner) = gateway.restart_after(|| clock.advance(RETENTION + 1)).await;
+    owner.ok("sessions.subscribe", json!({})).await;
     maintain(&mut owner, false).await;
     maintain(&mut owner, true).await;
     for (id, status) in
@@ -71,4 +77,15 @@ async fn the_audit_names_a_bad_row_and_the_others_stay_usable() {
         owner.refused("flows.cancel", json!({ "flowId": bad["flowId"] })).await["code"],
         "INVALID_REQUEST"
     );
+}
+
+#[tokio::test]
+async fn the_sweep_runs_by_itself() {
+    let clock = manual_clock();
+    let (_gateway, mut owner) = start_with_clock(&clock, "").await;
+    let flow = owner.new_flow(json!({})).await;
+    let task = owner.child(&flow, json!({})).await;
+    let ended = while_time_passes(&clock, MINUTE, owner.task_once_ended(&task["taskId"])).await;
+    assert_eq!(ended["status"], "lost");
+    assert!(ended["endedAt"].as_i64().unwrap() >= START + WORKER_LEASE);
 }

@@ -22,20 +22,21 @@ async fn notices(owner: &mut Peer) -> Vec<String> {
 
 #[tokio::test]
 async fn a_command_ends_as_its_process_did() {
-    let (_gateway, mut owner) = start().await;
+    let clock = manual_clock();
+    let (_gateway, mut owner) = start_with_clock(&clock, "").await;
     for (command, status, field, text) in [
         (json!(["echo", "$HOME; 42"]), "succeeded", "terminalSummary", "$HOME; 42"),
         (json!(["sh", "-c", "echo broken >&2; exit 3"]), "failed", "error", "Exit code 3: broken"),
         (json!(["no-such-program"]), "failed", "error", "Cannot run no-such-program"),
         (json!(["sleep", "600"]), "timed_out", "error", "time limit"),
     ] {
-        let limit = if status == "timed_out" { 50 } else { 60_000 };
         let task = detached(
             &mut owner,
-            json!({ "runtime": "cli", "command": command, "timeoutMs": limit }),
+            json!({ "runtime": "cli", "command": command, "timeoutMs": HOUR }),
         )
         .await;
-        let task = owner.task_once_ended(&task["taskId"]).await;
+        let step = if status == "timed_out" { HOUR } else { 0 };
+        let task = while_time_passes(&clock, step, owner.task_once_ended(&task["taskId"])).await;
         assert!(task["status"] == status && task[field].as_str().unwrap().contains(text), "{task}");
         assert_eq!(task.get("parentFlowId"), None);
     }

@@ -1,5 +1,3 @@
-use headway_system::clock::now;
-
 use super::*;
 
 async fn waiting(owner: &mut Peer, wait: Value) -> Value {
@@ -9,20 +7,22 @@ async fn waiting(owner: &mut Peer, wait: Value) -> Value {
 
 #[tokio::test]
 async fn timers_and_timeouts_wake_once_and_never_early() {
-    let (gateway, mut owner) = start().await;
-    let at = now() + 300;
-    let left = waiting(&mut owner, json!({ "kind": "timer", "at": at + 1_000_000 })).await;
+    let (clock, at) = (manual_clock(), START + HOUR);
+    let (gateway, mut owner) = start_with_clock(&clock, "").await;
+    let left = waiting(&mut owner, json!({ "kind": "timer", "at": at + 1 })).await;
     let timer = waiting(&mut owner, json!({ "kind": "timer", "at": at })).await;
     let timeout =
         waiting(&mut owner, json!({ "kind": "event", "name": "go", "timeoutAt": at })).await;
-    let (_gateway, mut owner) = gateway.restart().await;
+    let (_gateway, mut owner) = gateway.restart_after(|| clock.advance(HOUR - 1)).await;
+    assert_eq!(owner.flow(&timer["flowId"]).await, timer);
+    clock.advance(1);
     for (flow, reason) in [(timer, "timer"), (timeout, "timeout")] {
         let woken = owner.flow_once(&flow["flowId"], "queued").await;
         assert_eq!(
             (&woken["revision"], &woken["wake"]["reason"], &woken["waitJson"]),
             (&json!(2), &json!(reason), &Value::Null)
         );
-        assert!(woken["wake"]["at"].as_i64().unwrap() >= at);
+        assert_eq!(woken["wake"]["at"], at);
         assert_eq!(
             owner.transition("flows.resume", &woken, json!({})).await["flow"].get("wake"),
             None

@@ -1,5 +1,6 @@
 use headway_gateway::config::Config;
 use headway_gateway::{Options, Server};
+use headway_system::clock::{Clock, ManualClock};
 use headway_system::state_dir::StateDir;
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -17,6 +18,7 @@ pub struct TestGateway {
     pub url: String,
     pub state_dir: TempDir,
     config: String,
+    clock: Clock,
     pub database_url: Option<String>,
     running: (oneshot::Sender<()>, JoinHandle<anyhow::Result<()>>),
 }
@@ -27,37 +29,57 @@ pub async fn start() -> (TestGateway, Peer) {
 }
 
 pub async fn start_with(config: &str) -> (TestGateway, Peer) {
-    start_on(fresh_database().await, config).await
+    start_on(fresh_database().await, Clock::SYSTEM, config).await
 }
 
-pub async fn start_on(database_url: Option<String>, config: &str) -> (TestGateway, Peer) {
+pub async fn start_with_clock(clock: &ManualClock, config: &str) -> (TestGateway, Peer) {
+    start_on(fresh_database().await, clock.clock(), config).await
+}
+
+pub async fn start_on(
+    database_url: Option<String>,
+    clock: Clock,
+    config: &str,
+) -> (TestGateway, Peer) {
     let gateway =
-        TestGateway::launch(TempDir::new().unwrap(), config.to_owned(), database_url).await;
+        TestGateway::launch(TempDir::new().unwrap(), config.to_owned(), clock, database_url).await;
     let mut owner = gateway.owner().await;
     owner.ok("sessions.create", json!({ "key": KEY })).await;
     (gateway, owner)
 }
 
 impl TestGateway {
-    async fn launch(state_dir: TempDir, config: String, database_url: Option<String>) -> Self {
-        let server = Server::start(Options {
+    async fn launch(
+        state_dir: TempDir,
+        config: String,
+        clock: Clock,
+        database_url: Option<String>,
+    ) -> Self {
+        let options = Options {
             address: "127.0.0.1:0".parse().unwrap(),
             state_dir: StateDir::locate(Some(state_dir.path().into())).unwrap(),
             config: Config::parse(&config).unwrap(),
             database_url: database_url.clone(),
             owner_token: Some(OWNER_TOKEN.to_owned()),
-        });
-        let server = server.await.unwrap();
+        };
+        let server = Server::start_with_clock(options, clock.clone()).await.unwrap();
         let (url, (stop, stopped)) = (server.url(), oneshot::channel());
         let serving = tokio::spawn(server.run(axum::Router::new(), async { _ = stopped.await }));
-        Self { url, state_dir, config, database_url, running: (stop, serving) }
+        Self { url, state_dir, config, clock, database_url, running: (stop, serving) }
     }
 
     pub async fn restart(self) -> (Self, Peer) {
+        self.restart_after(|| ()).await
+    }
+
+    /// `downtime` happens while no gateway runs.
+    pub async fn restart_after(self, downtime: impl FnOnce()) -> (Self, Peer) {
         let (stop, serving) = self.running;
         stop.send(()).unwrap();
         serving.await.unwrap().unwrap();
-        let gateway = Self::launch(self.state_dir, self.config, self.database_url).await;
+        downtime();
+        let gateway =
+            Self::launch(self.state_dir, self.config, self.clock, self.database_url).await;
         let owner = gateway.owner().await;
         (gateway, owner)
     }
@@ -79,7 +101,7 @@ impl TestGateway {
         side_door(self.database_url.as_deref(), self.state_dir.path()).await
     }
 
-    /// Changes the store behind the gateway's back, as the passing of time would.
+    /// Changes the store behind the gateway's back.
     pub async fn sql(&self, sql: &str) {
         sqlx::raw_sql(sqlx::AssertSqlSafe(sql)).execute(&mut self.side_door().await).await.unwrap();
     }

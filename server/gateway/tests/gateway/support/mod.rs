@@ -2,12 +2,14 @@ mod database;
 mod gateway;
 mod llm;
 mod peer;
+mod time;
 
 pub use database::*;
 pub use gateway::*;
 pub use llm::*;
 pub use peer::*;
 use serde_json::{Value, json};
+pub use time::*;
 
 pub const KEY: &str = "agent:main:job";
 
