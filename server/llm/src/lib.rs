@@ -27,7 +27,7 @@ const MAX_REPLY_BYTES: usize = 1 << 20;
 
 /// Built at the first request, since loading certificates would slow every start.
 static CLIENT: LazyLock<genai::Result<Client>> = LazyLock::new(|| {
-    _ = rustls::crypto::ring::default_provider().install_default();
+    headway_system::tls::install_provider();
     Client::builder().build()
 });
 

@@ -4,3 +4,4 @@
 pub mod clock;
 pub mod state_dir;
 pub mod text_file;
+pub mod tls;

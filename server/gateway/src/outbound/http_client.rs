@@ -16,8 +16,7 @@ pub fn client() -> Result<&'static Client, String> {
 
 /// Follows no redirect, which could carry a secret to another host.
 pub fn builder() -> ClientBuilder {
-    // reqwest brings no cryptography of its own here. An error means that this was done before.
-    _ = rustls::crypto::ring::default_provider().install_default();
+    headway_system::tls::install_provider();
     Client::builder()
         .redirect(redirect::Policy::none())
         .user_agent(concat!("headway/", env!("CARGO_PKG_VERSION")))
