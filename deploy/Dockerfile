@@ -5,7 +5,7 @@ WORKDIR /src
 COPY . .
 RUN --mount=type=cache,target=/usr/local/cargo/registry \
     --mount=type=cache,target=/src/target \
-    cargo build --release --locked --package headway && cp target/release/headway /headway
+    cargo build --profile dist --locked --package headway && cp target/dist/headway /headway
 
 # Commands and pipelines need a shell, so this is no distroless image.
 FROM debian:bookworm-slim

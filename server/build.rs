@@ -14,7 +14,7 @@ const FIX: &str = "run `rustup target add wasm32-unknown-unknown`, or build with
 fn main() -> Result<()> {
     let root = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?).join("..");
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    let is_release = env::var("PROFILE")? == "release";
+    let is_release = !cfg!(debug_assertions);
     for input in ["app", "frontend", "style", "Cargo.toml", "Cargo.lock"] {
         println!("cargo::rerun-if-changed=../{input}");
     }

@@ -23,12 +23,12 @@ need_rust() {
     die "Headway needs Rust with the $wasm_target target. Install rustup or micromamba, then try again."
 }
 
-# Leaves the binary at bin/headway. A subshell, so the caller keeps its own PATH and directory.
-build_release() (
+# build_binary PROFILE: leaves it at bin/headway. A subshell, so the caller keeps its PATH and directory.
+build_binary() (
   cd "$root" || exit
   need_rust
   say "Building Headway (the first build takes several minutes)"
-  cargo build --release --locked --package headway || exit
+  cargo build --profile "$1" --locked --package headway || exit
   mkdir -p bin
-  ln -sf "$CARGO_TARGET_DIR/release/headway" bin/headway
+  ln -sf "$CARGO_TARGET_DIR/$1/headway" bin/headway
 )

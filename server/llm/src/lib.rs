@@ -8,8 +8,9 @@ mod messages;
 use std::sync::LazyLock;
 
 use futures::StreamExt;
+use futures::future::BoxFuture;
 use genai::adapter::AdapterKind;
-use genai::chat::{ChatOptions, ChatRequest, ChatStreamEvent};
+use genai::chat::{ChatOptions, ChatRequest, ChatStream, ChatStreamEvent};
 use genai::resolver::AuthData;
 use genai::{Client, ModelIden, ServiceTarget};
 use headway_model::time::duration_words;
@@ -92,14 +93,7 @@ impl<'a> Llm<'a> {
         on_text: &mut impl FnMut(&str),
         received_bytes: &mut usize,
     ) -> Result<Reply, Failure> {
-        let mut options = ChatOptions::default()
-            .with_capture_content(true)
-            .with_capture_tool_calls(true)
-            .with_capture_reasoning_content(true);
-        (options.max_tokens, options.temperature) = (self.max_tokens, self.temperature);
-        options.reasoning_effort = self.thinking.and_then(|effort| effort.parse().ok());
-        let mut stream =
-            self.client.exec_chat_stream(self.target(), request, Some(&options)).await?.stream;
+        let mut stream = self.open_stream(request).await?;
         let silent = |_| {
             Failure::lasting(format!(
                 "it sent nothing for {}",
@@ -129,6 +123,19 @@ impl<'a> Llm<'a> {
                 return Err(Failure::lasting(format!("its reply exceeds {MAX_REPLY_BYTES} bytes")));
             }
         }
+    }
+
+    /// Boxed, so that `genai` is compiled here and not in each caller.
+    fn open_stream(&self, request: ChatRequest) -> BoxFuture<'_, genai::Result<ChatStream>> {
+        let mut options = ChatOptions::default()
+            .with_capture_content(true)
+            .with_capture_tool_calls(true)
+            .with_capture_reasoning_content(true);
+        (options.max_tokens, options.temperature) = (self.max_tokens, self.temperature);
+        options.reasoning_effort = self.thinking.and_then(|effort| effort.parse().ok());
+        Box::pin(async move {
+            Ok(self.client.exec_chat_stream(self.target(), request, Some(&options)).await?.stream)
+        })
     }
 
     fn target(&self) -> ServiceTarget {

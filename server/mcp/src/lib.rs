@@ -1,6 +1,6 @@
-//! `progress_card` over the Model Context Protocol, whatever the transport.
+//! `progress_card` over the Model Context Protocol. Where a card goes is up to a `CardSink`.
 
-pub(crate) mod http;
+mod transports;
 
 use headway_model::card::tool::{self, Arguments, Receipt};
 use headway_model::wire::json;
@@ -9,6 +9,8 @@ use rmcp::model::*;
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Value, json};
+
+pub use self::transports::{BoxedSink, HttpService, serve_stdio};
 
 const CODEX_TURN: &str = "x-codex-turn-metadata";
 

@@ -7,13 +7,11 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
-use headway_gateway::api::mcp::{CallContext, CardServer, CardSink, codex_session};
+use headway_mcp::{BoxedSink, CallContext, CardSink, codex_session};
 use headway_model::address::Address;
 use headway_model::card::tool::{self, Arguments};
 use headway_model::session::{ReportedState, Source};
 use headway_model::wire::methods::{ListSessions, Origin, ReportCard, ReportRun, ReportedCard};
-use rmcp::ServiceExt;
-use rmcp::service::ServerInitializeError;
 use tokio::sync::Mutex;
 use uuid::Uuid;
 
@@ -51,16 +49,8 @@ impl Mcp {
             written: Arc::default(),
         };
         let stop = signals::stop_request()?;
-        let serve = async {
-            match CardServer(conversation.clone()).serve(rmcp::transport::stdio()).await {
-                Ok(server) => _ = server.waiting().await?,
-                Err(ServerInitializeError::ConnectionClosed(_)) => {}
-                Err(error) => return Err(error.into()),
-            }
-            Ok(())
-        };
         let outcome = tokio::select! {
-            outcome = serve => outcome,
+            outcome = headway_mcp::serve_stdio(BoxedSink::new(conversation.clone())) => outcome,
             () = stop => Ok(()),
         };
         // If the gateway cannot be told, the run's lease ends it.

@@ -47,7 +47,12 @@ pub struct Store {
 }
 
 impl Store {
-    pub async fn open(database: Database, clock: Clock) -> anyhow::Result<Self> {
+    /// Boxed, so that the migrations and the drivers are compiled here and not in each caller.
+    pub fn open(database: Database, clock: Clock) -> BoxFuture<'static, anyhow::Result<Self>> {
+        Box::pin(Self::connect(database, clock))
+    }
+
+    async fn connect(database: Database, clock: Clock) -> anyhow::Result<Self> {
         let connection =
             database.migrated().await.with_context(|| format!("cannot open {database}"))?;
         // Only a store that no other gateway writes to can answer from memory.

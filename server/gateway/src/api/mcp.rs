@@ -1,44 +1,33 @@
-//! MCP at `/mcp?session=S`. It keeps no state, so clients outlive a restart.
+//! MCP at `/mcp?session=S`.
 
 use axum::extract::{Query, Request};
 use axum::http::request::Parts;
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
+use headway_mcp::{BoxedSink, CallContext, CardSink, HttpService};
 use headway_model::address::Address;
 use headway_model::card::tool::{self, Arguments};
 use headway_model::session::Source;
-use headway_model::wire::json::MAX_PARAMS_BYTES;
 use headway_model::wire::methods::{Origin, ReportCard, ReportedCard};
-use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
-use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use serde::Deserialize;
 
-use super::{CallContext, CardServer, CardSink};
 use crate::Gateway;
 use crate::access::Caller;
 use crate::api::rpc;
 
-pub type Service = StreamableHttpService<CardServer<InProcess>, NeverSessionManager>;
-
-pub fn service(gateway: Gateway) -> Service {
-    // `Host` and `Origin` are checked once, in front of every route.
-    let config = StreamableHttpServerConfig::default()
-        .disable_allowed_hosts()
-        .with_legacy_session_mode(false)
-        .with_json_response(true)
-        .with_max_request_body_bytes(MAX_PARAMS_BYTES);
-    StreamableHttpService::new(
-        move || Ok(CardServer(InProcess(gateway.clone()))),
-        Default::default(),
-        config,
-    )
+pub(crate) fn service(gateway: Gateway) -> HttpService {
+    HttpService::new(BoxedSink::new(InProcess(gateway)))
 }
 
-pub async fn handle(service: &Service, caller: Caller, mut request: Request) -> Response {
+pub(crate) async fn handle(
+    service: &HttpService,
+    caller: Caller,
+    mut request: Request,
+) -> Response {
     request.extensions_mut().insert(caller);
-    service.handle(request).await.into_response()
+    service.handle(request).await
 }
 
-pub struct InProcess(Gateway);
+struct InProcess(Gateway);
 
 #[derive(Deserialize)]
 struct Target {

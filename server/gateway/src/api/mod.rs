@@ -1,6 +1,6 @@
 //! The transports. Each only decodes a request and hands it to `rpc`, the one dispatcher.
 
 pub mod http;
-pub mod mcp;
+mod mcp;
 pub mod rpc;
 mod websocket;

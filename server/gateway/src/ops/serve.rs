@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use axum::Router;
+use futures::future::BoxFuture;
 use headway_model::wire::events::Tick;
 use headway_model::wire::handshake::TICK_INTERVAL;
 use headway_store::Database;
@@ -50,7 +51,13 @@ impl Server {
         Self::start_with_clock(options, Clock::SYSTEM).await
     }
 
-    pub async fn start_with_clock(options: Options, clock: Clock) -> Result<Self> {
+    pub fn start_with_clock(options: Options, clock: Clock) -> BoxFuture<'static, Result<Self>> {
+        // An `async fn` is compiled where it is awaited, with all that it calls or spawns. Boxing
+        // keeps the whole gateway from being compiled again in the binary and in the tests.
+        Box::pin(Self::open(options, clock))
+    }
+
+    async fn open(options: Options, clock: Clock) -> Result<Self> {
         let Options { address, state_dir, config, database_url, owner_token } = options;
         state_dir.create()?;
         let state_lock = database_url.is_none().then(|| state_dir.lock()).transpose()?;
@@ -97,25 +104,35 @@ impl Server {
     /// Serves the protocol and `pages` until `stop`, then drains connections and the writer.
     pub async fn run(self, pages: Router<Site>, stop: impl Future<Output = ()>) -> Result<()> {
         let gateway = self.site.gateway.clone();
-        gateway.spawn(info_span!("leases"), runs::expire_leases(gateway.clone()));
-        gateway.spawn(info_span!("flow_timers"), timers::run(gateway.clone()));
-        gateway.spawn(info_span!("cluster"), cluster::lead(gateway.clone(), leader_work));
-        gateway.spawn(info_span!("pipelines"), pipelines::recover_stalled(gateway.clone()));
-        gateway.spawn(info_span!("checkpoints"), checkpoint(gateway.clone()));
-        gateway.spawn(info_span!("ticks"), tick(gateway.clone()));
-        gateway.spawn(
-            info_span!("listener"),
-            http::listen(gateway.clone(), self.listener, http::router(self.site, pages)),
-        );
-
+        spawn_work(self.site, self.listener, pages);
         stop.await;
+        shut_down(gateway).await
+    }
+}
+
+fn spawn_work(site: Site, listener: TcpListener, pages: Router<Site>) {
+    let gateway = site.gateway.clone();
+    gateway.spawn(info_span!("leases"), runs::expire_leases(gateway.clone()));
+    gateway.spawn(info_span!("flow_timers"), timers::run(gateway.clone()));
+    gateway.spawn(info_span!("cluster"), cluster::lead(gateway.clone(), leader_work));
+    gateway.spawn(info_span!("pipelines"), pipelines::recover_stalled(gateway.clone()));
+    gateway.spawn(info_span!("checkpoints"), checkpoint(gateway.clone()));
+    gateway.spawn(info_span!("ticks"), tick(gateway.clone()));
+    gateway.spawn(
+        info_span!("listener"),
+        http::listen(gateway.clone(), listener, http::router(site, pages)),
+    );
+}
+
+fn shut_down(gateway: Gateway) -> BoxFuture<'static, Result<()>> {
+    Box::pin(async move {
         gateway.stopping.cancel();
         gateway.background.close();
         _ = tokio::time::timeout(SHUTDOWN_GRACE, gateway.background.wait()).await;
         // What is left undone here, the next start finishes.
         _ = cluster::leave(&gateway).await;
         gateway.store.close().await.context("cannot close the database")
-    }
+    })
 }
 
 /// What only one gateway at a time may do.

@@ -25,7 +25,7 @@ use crate::api::{mcp, rpc};
 use crate::health;
 
 pub(crate) fn router(site: Site, pages: Router<Site>) -> Router {
-    let mcp = mcp::http::service(site.gateway.clone());
+    let mcp = mcp::service(site.gateway.clone());
     Router::new()
         .route("/readyz", get(readiness))
         .route("/metrics", get(metrics))
@@ -33,7 +33,7 @@ pub(crate) fn router(site: Site, pages: Router<Site>) -> Router {
         .route(
             "/mcp",
             axum::routing::any(async move |Bearer(caller), request| {
-                mcp::http::handle(&mcp, caller, request).await
+                mcp::handle(&mcp, caller, request).await
             }),
         )
         .merge(pages)
