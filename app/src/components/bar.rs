@@ -10,7 +10,9 @@ pub fn BarView(#[prop(into)] bar: Signal<Option<Bar>>) -> AnyView {
     view! {
         <Show when=move || bar.read().is_some()>
             <span class="bar">
-                <span class="bar-label" dir="auto" aria-hidden="true">{caption}</span>
+                <span class="bar-label" dir="auto" aria-hidden="true">
+                    {caption}
+                </span>
                 " "
                 <progress
                     aria-label=caption

@@ -18,12 +18,20 @@ pub fn Dialog(
     let close = move || _ = dialog.get_untracked().map(|dialog| dialog.close());
     view! {
         <dialog node_ref=dialog aria-labelledby="dialog-title" on:close=move |_| on_close.run(())>
-            <form on:submit=move |submit| { submit.prevent_default(); on_action.run(()); close() }>
+            <form on:submit=move |submit| {
+                submit.prevent_default();
+                on_action.run(());
+                close()
+            }>
                 <h2 id="dialog-title">{title}</h2>
                 {children()}
                 <p class="actions">
-                    <button class="button" type="button" on:click=move |_| close()>{dismissal}</button>
-                    <button class="button primary" type="submit">{action}</button>
+                    <button class="button" type="button" on:click=move |_| close()>
+                        {dismissal}
+                    </button>
+                    <button class="button primary" type="submit">
+                        {action}
+                    </button>
                 </p>
             </form>
         </dialog>

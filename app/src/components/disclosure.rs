@@ -14,12 +14,19 @@ pub fn Disclosure(
     view! {
         <section class="disclosure">
             <h2>
-                <button class="toggle" aria-controls=id aria-expanded=move || open.get().to_string() on:click=move |_| open.set(!open.get())>
+                <button
+                    class="toggle"
+                    aria-controls=id
+                    aria-expanded=move || open.get().to_string()
+                    on:click=move |_| open.set(!open.get())
+                >
                     {icon(Icon::Chevron)}
                     {title}
                 </button>
             </h2>
-            <div id=id hidden=move || !open.get()>{children()}</div>
+            <div id=id hidden=move || !open.get()>
+                {children()}
+            </div>
         </section>
     }
     .into_any()

@@ -35,7 +35,13 @@ pub fn task_badge(task: &Task) -> AnyView {
 
 /// `word` is spelled as on the wire.
 pub fn badge(tone: ProgressState, word: &str) -> AnyView {
-    view! { <span class="state" data-state=state_name(tone)>{icon(state_icon(tone))}<span>{capitalised(word)}</span></span> }.into_any()
+    view! {
+        <span class="state" data-state=state_name(tone)>
+            {icon(state_icon(tone))}
+            <span>{capitalised(word)}</span>
+        </span>
+    }
+    .into_any()
 }
 
 pub fn capitalised(word: &str) -> String {

@@ -16,7 +16,11 @@ use crate::live::Revisions;
 pub fn Activity(live: LiveCard) -> AnyView {
     view! {
         <div class="activity" tabindex="0" role="group" aria-label="Activity">
-            <div class="column"><Reason row=live.row /><h2>"History"</h2><History live /></div>
+            <div class="column">
+                <Reason row=live.row />
+                <h2>"History"</h2>
+                <History live />
+            </div>
         </div>
     }
     .into_any()
@@ -32,11 +36,17 @@ pub fn History(live: LiveCard) -> AnyView {
         <div class="history" data-state=move || state_name(live.state.get())>
             <ReadFailure title="The history cannot be shown" query=history />
             <Show when=is_empty>
-                <Empty title="No progress yet"><p>"Each update of this session's card will appear here."</p></Empty>
+                <Empty title="No progress yet">
+                    <p>"Each update of this session's card will appear here."</p>
+                </Empty>
             </Show>
             <BarChart revisions />
             <ol class="timeline">
-                <For each=move || entries.get() key=|entry| (entry.revision, entry.at, entry.changes.len()) let:entry>
+                <For
+                    each=move || entries.get()
+                    key=|entry| (entry.revision, entry.at, entry.changes.len())
+                    let:entry
+                >
                     <TimelineEntry entry revisions />
                 </For>
             </ol>
@@ -58,7 +68,12 @@ fn BarChart(revisions: RwSignal<Vec<Revision>>) -> AnyView {
         <Show when=move || { series.read().len() > 1 }>
             <figure class="chart">
                 <figcaption dir="auto">{caption}</figcaption>
-                <svg viewBox="0 0 100 100" preserveAspectRatio="none" role="img" aria-label="Chart of the leading bar over time">
+                <svg
+                    viewBox="0 0 100 100"
+                    preserveAspectRatio="none"
+                    role="img"
+                    aria-label="Chart of the leading bar over time"
+                >
                     <path class="chart-grid" d="M0 0h100M0 50h100M0 100h100" />
                     <path class="chart-area" d=move || format!("{}V100H0z", line.read()) />
                     <path class="chart-line" d=line />
@@ -105,11 +120,18 @@ fn TimelineEntry(entry: Entry, revisions: RwSignal<Vec<Revision>>) -> AnyView {
         <li>
             <LocalTime at=entry.at />
             <ul>{entry.changes.into_iter().map(change_line).collect_view()}</ul>
-            {has_card.then(|| view! {
-                <button class="revision" aria-expanded=move || open.get().to_string() on:click=move |_| open.set(!open.get())>
-                    {format!("Revision {number}")}
-                </button>
-            })}
+            {has_card
+                .then(|| {
+                    view! {
+                        <button
+                            class="revision"
+                            aria-expanded=move || open.get().to_string()
+                            on:click=move |_| open.set(!open.get())
+                        >
+                            {format!("Revision {number}")}
+                        </button>
+                    }
+                })}
             {earlier_card}
         </li>
     }
@@ -118,7 +140,12 @@ fn TimelineEntry(entry: Entry, revisions: RwSignal<Vec<Revision>>) -> AnyView {
 
 #[component]
 fn EarlierCard(card: Card) -> AnyView {
-    view! { <div class="earlier-card"><CardBody card=Some(card) state=ProgressState::Paused /></div> }.into_any()
+    view! {
+        <div class="earlier-card">
+            <CardBody card=Some(card) state=ProgressState::Paused />
+        </div>
+    }
+    .into_any()
 }
 
 fn change_line(change: Change) -> AnyView {
@@ -128,7 +155,11 @@ fn change_line(change: Change) -> AnyView {
         <li>
             <span class="verb">{is_completion.then(|| icon(Icon::Done))}{verb}</span>
             " "
-            <span><bdi>{subject}</bdi>" "<span class="took">{took}</span></span>
+            <span>
+                <bdi>{subject}</bdi>
+                " "
+                <span class="took">{took}</span>
+            </span>
         </li>
     }
     .into_any()

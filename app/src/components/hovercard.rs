@@ -128,11 +128,36 @@ fn Glance(address: Address, anchor: Anchor) -> AnyView {
         ReadStatus::Denied => "This session is not shared with you.",
     };
     view! {
-        <div id=ID class="hovercard" role="tooltip" node_ref=element data-state=move || state_name(live.state.get())>
-            <Show when=move || live.card.read().is_some() fallback=move || view! { <p class="hint">{absence}</p> }>
-                <Show when=move || count().is_some()><p class="hovercard-step"><bdi>{step}</bdi>" "<span class="count">{count}</span></p></Show>
-                <Show when=move || note.read().is_some()><div class="notepad"><h2>"Agent Notepad"</h2><Note note /></div></Show>
-                <p class="card-foot"><StateBadge state=live.state />" "<QuietWarning row=live.row /><Age of=live.updated_at() /></p>
+        <div
+            id=ID
+            class="hovercard"
+            role="tooltip"
+            node_ref=element
+            data-state=move || state_name(live.state.get())
+        >
+            <Show
+                when=move || live.card.read().is_some()
+                fallback=move || view! { <p class="hint">{absence}</p> }
+            >
+                <Show when=move || count().is_some()>
+                    <p class="hovercard-step">
+                        <bdi>{step}</bdi>
+                        " "
+                        <span class="count">{count}</span>
+                    </p>
+                </Show>
+                <Show when=move || note.read().is_some()>
+                    <div class="notepad">
+                        <h2>"Agent Notepad"</h2>
+                        <Note note />
+                    </div>
+                </Show>
+                <p class="card-foot">
+                    <StateBadge state=live.state />
+                    " "
+                    <QuietWarning row=live.row />
+                    <Age of=live.updated_at() />
+                </p>
             </Show>
         </div>
     }

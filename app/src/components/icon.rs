@@ -55,8 +55,12 @@ pub fn icon(icon: Icon) -> AnyView {
         Icon::Stopped => ringed!("M6 6h4v4H6z"),
         Icon::Working => "M8 1.5A6.5 6.5 0 1 1 1.5 8M8 7a1 1 0 1 0 0 2a1 1 0 1 0 0-2",
     };
-    view! { <svg class="icon" viewBox="0 0 16 16" aria-hidden="true"><path d=path /></svg> }
-        .into_any()
+    view! {
+        <svg class="icon" viewBox="0 0 16 16" aria-hidden="true">
+            <path d=path />
+        </svg>
+    }
+    .into_any()
 }
 
 #[component]
@@ -65,5 +69,16 @@ pub fn IconButton(
     label: &'static str,
     #[prop(into)] on_press: Callback<()>,
 ) -> AnyView {
-    view! { <button class="icon-button" type="button" aria-label=label title=label on:click=move |_| on_press.run(())>{self::icon(icon)}</button> }.into_any()
+    view! {
+        <button
+            class="icon-button"
+            type="button"
+            aria-label=label
+            title=label
+            on:click=move |_| on_press.run(())
+        >
+            {self::icon(icon)}
+        </button>
+    }
+    .into_any()
 }

@@ -69,7 +69,9 @@ pub fn Menu(
                 {beside.map(|_| view! { <span class="wide-only">{label}</span> })}
             </button>
             <Show when=move || is_open.get()>
-                <div role="menu" aria-label=label node_ref=list on:keydown=on_key>{items.clone()}</div>
+                <div role="menu" aria-label=label node_ref=list on:keydown=on_key>
+                    {items.clone()}
+                </div>
             </Show>
         </div>
     }
@@ -79,7 +81,19 @@ pub fn Menu(
 #[component]
 pub fn MenuItem(#[prop(into)] label: String, #[prop(into)] on_choose: Callback<()>) -> AnyView {
     let CloseMenu(close) = expect_context();
-    view! { <button role="menuitem" tabindex="-1" on:click=move |_| { close.run(()); on_choose.run(()) }>{label}</button> }.into_any()
+    view! {
+        <button
+            role="menuitem"
+            tabindex="-1"
+            on:click=move |_| {
+                close.run(());
+                on_choose.run(())
+            }
+        >
+            {label}
+        </button>
+    }
+    .into_any()
 }
 
 fn move_focus(list: &Element, key: &str) -> Option<()> {

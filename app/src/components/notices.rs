@@ -12,7 +12,10 @@ pub fn ConnectionNotice() -> AnyView {
     view! {
         <div class="connection" role="status">
             <Show when=move || is_lost.get()>
-                <p><strong>"Reconnecting"</strong>" This is the last known state."</p>
+                <p>
+                    <strong>"Reconnecting"</strong>
+                    " This is the last known state."
+                </p>
             </Show>
         </div>
     }
@@ -23,8 +26,35 @@ pub fn ConnectionNotice() -> AnyView {
 pub fn Toasts() -> AnyView {
     let toast = expect_context::<Notices>().toast;
     let show = move |Toast { text, undo }| {
-        let undo = undo.map(|undo| view! { <button class="link" on:click=move |_| { toast.set(None); undo() }>"Undo"</button> });
-        view! { <p><span>{text}</span>{undo}<IconButton icon=Icon::Close label="Close notice" on_press=move || toast.set(None) /></p> }
+        let undo = undo.map(|undo| {
+            view! {
+                <button
+                    class="link"
+                    on:click=move |_| {
+                        toast.set(None);
+                        undo()
+                    }
+                >
+                    "Undo"
+                </button>
+            }
+        });
+        view! {
+            <p>
+                <span>{text}</span>
+                {undo}
+                <IconButton
+                    icon=Icon::Close
+                    label="Close notice"
+                    on_press=move || toast.set(None)
+                />
+            </p>
+        }
     };
-    view! { <div class="toast" role="status">{move || toast.get().map(show)}</div> }.into_any()
+    view! {
+        <div class="toast" role="status">
+            {move || toast.get().map(show)}
+        </div>
+    }
+    .into_any()
 }

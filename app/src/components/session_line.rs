@@ -21,11 +21,21 @@ pub fn SessionLine(row: Row) -> AnyView {
     let has_only_steps = Memo::new(move |_| bar.read().is_none() && count().is_some());
     view! {
         <li>
-            <a class="line" href=Route::Session(address).href() data-state=move || state_name(state.get())>
+            <a
+                class="line"
+                href=Route::Session(address).href()
+                data-state=move || state_name(state.get())
+            >
                 <span class="line-name">
                     <bdi>{move || row.read().display_name.clone()}</bdi>
                     " "
-                    {agent.map(|agent| view! { <span class="hint">{agent}</span>" " })}
+                    {agent
+                        .map(|agent| {
+                            view! {
+                                <span class="hint">{agent}</span>
+                                " "
+                            }
+                        })}
                     <UnseenMark row />
                 </span>
                 " "
@@ -39,7 +49,11 @@ pub fn SessionLine(row: Row) -> AnyView {
                 <span class="line-bar">
                     <BarView bar />
                     <Show when=move || has_only_steps.get()>
-                        <progress aria-hidden="true" max=move || count().map(|count| count.total) value=move || count().map(|count| count.completed) />
+                        <progress
+                            aria-hidden="true"
+                            max=move || count().map(|count| count.total)
+                            value=move || count().map(|count| count.completed)
+                        />
                     </Show>
                 </span>
                 " "
@@ -56,7 +70,16 @@ pub fn SessionLine(row: Row) -> AnyView {
 pub fn UnseenMark(row: RwSignal<SessionRow>) -> AnyView {
     let seen = expect_context::<Seen>();
     let is_unseen = Memo::new(move |_| seen.is_unseen(&row.read()));
-    (move || is_unseen.get().then(|| view! { <span class="unseen-mark" title="Changed since you last looked">"Unseen"</span> })).into_any()
+    (move || {
+        is_unseen.get().then(|| {
+            view! {
+                <span class="unseen-mark" title="Changed since you last looked">
+                    "Unseen"
+                </span>
+            }
+        })
+    })
+    .into_any()
 }
 
 /// The most useful sentence about a session: why it stopped, else its step, else its note.

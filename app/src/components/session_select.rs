@@ -32,12 +32,21 @@ pub fn SessionSelect(label: &'static str, chosen: RwSignal<Option<Address>>) -> 
     let id = label.replace(' ', "-");
     let option = move |(name, address): (String, Address)| {
         let value = json::encode(&address);
-        view! { <option value=value selected=move || chosen.read().as_ref() == Some(&address)>{name}</option> }
+        view! {
+            <option value=value selected=move || chosen.read().as_ref() == Some(&address)>
+                {name}
+            </option>
+        }
     };
     view! {
         <span class="field">
             <label for=id.clone()>{label}</label>
-            <select id=id on:change=move |change| chosen.set(serde_json::from_str(&event_target_value(&change)).ok())>
+            <select
+                id=id
+                on:change=move |change| {
+                    chosen.set(serde_json::from_str(&event_target_value(&change)).ok())
+                }
+            >
                 <For each=move || options.get() key=Clone::clone children=option />
             </select>
         </span>

@@ -19,9 +19,15 @@ pub fn Sidebar() -> AnyView {
     view! {
         <nav class="sidebar" aria-label="Sessions">
             <ul>
-                <For each=rows key=|row| row.read_untracked().address.clone() let:row><SidebarRow row /></For>
+                <For each=rows key=|row| row.read_untracked().address.clone() let:row>
+                    <SidebarRow row />
+                </For>
             </ul>
-            <Show when=move || { ordered.read().len() > MAX_ROWS }><a class="sidebar-more" href="/">"All sessions"</a></Show>
+            <Show when=move || { ordered.read().len() > MAX_ROWS }>
+                <a class="sidebar-more" href="/">
+                    "All sessions"
+                </a>
+            </Show>
         </nav>
     }
     .into_any()
@@ -35,14 +41,21 @@ fn SidebarRow(row: Row) -> AnyView {
     let href = Route::Session(address.clone()).href();
     view! {
         <li>
-            <a href=href aria-current=move || (route.read().address() == Some(&address)).then_some("page")>
-                <span class="sidebar-name" dir="auto">{move || row.read().display_name.clone()}</span>
+            <a
+                href=href
+                aria-current=move || (route.read().address() == Some(&address)).then_some("page")
+            >
+                <span class="sidebar-name" dir="auto">
+                    {move || row.read().display_name.clone()}
+                </span>
                 " "
                 <UnseenMark row />
                 " "
                 <StateBadge state=Signal::derive(move || row.read().progress_state) />
                 " "
-                <span class="count">{move || row.read().count().map(|count| count.to_string())}</span>
+                <span class="count">
+                    {move || row.read().count().map(|count| count.to_string())}
+                </span>
             </a>
         </li>
     }

@@ -43,9 +43,20 @@ pub fn Reason(row: Memo<Option<SessionRow>>) -> AnyView {
         Some((row.progress_state, row.reason()?.to_owned(), row.run.and_then(|run| run.flow_id)))
     });
     let banner = |(state, reason, flow_id): (ProgressState, String, Option<String>)| {
-        let link =
-            flow_id.map(|id| view! { " "<a href=Route::Flow(id).href()>"Open the flow"</a> });
-        view! { <p class="reason" data-state=state_name(state)><StateBadge state />" "<bdi>{reason}</bdi>{link}</p> }
+        let link = flow_id.map(|id| {
+            view! {
+                " "
+                <a href=Route::Flow(id).href()>"Open the flow"</a>
+            }
+        });
+        view! {
+            <p class="reason" data-state=state_name(state)>
+                <StateBadge state />
+                " "
+                <bdi>{reason}</bdi>
+                {link}
+            </p>
+        }
     };
     (move || reason.get().map(banner)).into_any()
 }

@@ -39,15 +39,33 @@ pub fn Dashboard(address: Address) -> AnyView {
     view! {
         <main id="main" class="page">
             <div class="page-head">
-                <h1><a href=Route::Session(address).href()><bdi>{move || sessions.name_of(&owner.read_value())}</bdi></a>" / Dashboard"</h1>
-                <Show when=move || connection.may(Scope::Write) && board.value.read().is_some()><AddWidget owner /></Show>
+                <h1>
+                    <a href=Route::Session(address).href()>
+                        <bdi>{move || sessions.name_of(&owner.read_value())}</bdi>
+                    </a>
+                    " / Dashboard"
+                </h1>
+                <Show when=move || connection.may(Scope::Write) && board.value.read().is_some()>
+                    <AddWidget owner />
+                </Show>
             </div>
             <ReadFailure title="The dashboard cannot be shown" query=board />
             <Show when=move || board.value.read().is_some() && widgets.read().is_empty()>
-                <Empty title="No widgets yet"><p>"A widget is a live, read-only card of this or any other session. Add one above, or ask the agent to pin it."</p></Empty>
+                <Empty title="No widgets yet">
+                    <p>
+                        "A widget is a live, read-only card of this or any other session. Add one above, or ask the agent to pin it."
+                    </p>
+                </Empty>
             </Show>
             <div class="widgets">
-                <For each=move || widgets.get() key=move |widget| (widget.instance_id.clone(), widget.followed(&owner.read_value())) let:widget>
+                <For
+                    each=move || widgets.get()
+                    key=move |widget| (
+                        widget.instance_id.clone(),
+                        widget.followed(&owner.read_value()),
+                    )
+                    let:widget
+                >
                     <WidgetView first=widget widgets owner />
                 </For>
             </div>
@@ -66,7 +84,15 @@ fn AddWidget(owner: StoredValue<Address>) -> AnyView {
             connection.call(PutWidget { props: chosen.read().as_ref().map(Props::of), ..params }),
         );
     };
-    view! { <div class="actions"><SessionSelect label="Session" chosen /><button class="button" on:click=add>"Add widget"</button></div> }.into_any()
+    view! {
+        <div class="actions">
+            <SessionSelect label="Session" chosen />
+            <button class="button" on:click=add>
+                "Add widget"
+            </button>
+        </div>
+    }
+    .into_any()
 }
 
 /// `first` is the widget as it was when it appeared; its title and size follow `widgets`.
@@ -104,9 +130,13 @@ fn WidgetView(first: Widget, widgets: Memo<Vec<Widget>>, owner: StoredValue<Addr
     view! {
         <div class="widget" role="group" aria-label=title data-columns=move || widget.read().size_w>
             <div class="widget-head">
-                <a href=Route::Session(followed).href() dir="auto">{title}</a>
+                <a href=Route::Session(followed).href() dir="auto">
+                    {title}
+                </a>
                 <Show when=move || connection.may(Scope::Write)>
-                    <select aria-label="Size" on:change=resize>{SIZES.map(option)}</select>
+                    <select aria-label="Size" on:change=resize>
+                        {SIZES.map(option)}
+                    </select>
                     <IconButton icon=Icon::Close label="Remove widget" on_press=remove />
                 </Show>
             </div>

@@ -15,11 +15,29 @@ pub fn Masthead() -> AnyView {
     let connection = expect_context::<Connection>();
     view! {
         <header class="masthead">
-            <a class="skip-link" href="#main">"Skip to content"</a>
-            <a class="brand" href="/">{icon(Icon::Logo)}"Headway"</a>
-            <Show when=move || connection.may(Scope::Read)><a class="masthead-link" href=Route::Flows.href()>"Flows"</a></Show>
-            <Show when=move || connection.may(Scope::Write)><NewSession /></Show>
-            <a class="icon-button" href=Route::Settings.href() aria-label="Settings" title="Settings">{icon(Icon::Settings)}</a>
+            <a class="skip-link" href="#main">
+                "Skip to content"
+            </a>
+            <a class="brand" href="/">
+                {icon(Icon::Logo)}
+                "Headway"
+            </a>
+            <Show when=move || connection.may(Scope::Read)>
+                <a class="masthead-link" href=Route::Flows.href()>
+                    "Flows"
+                </a>
+            </Show>
+            <Show when=move || connection.may(Scope::Write)>
+                <NewSession />
+            </Show>
+            <a
+                class="icon-button"
+                href=Route::Settings.href()
+                aria-label="Settings"
+                title="Settings"
+            >
+                {icon(Icon::Settings)}
+            </a>
         </header>
     }
     .into_any()
@@ -50,10 +68,18 @@ fn NewSession() -> AnyView {
         [only] => {
             let only = only.clone();
             view! {
-                <button class="button" aria-label=NEW_SESSION on:click=move |_| start(only.clone())>{icon(Icon::Plus)}<span class="wide-only">{NEW_SESSION}</span></button>
+                <button class="button" aria-label=NEW_SESSION on:click=move |_| start(only.clone())>
+                    {icon(Icon::Plus)}
+                    <span class="wide-only">{NEW_SESSION}</span>
+                </button>
             }
             .into_any()
         }
-        _ => view! { <Menu label=NEW_SESSION beside=Icon::Plus>{move || connection.viewer.get().agents.into_iter().map(item).collect_view()}</Menu> }.into_any(),
+        _ => view! {
+            <Menu label=NEW_SESSION beside=Icon::Plus>
+                {move || connection.viewer.get().agents.into_iter().map(item).collect_view()}
+            </Menu>
+        }
+        .into_any(),
     }
 }

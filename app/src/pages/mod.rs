@@ -46,7 +46,9 @@ pub fn Root() -> AnyView {
         <Show when=move || refusal.read().is_none() fallback=refused>
             <div class:frame=!is_embedded class:stale=move || status.get() == Status::Reconnecting>
                 {(!is_embedded).then(masthead::Masthead)}
-                <Show when=move || !is_embedded && route.read().address().is_some()><Sidebar /></Show>
+                <Show when=move || !is_embedded && route.read().address().is_some()>
+                    <Sidebar />
+                </Show>
                 {page}
                 <ConnectionNotice />
                 <Toasts />
@@ -88,7 +90,11 @@ fn NotFound() -> AnyView {
     view! {
         <main id="main" class="page">
             <h1 class="unseen">"Not found"</h1>
-            <Empty title="There is no such page"><p><a href="/">"Go to the overview"</a></p></Empty>
+            <Empty title="There is no such page">
+                <p>
+                    <a href="/">"Go to the overview"</a>
+                </p>
+            </Empty>
         </main>
     }
     .into_any()

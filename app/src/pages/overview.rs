@@ -31,17 +31,31 @@ pub fn Overview() -> AnyView {
     let has_sessions = Memo::new(move |_| !sessions.ordered.read().is_empty());
     view! {
         <main id="main" class="page overview">
-            <div class="page-head"><h1>"Overview"</h1><Show when=move || has_sessions.get()><Filters search agent /></Show></div>
+            <div class="page-head">
+                <h1>"Overview"</h1>
+                <Show when=move || has_sessions.get()>
+                    <Filters search agent />
+                </Show>
+            </div>
             <Show when=move || !sessions.is_known.get()>
-                <Empty title="The sessions cannot be read"><p>"The gateway's database is not answering. This page keeps trying."</p></Empty>
+                <Empty title="The sessions cannot be read">
+                    <p>"The gateway's database is not answering. This page keeps trying."</p>
+                </Empty>
             </Show>
-            <Show when=move || sessions.is_known.get() && !has_sessions.get()><NoSessions /></Show>
+            <Show when=move || sessions.is_known.get() && !has_sessions.get()>
+                <NoSessions />
+            </Show>
             <Show when=move || has_sessions.get() && shown.read().is_empty()>
-                <Empty title="No session matches"><p>"The search looks in labels, keys, steps and notes. Try fewer words."</p></Empty>
+                <Empty title="No session matches">
+                    <p>"The search looks in labels, keys, steps and notes. Try fewer words."</p>
+                </Empty>
             </Show>
-            {[Group::NeedsYou, Group::Failed, Group::Working, Group::Recent].map(|group| view! { <GroupSection group rows=rows_of(group) /> })}
+            {[Group::NeedsYou, Group::Failed, Group::Working, Group::Recent]
+                .map(|group| view! { <GroupSection group rows=rows_of(group) /> })}
             <Earlier rows=rows_of(Group::Earlier) search />
-            <Show when=move || sessions.has_more.get()><p class="hint group">"Older sessions are not listed; a search finds them."</p></Show>
+            <Show when=move || sessions.has_more.get()>
+                <p class="hint group">"Older sessions are not listed; a search finds them."</p>
+            </Show>
         </main>
     }
     .into_any()
@@ -85,13 +99,29 @@ fn Filters(search: RwSignal<String>, agent: RwSignal<String>) -> AnyView {
     let agents = expect_context::<Connection>().viewer.get_untracked().agents;
     let by_agent = (agents.len() > 1).then(|| {
         view! {
-            <select aria-label="Agent" on:change=move |change| agent.set(event_target_value(&change))>
+            <select
+                aria-label="Agent"
+                on:change=move |change| agent.set(event_target_value(&change))
+            >
                 <option value="">"All agents"</option>
-                {agents.into_iter().map(|id| view! { <option value=id.clone()>{id.clone()}</option> }).collect_view()}
+                {agents
+                    .into_iter()
+                    .map(|id| view! { <option value=id.clone()>{id.clone()}</option> })
+                    .collect_view()}
             </select>
         }
     });
-    view! { <input type="search" aria-label="Search sessions" placeholder="Search labels, steps and notes" maxlength="120" bind:value=search />{by_agent} }.into_any()
+    view! {
+        <input
+            type="search"
+            aria-label="Search sessions"
+            placeholder="Search labels, steps and notes"
+            maxlength="120"
+            bind:value=search
+        />
+        {by_agent}
+    }
+    .into_any()
 }
 
 #[component]
@@ -119,7 +149,11 @@ fn Earlier(rows: Memo<Vec<Row>>, search: RwSignal<String>) -> AnyView {
     view! {
         <Show when=move || !rows.read().is_empty()>
             <div class="group">
-                <Disclosure id="earlier" title=Group::Earlier.label() open><Show when=move || open.get()><Lines rows /></Show></Disclosure>
+                <Disclosure id="earlier" title=Group::Earlier.label() open>
+                    <Show when=move || open.get()>
+                        <Lines rows />
+                    </Show>
+                </Disclosure>
             </div>
         </Show>
     }
@@ -130,7 +164,9 @@ fn Earlier(rows: Memo<Vec<Row>>, search: RwSignal<String>) -> AnyView {
 fn Lines(rows: Memo<Vec<Row>>) -> AnyView {
     view! {
         <ul class="lines">
-            <For each=move || rows.get() key=|row| row.read_untracked().address.clone() let:row><SessionLine row /></For>
+            <For each=move || rows.get() key=|row| row.read_untracked().address.clone() let:row>
+                <SessionLine row />
+            </For>
         </ul>
     }
     .into_any()
@@ -140,7 +176,9 @@ fn Lines(rows: Memo<Vec<Row>>) -> AnyView {
 fn NoSessions() -> AnyView {
     view! {
         <Empty title="No sessions yet">
-            <p>"Connect an agent, and each of its conversations appears here. In place of claude, name codex, gemini, opencode or cursor."</p>
+            <p>
+                "Connect an agent, and each of its conversations appears here. In place of claude, name codex, gemini, opencode or cursor."
+            </p>
             <pre tabindex="0">"headway connect claude"</pre>
             <p>"Or write a card from any script:"</p>
             <pre tabindex="0">"headway card set --session demo --doing \"Try Headway\""</pre>

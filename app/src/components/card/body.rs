@@ -19,10 +19,14 @@ pub fn CardBody(
         move |index: usize| Memo::new(move |_| card.read().as_ref()?.steps.get(index).cloned());
     view! {
         <div class="card-body">
-            <Show when=move || note.read().is_some()><Note note /></Show>
+            <Show when=move || note.read().is_some()>
+                <Note note />
+            </Show>
             <Show when=move || { step_count.get() > 0 }>
                 <ol class="steps">
-                    <For each=move || 0..step_count.get() key=|index| *index let:index><StepItem step=step(index) state /></For>
+                    <For each=move || 0..step_count.get() key=|index| *index let:index>
+                        <StepItem step=step(index) state />
+                    </For>
                 </ol>
             </Show>
         </div>
@@ -37,7 +41,14 @@ pub fn Note(note: Memo<Option<String>>) -> AnyView {
         let note = note.get().unwrap_or_default();
         Bar::leading(&note).map_or(note.as_str(), |(_, rest)| rest).to_owned()
     });
-    view! { <div class="note"><BarView bar />" "<div class="prose" inner_html=move || headway_markdown::to_html(&rest.read()) /></div> }.into_any()
+    view! {
+        <div class="note">
+            <BarView bar />
+            " "
+            <div class="prose" inner_html=move || headway_markdown::to_html(&rest.read()) />
+        </div>
+    }
+    .into_any()
 }
 
 #[component]
@@ -55,9 +66,13 @@ fn StepItem(step: Memo<Option<Step>>, state: Signal<ProgressState>) -> AnyView {
     view! {
         <li class="step" data-step=move || look.get().0>
             {move || icon(look.get().1)}
-            <span class="step-text" dir="auto">{move || step.get().map(|step| step.step)}</span>
+            <span class="step-text" dir="auto">
+                {move || step.get().map(|step| step.step)}
+            </span>
             " "
-            <span class="step-status" class:unseen=move || look.get().0 != "held">{move || look.get().2}</span>
+            <span class="step-status" class:unseen=move || look.get().0 != "held">
+                {move || look.get().2}
+            </span>
         </li>
     }
     .into_any()
@@ -73,9 +88,12 @@ pub fn QuietWarning(#[prop(into)] row: Signal<Option<SessionRow>>) -> AnyView {
             .and_then(|row| row.quiet_warning(row.quiet_at.map_or(0, |_| clock.now())))
     });
     (move || {
-        warning
-            .get()
-            .map(|warning| view! { <span class="quiet">{icon(Icon::Clock)}{warning}</span>" " })
+        warning.get().map(|warning| {
+            view! {
+                <span class="quiet">{icon(Icon::Clock)}{warning}</span>
+                " "
+            }
+        })
     })
     .into_any()
 }

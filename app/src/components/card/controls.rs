@@ -38,8 +38,14 @@ pub fn OptionsMenu(live: LiveCard) -> AnyView {
     view! {
         <Menu label="Task progress options">
             <MenuItem label="Don't show task progress again" on_choose=hide />
-            <MenuItem label="Task progress settings" on_choose=move || navigation.go(Route::Settings) />
-            <Show when=move || connection.may(Scope::Write)><hr /><MenuItem label=CLEAR on_choose=clear /></Show>
+            <MenuItem
+                label="Task progress settings"
+                on_choose=move || navigation.go(Route::Settings)
+            />
+            <Show when=move || connection.may(Scope::Write)>
+                <hr />
+                <MenuItem label=CLEAR on_choose=clear />
+            </Show>
         </Menu>
     }
     .into_any()
@@ -48,7 +54,12 @@ pub fn OptionsMenu(live: LiveCard) -> AnyView {
 #[component]
 pub fn ClearButton(live: LiveCard) -> AnyView {
     let (connection, clear) = (expect_context::<Connection>(), clearing(live));
-    view! { <Show when=move || connection.may(Scope::Write)><IconButton icon=Icon::Bin label=CLEAR on_press=clear /></Show> }.into_any()
+    view! {
+        <Show when=move || connection.may(Scope::Write)>
+            <IconButton icon=Icon::Bin label=CLEAR on_press=clear />
+        </Show>
+    }
+    .into_any()
 }
 
 #[component]
@@ -69,7 +80,13 @@ pub fn RefreshButton(live: LiveCard) -> AnyView {
     };
     view! {
         <Show when=move || connection.may(Scope::Write)>
-            <button class="icon-button" aria-label=REFRESH title=title aria-disabled=move || is_pending().then_some("true") on:click=move |_| _ = (!is_pending()).then(ask)>
+            <button
+                class="icon-button"
+                aria-label=REFRESH
+                title=title
+                aria-disabled=move || is_pending().then_some("true")
+                on:click=move |_| _ = (!is_pending()).then(ask)
+            >
                 {icon(Icon::Refresh)}
             </button>
         </Show>
@@ -83,19 +100,33 @@ pub fn RefreshNotice(live: LiveCard) -> AnyView {
     let words = move |status| match status {
         RefreshStatus::Pending => "Refreshing…".into_any(),
         RefreshStatus::Unsupported(reason) => reason.into_any(),
-        RefreshStatus::Failed(reason) => {
-            view! { {reason}" "<button class="link" on:click=move |_| ask()>"Retry"</button> }
-                .into_any()
+        RefreshStatus::Failed(reason) => view! {
+            {reason}
+            " "
+            <button class="link" on:click=move |_| ask()>
+                "Retry"
+            </button>
         }
+        .into_any(),
     };
-    view! { <div aria-live="polite">{move || status.get().map(|status| view! { <p>{words(status)}</p> })}</div> }.into_any()
+    view! {
+        <div aria-live="polite">
+            {move || status.get().map(|status| view! { <p>{words(status)}</p> })}
+        </div>
+    }
+    .into_any()
 }
 
 #[component]
 pub fn ReadNotice(live: LiveCard) -> AnyView {
     let cards = expect_context::<Cards>();
     view! {
-        <p class="hint">"The latest card could not be read. "<button class="link" on:click=move |_| cards.read(&live.address.read_value())>"Retry"</button></p>
+        <p class="hint">
+            "The latest card could not be read. "
+            <button class="link" on:click=move |_| cards.read(&live.address.read_value())>
+                "Retry"
+            </button>
+        </p>
     }
     .into_any()
 }

@@ -67,5 +67,10 @@ pub fn StepAnnouncer(live: LiveCard) -> AnyView {
         move |sentence, _, _| announced.set(sentence.clone()),
         false,
     );
-    view! { <p class="unseen" aria-live="polite" aria-atomic="true">{announced}</p> }.into_any()
+    view! {
+        <p class="unseen" aria-live="polite" aria-atomic="true">
+            {announced}
+        </p>
+    }
+    .into_any()
 }

@@ -50,34 +50,64 @@ pub fn ProgressCard(
     };
     let is_in_details = matches!(placement, Placement::Details(_));
     view! {
-        <section class="card" role="region" aria-label="Task progress" data-state=move || state_name(live.state.get())>
+        <section
+            class="card"
+            role="region"
+            aria-label="Task progress"
+            data-state=move || state_name(live.state.get())
+        >
             <div class="card-head">
                 <h2>
-                    <button class="toggle" aria-controls=id.clone() aria-expanded=move || is_open.get().to_string() on:click=toggle>
+                    <button
+                        class="toggle"
+                        aria-controls=id.clone()
+                        aria-expanded=move || is_open.get().to_string()
+                        on:click=toggle
+                    >
                         {icon(Icon::Chevron)}
                         <span class="card-title">"Task progress"</span>
                         " "
-                        <span class="count">{move || live.read(Card::count).map(|count| count.to_string())}</span>
+                        <span class="count">
+                            {move || live.read(Card::count).map(|count| count.to_string())}
+                        </span>
                         " "
                         <StateBadge state=live.state />
                     </button>
                 </h2>
                 {choice.map(|choice| view! { <DismissButton choice /> })}
             </div>
-            <div id=id class="card-panel" class:partial=move || matches!(opening.get(), Opening::Partial(_)) hidden=move || !is_open.get() tabindex="0" role="group" aria-label="Note and steps">
+            <div
+                id=id
+                class="card-panel"
+                class:partial=move || matches!(opening.get(), Opening::Partial(_))
+                hidden=move || !is_open.get()
+                tabindex="0"
+                role="group"
+                aria-label="Note and steps"
+            >
                 <CardBody card=live.card state=live.state />
             </div>
             <div class="card-foot">
-                <Show when=move || !is_open.get()><Glance live /></Show>
-                <span class="card-time"><span class="wide-only">"Updated "</span><LocalTime at=live.updated_at() /></span>
+                <Show when=move || !is_open.get()>
+                    <Glance live />
+                </Show>
+                <span class="card-time">
+                    <span class="wide-only">"Updated "</span>
+                    <LocalTime at=live.updated_at() />
+                </span>
                 {choice.map(|_| view! { <RefreshButton live /> })}
-                <Show when=move || is_in_details && is_open.get()><OptionsMenu live /></Show>
-                {matches!(placement, Placement::Composer(..)).then(|| view! { <ClearButton live /> })}
+                <Show when=move || is_in_details && is_open.get()>
+                    <OptionsMenu live />
+                </Show>
+                {matches!(placement, Placement::Composer(..))
+                    .then(|| view! { <ClearButton live /> })}
             </div>
             <div class="card-notices">
                 <QuietWarning row=live.row />
                 {choice.map(|_| view! { <RefreshNotice live /> })}
-                <Show when=move || live.status.get() == ReadStatus::Failed><ReadNotice live /></Show>
+                <Show when=move || live.status.get() == ReadStatus::Failed>
+                    <ReadNotice live />
+                </Show>
             </div>
             {children.map(|children| children())}
         </section>
@@ -103,7 +133,11 @@ pub fn NoCard(live: LiveCard) -> AnyView {
         ReadStatus::Loading => view! { <p class="hint">"Loading…"</p> }.into_any(),
         ReadStatus::Current => view! { <p class="hint">"No progress card yet. It appears here when the agent writes one."</p> }.into_any(),
         ReadStatus::Failed => view! { <ReadNotice live /> }.into_any(),
-        ReadStatus::Denied => view! { <p class="hint">"You cannot see this session. Pick another, or ask an admin to change its sharing."</p> }.into_any(),
+        ReadStatus::Denied => view! {
+            <p class="hint">
+                "You cannot see this session. Pick another, or ask an admin to change its sharing."
+            </p>
+        }.into_any(),
     }
     };
     view! { <div class="card no-card">{words}</div> }.into_any()
@@ -114,5 +148,13 @@ pub fn NoCard(live: LiveCard) -> AnyView {
 fn Glance(live: LiveCard) -> AnyView {
     let bar = Memo::new(move |_| live.read(Card::leading_bar));
     let step = move || live.read(|card| Some(card.current_step()?.step.clone()));
-    view! { <div class="card-glance"><BarView bar /><Show when=move || bar.read().is_none()><p dir="auto">{step}</p></Show></div> }.into_any()
+    view! {
+        <div class="card-glance">
+            <BarView bar />
+            <Show when=move || bar.read().is_none()>
+                <p dir="auto">{step}</p>
+            </Show>
+        </div>
+    }
+    .into_any()
 }

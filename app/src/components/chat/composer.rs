@@ -57,12 +57,51 @@ pub fn Composer(live: LiveCard, following: Following) -> AnyView {
         focus(".composer textarea");
     };
     view! {
-        <Show when=move || connection.may(Scope::Write) fallback=|| view! { <p class="hint read-only">"You can read this conversation, but not write to it."</p> }>
-            {move || failed.get().map(|(_, cause)| view! { <p class="problem" role="alert">"Not sent. "{cause}</p> })}
+        <Show
+            when=move || connection.may(Scope::Write)
+            fallback=|| {
+                view! {
+                    <p class="hint read-only">
+                        "You can read this conversation, but not write to it."
+                    </p>
+                }
+            }
+        >
+            {move || {
+                failed
+                    .get()
+                    .map(|(_, cause)| {
+                        view! {
+                            <p class="problem" role="alert">
+                                "Not sent. "
+                                {cause}
+                            </p>
+                        }
+                    })
+            }}
             <div class="composer">
-                <textarea aria-label="Message" placeholder="Message the agent" rows="1" dir="auto" bind:value=text on:keydown=on_key></textarea>
-                <Show when=can_stop><button class="button" on:click=stop>{icon(Icon::Stopped)}"Stop"</button></Show>
-                <button class="button primary" aria-label="Send" title="Send" on:click=move |_| send()>{icon(Icon::Up)}</button>
+                <textarea
+                    aria-label="Message"
+                    placeholder="Message the agent"
+                    rows="1"
+                    dir="auto"
+                    bind:value=text
+                    on:keydown=on_key
+                ></textarea>
+                <Show when=can_stop>
+                    <button class="button" on:click=stop>
+                        {icon(Icon::Stopped)}
+                        "Stop"
+                    </button>
+                </Show>
+                <button
+                    class="button primary"
+                    aria-label="Send"
+                    title="Send"
+                    on:click=move |_| send()
+                >
+                    {icon(Icon::Up)}
+                </button>
             </div>
         </Show>
     }

@@ -22,16 +22,28 @@ pub fn MessageView(
 ) -> AnyView {
     let text = message.body.text();
     match &message.body {
-        Body::User { from_subagent: Some(key), .. } => {
-            view! { <div class="message from-subagent"><Prose text />{subagent_link(key)}</div> }
-                .into_any()
+        Body::User { from_subagent: Some(key), .. } => view! {
+            <div class="message from-subagent">
+                <Prose text />
+                {subagent_link(key)}
+            </div>
         }
+        .into_any(),
         Body::User { .. } => {
             let waits = message
                 .seq
                 .is_none()
                 .then(|| view! { <p class="hint">"Waiting for the agent's next step"</p> });
-            view! { <div class="message from-user"><span class="unseen">"You: "</span><p class="bubble" dir="auto">{text}</p>{waits}</div> }.into_any()
+            view! {
+                <div class="message from-user">
+                    <span class="unseen">"You: "</span>
+                    <p class="bubble" dir="auto">
+                        {text}
+                    </p>
+                    {waits}
+                </div>
+            }
+            .into_any()
         }
         Body::Assistant { stop_reason, .. } => {
             let caveat = match stop_reason {
@@ -108,7 +120,10 @@ fn ToolCallView(
     };
     view! {
         <details class="tool">
-            <summary>{icon(Icon::Chevron)}<code>{call.name}</code>" "<span class="tool-gist">{gist}</span>" "<span>{outcome}</span></summary>
+            <summary>
+                {icon(Icon::Chevron)}<code>{call.name}</code>" "
+                <span class="tool-gist">{gist}</span>" "<span>{outcome}</span>
+            </summary>
             <pre tabindex="0">{format!("{:#}", call.arguments)}</pre>
             {move || output().map(|output| view! { <pre tabindex="0">{output}</pre> })}
         </details>
@@ -119,5 +134,12 @@ fn ToolCallView(
 
 fn subagent_link(key: &str) -> Option<AnyView> {
     let href = Route::Session(Address::parse(key, None, None).ok()?).href();
-    Some(view! { <a class="subagent-link" href=href>"Open the subagent"</a> }.into_any())
+    Some(
+        view! {
+            <a class="subagent-link" href=href>
+                "Open the subagent"
+            </a>
+        }
+        .into_any(),
+    )
 }

@@ -26,12 +26,19 @@ pub fn Prompts(
     Effect::watch(move || shape.get(), |_, _, _| request_animation_frame(catch_focus), false);
     view! {
         <div class="chat-foot">
-            <For each=move || approvals.get() key=|prompt| prompt.id.clone() let:prompt><Approval prompt /></For>
+            <For each=move || approvals.get() key=|prompt| prompt.id.clone() let:prompt>
+                <Approval prompt />
+            </For>
             {move || expanded.get().map(|prompt| view! { <Question prompt collapsed_id /> })}
             <Show when=move || question.read().is_some() && expanded.read().is_none()>
-                <button class="button show-question" on:click=move |_| collapsed_id.set(None)>{icon(Icon::Attention)}"Show question"</button>
+                <button class="button show-question" on:click=move |_| collapsed_id.set(None)>
+                    {icon(Icon::Attention)}
+                    "Show question"
+                </button>
             </Show>
-            <div class="chat-input" hidden=move || expanded.read().is_some()>{children()}</div>
+            <div class="chat-input" hidden=move || expanded.read().is_some()>
+                {children()}
+            </div>
         </div>
     }
     .into_any()
@@ -57,24 +64,53 @@ fn Question(prompt: Prompt, collapsed_id: RwSignal<Option<String>>) -> AnyView {
         notices.attempt(connection.call(AnswerQuestion { id: id.get_value(), answer }))
     };
     let typed = RwSignal::new(String::new());
-    let option = move |option: String| view! { <button class="button" type="button" on:click=move |_| answer(Some(option.clone()))>{option.clone()}</button> };
-    let ways = move || {
-        match options.is_empty() {
-        true => view! { <input aria-label="Your answer" required bind:value=typed /><button class="button primary" type="submit">"Answer"</button> }.into_any(),
+    let option = move |option: String| {
+        view! {
+            <button class="button" type="button" on:click=move |_| answer(Some(option.clone()))>
+                {option.clone()}
+            </button>
+        }
+    };
+    let ways = move || match options.is_empty() {
+        true => view! {
+            <input aria-label="Your answer" required bind:value=typed />
+            <button class="button primary" type="submit">
+                "Answer"
+            </button>
+        }
+        .into_any(),
         false => options.iter().cloned().map(option).collect_view().into_any(),
-    }
     };
     view! {
         <div class="prompt" role="group" aria-label="Question" tabindex="-1">
             <div class="prompt-head">
                 {heading(&prompt, "asks")}
-                <IconButton icon=Icon::Down label="Collapse question" on_press=move || collapsed_id.set(Some(id.get_value())) />
+                <IconButton
+                    icon=Icon::Down
+                    label="Collapse question"
+                    on_press=move || collapsed_id.set(Some(id.get_value()))
+                />
             </div>
-            <p class="prompt-text" dir="auto">{question}</p>
-            <Show when=move || connection.may(Scope::Write) fallback=|| view! { <p class="hint">"Someone with write access can answer this."</p> }>
-                <form class="actions" on:submit=move |submit| { submit.prevent_default(); answer(Some(typed.get())) }>
+            <p class="prompt-text" dir="auto">
+                {question}
+            </p>
+            <Show
+                when=move || connection.may(Scope::Write)
+                fallback=|| {
+                    view! { <p class="hint">"Someone with write access can answer this."</p> }
+                }
+            >
+                <form
+                    class="actions"
+                    on:submit=move |submit| {
+                        submit.prevent_default();
+                        answer(Some(typed.get()))
+                    }
+                >
                     {ways()}
-                    <button class="link" type="button" on:click=move |_| answer(None)>"Skip"</button>
+                    <button class="link" type="button" on:click=move |_| answer(None)>
+                        "Skip"
+                    </button>
                 </form>
             </Show>
         </div>
@@ -98,10 +134,17 @@ fn Approval(prompt: Prompt) -> AnyView {
             <div class="prompt-head">{heading(&prompt, "wants to run a command")}</div>
             <pre>{command}</pre>
             <p class="hint">"In "{folder}</p>
-            <Show when=move || connection.may(Scope::Admin) fallback=|| view! { <p class="hint">"An admin can allow or deny this."</p> }>
+            <Show
+                when=move || connection.may(Scope::Admin)
+                fallback=|| view! { <p class="hint">"An admin can allow or deny this."</p> }
+            >
                 <p class="actions">
-                    <button class="button primary" on:click=move |_| decide(Decision::Allow)>"Allow"</button>
-                    <button class="button" on:click=move |_| decide(Decision::Deny)>"Deny"</button>
+                    <button class="button primary" on:click=move |_| decide(Decision::Allow)>
+                        "Allow"
+                    </button>
+                    <button class="button" on:click=move |_| decide(Decision::Deny)>
+                        "Deny"
+                    </button>
                 </p>
             </Show>
         </div>
@@ -111,5 +154,11 @@ fn Approval(prompt: Prompt) -> AnyView {
 
 fn heading(prompt: &Prompt, deed: &str) -> AnyView {
     let asker = if prompt.parent_session_key.is_some() { "A subagent" } else { "The agent" };
-    view! { <span class="state" data-state="needs-you">{icon(Icon::Attention)}{format!("{asker} {deed}")}</span> }.into_any()
+    view! {
+        <span class="state" data-state="needs-you">
+            {icon(Icon::Attention)}
+            {format!("{asker} {deed}")}
+        </span>
+    }
+    .into_any()
 }

@@ -46,24 +46,56 @@ pub fn TranscriptView(
     };
     view! {
         <div class="transcript-frame">
-            <div class="transcript" role="log" aria-label="Transcript" tabindex="0" node_ref=following.scroller on:scroll=scrolled>
+            <div
+                class="transcript"
+                role="log"
+                aria-label="Transcript"
+                tabindex="0"
+                node_ref=following.scroller
+                on:scroll=scrolled
+            >
                 <div class="column" node_ref=following.content>
                     <ReadFailure title="The conversation cannot be shown" query=latest_read />
-                    <Show when=is_empty><Empty title="No messages yet"><p>"Say what you need. For longer work, the agent keeps a progress card."</p></Empty></Show>
+                    <Show when=is_empty>
+                        <Empty title="No messages yet">
+                            <p>
+                                "Say what you need. For longer work, the agent keeps a progress card."
+                            </p>
+                        </Empty>
+                    </Show>
                     <Show when=move || transcript.read().earlier_before().is_some()>
-                        <button class="button earlier" on:click=move |_| { following.pause(); read_earlier() }>"Show earlier messages"</button>
+                        <button
+                            class="button earlier"
+                            on:click=move |_| {
+                                following.pause();
+                                read_earlier()
+                            }
+                        >
+                            "Show earlier messages"
+                        </button>
                     </Show>
                     <For each=move || shown.get() key=|key| *key children=settled />
                     // Read out once it is whole, and not at every word.
                     <Show when=move || draft.read().is_some()>
-                        <div class="message" aria-busy="true"><Prose text=Signal::derive(move || draft.get().unwrap_or_default()) /></div>
+                        <div class="message" aria-busy="true">
+                            <Prose text=Signal::derive(move || draft.get().unwrap_or_default()) />
+                        </div>
                     </Show>
-                    <For each=move || waiting.get() key=|message| message.run_id.clone() let:message><MessageView message transcript row=live.row /></For>
+                    <For
+                        each=move || waiting.get()
+                        key=|message| message.run_id.clone()
+                        let:message
+                    >
+                        <MessageView message transcript row=live.row />
+                    </For>
                     <Reason row=live.row />
                 </div>
             </div>
             <Show when=move || !following.is_following.get()>
-                <button class="button latest" on:click=move |_| following.resume()>{icon(Icon::Down)}"Latest"</button>
+                <button class="button latest" on:click=move |_| following.resume()>
+                    {icon(Icon::Down)}
+                    "Latest"
+                </button>
             </Show>
         </div>
     }

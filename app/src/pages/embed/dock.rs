@@ -115,9 +115,23 @@ impl Dock {
             }
         };
         view! {
-            <div class="dock" class:wheeling=is_wheeling on:touchmove=stop_fling node_ref=self.element on:pointerdown=grab on:pointermove=drag on:pointerup=release on:pointercancel=release on:wheel=wheel>
+            <div
+                class="dock"
+                class:wheeling=is_wheeling
+                on:touchmove=stop_fling
+                node_ref=self.element
+                on:pointerdown=grab
+                on:pointermove=drag
+                on:pointerup=release
+                on:pointercancel=release
+                on:wheel=wheel
+            >
                 <Show when=move || self.choice.is_shown() && !preferences.read().hides_cards>
-                    <ProgressCard live=self.live placement=Placement::Composer(self.choice, on_click) id="card" />
+                    <ProgressCard
+                        live=self.live
+                        placement=Placement::Composer(self.choice, on_click)
+                        id="card"
+                    />
                 </Show>
             </div>
         }

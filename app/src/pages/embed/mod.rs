@@ -35,7 +35,18 @@ pub fn EmbeddedChat(address: Address) -> AnyView {
     view! {
         <main class="embed chat">
             <h1 class="unseen">{move || sessions.name_of(&address)}</h1>
-            <Show when=move || !is_denied.get() fallback=|| view! { <div class="column"><NoAccess /></div> }><Chat live /></Show>
+            <Show
+                when=move || !is_denied.get()
+                fallback=|| {
+                    view! {
+                        <div class="column">
+                            <NoAccess />
+                        </div>
+                    }
+                }
+            >
+                <Chat live />
+            </Show>
             <StepAnnouncer live />
         </main>
     }
@@ -52,10 +63,14 @@ fn Chat(live: LiveCard) -> AnyView {
         dock.feed(Input::Reading(ReadingInput::Scrolled { up, is_at_end }))
     };
     view! {
-        <Show when=move || !is_outside.get() fallback=move || view! { <Activity live /> }><TranscriptView live conversation following on_scroll /></Show>
+        <Show when=move || !is_outside.get() fallback=move || view! { <Activity live /> }>
+            <TranscriptView live conversation following on_scroll />
+        </Show>
         <Prompts conversation is_covering=dock.is_covered>
             {dock.view()}
-            <Show when=move || !is_outside.get()><Composer live following /></Show>
+            <Show when=move || !is_outside.get()>
+                <Composer live following />
+            </Show>
         </Prompts>
     }
     .into_any()

@@ -22,13 +22,28 @@ pub fn FlowPage(id: String) -> AnyView {
     view! {
         <main id="main" class="page flow">
             <div class="page-head">
-                <h1><a href=Route::Flows.href()>"Flows"</a>{move || flow.get().map(|flow| view! { " / "<bdi>{flow.goal}</bdi> })}</h1>
+                <h1>
+                    <a href=Route::Flows.href()>"Flows"</a>
+                    {move || {
+                        flow.get()
+                            .map(|flow| {
+                                view! {
+                                    " / "
+                                    <bdi>{flow.goal}</bdi>
+                                }
+                            })
+                    }}
+                </h1>
                 {move || flow.read().as_ref().map(flow_badge)}
                 <Cancel flow />
             </div>
             <ReadFailure title="The flow cannot be shown" query />
             <Show when=is_missing>
-                <Empty title="There is no such flow"><p>"Ended flows are deleted after seven days, and a token sees only its own sessions' flows."</p></Empty>
+                <Empty title="There is no such flow">
+                    <p>
+                        "Ended flows are deleted after seven days, and a token sees only its own sessions' flows."
+                    </p>
+                </Empty>
             </Show>
             <Gate flow />
             {move || flow.get().map(|flow| view! { <Facts flow /> })}
@@ -54,9 +69,19 @@ fn Cancel(flow: Memo<Option<Flow>>) -> AnyView {
         });
     };
     view! {
-        <Show when=applies><button class="button" on:click=move |_| is_asking.set(true)>"Cancel"</button></Show>
+        <Show when=applies>
+            <button class="button" on:click=move |_| is_asking.set(true)>
+                "Cancel"
+            </button>
+        </Show>
         <Show when=move || is_asking.get()>
-            <Dialog title="Cancel this flow?" action="Cancel the flow" dismissal="Keep it" on_action=cancel on_close=move || is_asking.set(false)>
+            <Dialog
+                title="Cancel this flow?"
+                action="Cancel the flow"
+                dismissal="Keep it"
+                on_action=cancel
+                on_close=move || is_asking.set(false)
+            >
                 <p>"Its active tasks are told to stop. A cancelled flow cannot be resumed."</p>
             </Dialog>
         </Show>
@@ -68,10 +93,22 @@ fn Cancel(flow: Memo<Option<Flow>>) -> AnyView {
 fn Facts(flow: Flow) -> AnyView {
     let clock = expect_context::<Clock>();
     let fact = |name: &'static str, value: Option<String>| {
-        value.map(|value| view! { <dt>{name}</dt><dd dir="auto">{value}</dd> })
+        value.map(|value| {
+            view! {
+                <dt>{name}</dt>
+                <dd dir="auto">{value}</dd>
+            }
+        })
     };
     let time = |name: &'static str, at: Option<i64>| {
-        at.map(|at| view! { <dt>{name}</dt><dd><LocalTime at /></dd> })
+        at.map(|at| {
+            view! {
+                <dt>{name}</dt>
+                <dd>
+                    <LocalTime at />
+                </dd>
+            }
+        })
     };
     let wait = StoredValue::new(flow.clone());
     view! {
@@ -81,12 +118,9 @@ fn Facts(flow: Flow) -> AnyView {
             {fact("Blocker", flow.blocked_summary.or(flow.blocked_task_id))}
             {fact("Woken by", flow.wake.map(|wake| wake.name.unwrap_or(wake.reason.to_string())))}
             <dt>"Owner"</dt><dd>{session_link(&flow.owner_key, flow.owner_key.clone())}</dd>
-            {fact("Controller", flow.controller_id)}
-            {time("Created", Some(flow.created_at))}
-            {time("Cancel requested", flow.cancel_requested_at)}
-            {time("Ended", flow.ended_at)}
-            {fact("Revision", Some(flow.revision.to_string()))}
-            {fact("Id", Some(flow.flow_id))}
+            {fact("Controller", flow.controller_id)} {time("Created", Some(flow.created_at))}
+            {time("Cancel requested", flow.cancel_requested_at)} {time("Ended", flow.ended_at)}
+            {fact("Revision", Some(flow.revision.to_string()))} {fact("Id", Some(flow.flow_id))}
         </dl>
     }
     .into_any()
@@ -114,7 +148,13 @@ fn Timeline(entry: FlowEntry) -> AnyView {
         true => view! { <p class="hint">"It has started no task."</p> }.into_any(),
         false => view! { <ol class="entries">{entry.tasks.into_iter().rev().map(task_line).collect_view()}</ol> }.into_any(),
     };
-    view! { <section class="group" aria-label="Tasks"><h2>"Tasks "<span class="count">{entry.task_summary.to_string()}</span></h2>{lines}</section> }.into_any()
+    view! {
+        <section class="group" aria-label="Tasks">
+            <h2>"Tasks "<span class="count">{entry.task_summary.to_string()}</span></h2>
+            {lines}
+        </section>
+    }
+    .into_any()
 }
 
 fn task_line(task: Task) -> AnyView {
@@ -124,25 +164,50 @@ fn task_line(task: Task) -> AnyView {
         <li>
             {task_badge(&task)}
             <div>
-                {session_link(task.child_session_key.as_deref().unwrap_or_default(), task.title().to_owned())}
-                {task.summary().map(|summary| view! { <p class="hint" dir="auto">{summary.to_owned()}</p> })}
-            </div>
-            <span class="hint"><LocalTime at=started_at />" · "{move || duration_words(ended_at.unwrap_or_else(|| clock.now()) - started_at)}</span>
+                {session_link(
+                    task.child_session_key.as_deref().unwrap_or_default(),
+                    task.title().to_owned(),
+                )}
+                {task
+                    .summary()
+                    .map(|summary| {
+                        view! {
+                            <p class="hint" dir="auto">
+                                {summary.to_owned()}
+                            </p>
+                        }
+                    })}
+            </div> <span class="hint">
+                <LocalTime at=started_at />
+                " · "
+                {move || duration_words(ended_at.unwrap_or_else(|| clock.now()) - started_at)}
+            </span>
         </li>
     }
     .into_any()
 }
 
 fn state(state: serde_json::Value) -> AnyView {
-    view! { <section class="group" aria-label="State"><h2>"State"</h2><pre class="sheet" tabindex="0">{format!("{state:#}")}</pre></section> }.into_any()
+    view! {
+        <section class="group" aria-label="State">
+            <h2>"State"</h2>
+            <pre class="sheet" tabindex="0">
+                {format!("{state:#}")}
+            </pre>
+        </section>
+    }
+    .into_any()
 }
 
 /// Plain text if `key` is no session's.
 fn session_link(key: &str, text: String) -> AnyView {
     match Address::parse(key, None, None) {
-        Ok(address) => {
-            view! { <a href=Route::Session(address).href() dir="auto">{text}</a> }.into_any()
+        Ok(address) => view! {
+            <a href=Route::Session(address).href() dir="auto">
+                {text}
+            </a>
         }
+        .into_any(),
         Err(_) => view! { <bdi>{text}</bdi> }.into_any(),
     }
 }

@@ -23,9 +23,14 @@ pub fn Findings() -> AnyView {
     });
     let section = move || {
         let audit = audit.value.get().filter(|audit| audit.count > 0)?;
-        let rest = (audit.count > audit.displayed).then(
-            || view! { <p class="hint"><code>"headway tasks audit"</code>" lists the rest."</p> },
-        );
+        let rest = (audit.count > audit.displayed).then(|| {
+            view! {
+                <p class="hint">
+                    <code>"headway tasks audit"</code>
+                    " lists the rest."
+                </p>
+            }
+        });
         Some(view! {
             <section class="group" aria-label="Audit findings">
                 <h2>"Audit findings "<span class="count">{audit.count}</span></h2>
@@ -49,14 +54,21 @@ fn line(finding: Finding) -> AnyView {
         _ => (finding.token, None),
     };
     let subject = match flow_id {
-        Some(id) => view! { <a href=Route::Flow(id).href() dir="auto">{name}</a> }.into_any(),
+        Some(id) => view! {
+            <a href=Route::Flow(id).href() dir="auto">
+                {name}
+            </a>
+        }
+        .into_any(),
         None => view! { <bdi>{name}</bdi> }.into_any(),
     };
     view! {
         <li>
             {mark}
-            <div>{subject}<p class="hint">{finding.detail}" · "<code>{finding.code.as_str()}</code></p></div>
-            <span class="hint">{finding.age_ms.map(duration_words)}</span>
+            <div>
+                {subject}
+                <p class="hint">{finding.detail}" · "<code>{finding.code.as_str()}</code></p>
+            </div> <span class="hint">{finding.age_ms.map(duration_words)}</span>
         </li>
     }
     .into_any()

@@ -36,7 +36,11 @@ pub fn Gate(flow: Memo<Option<Flow>>) -> AnyView {
                 envelope.request().filter(|request| request.approval_id == Some(id.get_value()))?;
             let text = request.preview.clone().or((!request.items.is_empty())
                 .then(|| format!("{:#}", serde_json::json!(request.items))))?;
-            Some(view! { <pre class="sheet" tabindex="0" dir="auto">{text}</pre> })
+            Some(view! {
+                <pre class="sheet" tabindex="0" dir="auto">
+                    {text}
+                </pre>
+            })
         };
         let answer = move |approve| {
             resume(ResumePipeline {
@@ -49,10 +53,17 @@ pub fn Gate(flow: Memo<Option<Flow>>) -> AnyView {
             <section class="gate group" aria-label="Approval">
                 <h2 dir="auto">{prompt}</h2>
                 {preview}
-                <Show when=move || connection.may(Scope::Admin) fallback=|| view! { <p class="hint">"Answering needs an admin's token."</p> }>
+                <Show
+                    when=move || connection.may(Scope::Admin)
+                    fallback=|| view! { <p class="hint">"Answering needs an admin's token."</p> }
+                >
                     <p class="actions">
-                        <button class="button primary" on:click=move |_| answer(true)>"Approve"</button>
-                        <button class="button" on:click=move |_| answer(false)>"Refuse"</button>
+                        <button class="button primary" on:click=move |_| answer(true)>
+                            "Approve"
+                        </button>
+                        <button class="button" on:click=move |_| answer(false)>
+                            "Refuse"
+                        </button>
                     </p>
                 </Show>
             </section>
@@ -72,9 +83,17 @@ pub fn Gate(flow: Memo<Option<Flow>>) -> AnyView {
         Some(view! {
             <section class="gate group" aria-label="Blocked step">
                 <h2>"Run the blocked step again?"</h2>
-                <p class="actions"><button class="button primary" on:click=retry>"Retry"</button></p>
+                <p class="actions">
+                    <button class="button primary" on:click=retry>
+                        "Retry"
+                    </button>
+                </p>
             </section>
         })
     };
-    view! { {asked}{blocked} }.into_any()
+    view! {
+        {asked}
+        {blocked}
+    }
+    .into_any()
 }

@@ -45,22 +45,38 @@ pub fn FlowsPage() -> AnyView {
                 </select>
             </div>
             <ReadFailure title="The flows cannot be shown" query=flows />
-            <Show when=move || flows.value.read().is_some() && entries.read().is_empty()>
-                {move || if status.read().is_some() { NoMatch() } else { NoFlows() }}
-            </Show>
+            <Show when=move || {
+                flows.value.read().is_some() && entries.read().is_empty()
+            }>{move || if status.read().is_some() { NoMatch() } else { NoFlows() }}</Show>
             <Show when=move || !entries.read().is_empty()>
                 <div class="sheet" tabindex="0" role="region" aria-label="Flows">
                     <table>
-                        <thead><tr>{COLUMNS.map(|name| view! { <th scope="col">{name}</th> })}</tr></thead>
+                        <thead>
+                            <tr>{COLUMNS.map(|name| view! { <th scope="col">{name}</th> })}</tr>
+                        </thead>
                         <tbody>
-                            <For each=move || entries.get() key=|entry| entry.flow.flow_id.clone() let:first><FlowRow first entries /></For>
+                            <For
+                                each=move || entries.get()
+                                key=|entry| entry.flow.flow_id.clone()
+                                let:first
+                            >
+                                <FlowRow first entries />
+                            </For>
                         </tbody>
                     </table>
                 </div>
             </Show>
             <p class="actions group">
-                <Show when=move || cursor.read().is_some()><button class="button" on:click=move |_| cursor.set(None)>"Newest"</button></Show>
-                <Show when=move || older.read().is_some()><button class="button" on:click=move |_| cursor.set(older.get())>"Older"</button></Show>
+                <Show when=move || cursor.read().is_some()>
+                    <button class="button" on:click=move |_| cursor.set(None)>
+                        "Newest"
+                    </button>
+                </Show>
+                <Show when=move || older.read().is_some()>
+                    <button class="button" on:click=move |_| cursor.set(older.get())>
+                        "Older"
+                    </button>
+                </Show>
             </p>
             <schedules::Schedules />
             <Findings />
@@ -82,22 +98,33 @@ fn FlowRow(first: FlowEntry, entries: Memo<Vec<FlowEntry>>) -> AnyView {
             .clone()
     });
     let step = move || {
-        entry
-            .get()
-            .flow
-            .current_step
-            .map(|step| view! { <span class="hint" dir="auto">{step}</span> })
+        entry.get().flow.current_step.map(|step| {
+            view! {
+                <span class="hint" dir="auto">
+                    {step}
+                </span>
+            }
+        })
     };
     view! {
         <tr>
-            <th scope="row"><a href=Route::Flow(flow.flow_id.clone()).href() dir="auto">{flow.goal}</a>{step}</th>
+            <th scope="row">
+                <a href=Route::Flow(flow.flow_id.clone()).href() dir="auto">
+                    {flow.goal}
+                </a>
+                {step}
+            </th>
             <td>{move || flow_badge(&entry.read().flow)}</td>
             <td>{move || entry.read().task_summary.to_string()}</td>
             <td>{flow.controller_id.unwrap_or("–".to_owned())}</td>
             <td>{capitalised(flow.sync_mode.as_str())}</td>
             <td>{move || entry.read().flow.revision}</td>
-            <td><code>{flow.flow_id.chars().take(SHORT_ID_CHARS).collect::<String>()}</code></td>
-            <td><Age of=Signal::derive(move || entry.read().flow.updated_at) /></td>
+            <td>
+                <code>{flow.flow_id.chars().take(SHORT_ID_CHARS).collect::<String>()}</code>
+            </td>
+            <td>
+                <Age of=Signal::derive(move || entry.read().flow.updated_at) />
+            </td>
         </tr>
     }
     .into_any()
@@ -105,15 +132,21 @@ fn FlowRow(first: FlowEntry, entries: Memo<Vec<FlowEntry>>) -> AnyView {
 
 #[component]
 fn NoMatch() -> AnyView {
-    view! { <Empty title="No flow has this status"><p>"Choose another status above."</p></Empty> }
-        .into_any()
+    view! {
+        <Empty title="No flow has this status">
+            <p>"Choose another status above."</p>
+        </Empty>
+    }
+    .into_any()
 }
 
 #[component]
 fn NoFlows() -> AnyView {
     view! {
         <Empty title="No flows yet">
-            <p>"A flow is multi-step work that survives restarts. Subagents, pipelines and your own controllers each make one. Try:"</p>
+            <p>
+                "A flow is multi-step work that survives restarts. Subagents, pipelines and your own controllers each make one. Try:"
+            </p>
             <pre tabindex="0">"examples/weekly-report.mjs"</pre>
         </Empty>
     }

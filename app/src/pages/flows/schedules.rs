@@ -26,7 +26,9 @@ pub fn Schedules() -> AnyView {
                 <h2>"Schedules "<span class="count">{move || jobs.read().len()}</span></h2>
                 <div class="sheet" tabindex="0" role="region" aria-label="Schedules">
                     <table>
-                        <thead><tr>{COLUMNS.map(|name| view! { <th scope="col">{name}</th> })}</tr></thead>
+                        <thead>
+                            <tr>{COLUMNS.map(|name| view! { <th scope="col">{name}</th> })}</tr>
+                        </thead>
                         <tbody>{move || jobs.get().into_iter().map(row).collect_view()}</tbody>
                     </table>
                 </div>
@@ -49,9 +51,24 @@ fn row(job: Job) -> AnyView {
         |at: Option<i64>| at.map_or("–".into_any(), |at| view! { <LocalTime at /> }.into_any());
     view! {
         <tr>
-            <th scope="row"><bdi>{job.name.clone()}</bdi>{job.state.last_error.clone().map(|error| view! { <span class="hint" dir="auto">{error}</span> })}</th>
+            <th scope="row">
+                <bdi>{job.name.clone()}</bdi>
+                {job
+                    .state
+                    .last_error
+                    .clone()
+                    .map(|error| {
+                        view! {
+                            <span class="hint" dir="auto">
+                                {error}
+                            </span>
+                        }
+                    })}
+            </th>
             <td>{badge(tone, job.current_status().as_str())}</td>
-            <td><code>{job.schedule.to_string()}</code></td>
+            <td>
+                <code>{job.schedule.to_string()}</code>
+            </td>
             <td>{time(job.state.next_run_at_ms)}</td>
             <td>{time(job.state.last_run_at_ms)}</td>
         </tr>

@@ -25,12 +25,17 @@ pub fn SessionMenu(live: LiveCard) -> AnyView {
     view! {
         <Show when=move || connection.may(Scope::Write) && live.row.read().is_some()>
             <Menu label="Session options">
-                {item("Rename", Action::Rename)}
-                <Show when=move || connection.may(Scope::Admin)><hr />{item("Reset", Action::Reset)}</Show>
-                <Show when=is_deletable>{item("Delete", Action::Delete)}</Show>
+                {item("Rename", Action::Rename)} <Show when=move || connection.may(Scope::Admin)>
+                    <hr />
+                    {item("Reset", Action::Reset)}
+                </Show> <Show when=is_deletable>{item("Delete", Action::Delete)}</Show>
             </Menu>
         </Show>
-        {move || chosen.get().map(|action| confirmation(action, live, Callback::new(move |()| chosen.set(None))))}
+        {move || {
+            chosen
+                .get()
+                .map(|action| confirmation(action, live, Callback::new(move |()| chosen.set(None))))
+        }}
     }
     .into_any()
 }
@@ -71,6 +76,10 @@ fn confirmation(action: Action, live: LiveCard, on_close: Callback<()>) -> AnyVi
         Action::Reset => ("Reset this session?", "Reset", "Its run stops, its card is cleared, and the agent starts afresh. Earlier messages stay readable.".into_any()),
         Action::Delete => ("Delete this session?", "Delete", "Its card, history, messages and dashboard are removed for everyone. This cannot be undone.".into_any()),
     };
-    view! { <Dialog title action on_action on_close><p class="field">{content}</p></Dialog> }
-        .into_any()
+    view! {
+        <Dialog title action on_action on_close>
+            <p class="field">{content}</p>
+        </Dialog>
+    }
+    .into_any()
 }

@@ -16,11 +16,26 @@ pub fn DetailsButton(live: LiveCard, is_open: RwSignal<bool>) -> AnyView {
         live.row.read().as_ref().map_or(ProgressState::Idle, |row| row.progress_state)
     });
     view! {
-        <button class="button details-button" aria-controls="details" aria-expanded=move || is_open.get().to_string() on:click=move |_| is_open.set(!is_open.get())>
+        <button
+            class="button details-button"
+            aria-controls="details"
+            aria-expanded=move || is_open.get().to_string()
+            on:click=move |_| is_open.set(!is_open.get())
+        >
             "Details "
-            <Show when=move || live.row.read().is_some()><StateBadge state /></Show>
+            <Show when=move || live.row.read().is_some()>
+                <StateBadge state />
+            </Show>
             " "
-            <span class="count">{move || live.row.read().as_ref().and_then(|row| row.count()).map(|count| count.to_string())}</span>
+            <span class="count">
+                {move || {
+                    live.row
+                        .read()
+                        .as_ref()
+                        .and_then(|row| row.count())
+                        .map(|count| count.to_string())
+                }}
+            </span>
             {icon(Icon::Chevron)}
         </button>
     }
@@ -50,9 +65,16 @@ pub fn DetailsPanel(live: LiveCard, is_open: RwSignal<bool>) -> AnyView {
     };
     view! {
         <div id="details" class="details" hidden=move || !is_open.get() on:keydown=on_key>
-            <Disclosure id="session-details" title="Session details" open=RwSignal::new(true)><SessionFacts live /></Disclosure>
-            <Show when=move || choice.is_shown() && !preferences.read().hides_cards fallback=move || absence>
-                <ProgressCard live placement=Placement::Details(choice) id="card"><CardHistory live /></ProgressCard>
+            <Disclosure id="session-details" title="Session details" open=RwSignal::new(true)>
+                <SessionFacts live />
+            </Disclosure>
+            <Show
+                when=move || choice.is_shown() && !preferences.read().hides_cards
+                fallback=move || absence
+            >
+                <ProgressCard live placement=Placement::Details(choice) id="card">
+                    <CardHistory live />
+                </ProgressCard>
             </Show>
         </div>
     }
@@ -62,5 +84,12 @@ pub fn DetailsPanel(live: LiveCard, is_open: RwSignal<bool>) -> AnyView {
 #[component]
 fn CardHistory(live: LiveCard) -> AnyView {
     let open = RwSignal::new(false);
-    view! { <Disclosure id="card-history" title="History" open><Show when=move || open.get()><History live /></Show></Disclosure> }.into_any()
+    view! {
+        <Disclosure id="card-history" title="History" open>
+            <Show when=move || open.get()>
+                <History live />
+            </Show>
+        </Disclosure>
+    }
+    .into_any()
 }

@@ -39,13 +39,24 @@ pub fn SessionFacts(live: LiveCard) -> AnyView {
         view! {
             <Show when=move || !related.read().is_empty()>
                 <dt>{name}</dt>
-                <dd><For each=move || related.get() key=|row| row.read_untracked().address.clone() children=relative /></dd>
+                <dd>
+                    <For
+                        each=move || related.get()
+                        key=|row| row.read_untracked().address.clone()
+                        children=relative
+                    />
+                </dd>
             </Show>
         }
     };
     let entry = |name: &'static str, value: Memo<Option<String>>| {
-        view! { <Show when=move || value.read().is_some()><dt>{name}</dt><dd>{value}</dd></Show> }
-            .into_any()
+        view! {
+            <Show when=move || value.read().is_some()>
+                <dt>{name}</dt>
+                <dd>{value}</dd>
+            </Show>
+        }
+        .into_any()
     };
     let fact = move |name, value: fn(&SessionRow, Clock) -> Option<String>| {
         entry(name, Memo::new(move |_| value(row.read().as_ref()?, clock)))
@@ -54,15 +65,30 @@ pub fn SessionFacts(live: LiveCard) -> AnyView {
         <dl class="facts">
             {fact("Key", |row, _| Some(row.address.key().to_owned()))}
             {fact("Agent", |row, _| Some(row.address.agent_id().to_owned()))}
-            {entry("Model", Memo::new(move |_| Some(agent.get()?.model.unwrap_or("None configured".to_owned()))))}
-            {fact("Source", |row, _| Some(row.source.label().to_owned()))}
-            {entry("Folder", Memo::new(move |_| row.get()?.folder.or_else(|| agent.get()?.workspace)))}
-            {fact("Run started", |row, clock| Some(clock.time_of_day(row.started_at?)))}
-            {fact("Running for", |row, clock| Some(duration_words(clock.now() - row.started_at.filter(|_| row.has_active_run)?)))}
-            {fact("Run ended", run_end)}
+            {entry(
+                "Model",
+                Memo::new(move |_| Some(agent.get()?.model.unwrap_or("None configured".to_owned()))),
+            )} {fact("Source", |row, _| Some(row.source.label().to_owned()))}
+            {entry(
+                "Folder",
+                Memo::new(move |_| row.get()?.folder.or_else(|| agent.get()?.workspace)),
+            )} {fact("Run started", |row, clock| Some(clock.time_of_day(row.started_at?)))}
+            {fact(
+                "Running for",
+                |row, clock| Some(
+                    duration_words(clock.now() - row.started_at.filter(|_| row.has_active_run)?),
+                ),
+            )} {fact("Run ended", run_end)}
             {relatives("Parent", |row, other| row.spawned_by == Some(other.address.display_key()))}
-            {relatives("Subagents", |row, other| other.spawned_by.as_ref().is_some_and(|parent| *parent == row.address.display_key()))}
-            <Flows owner=live.address.read_value().display_key() />
+            {relatives(
+                "Subagents",
+                |row, other| {
+                    other
+                        .spawned_by
+                        .as_ref()
+                        .is_some_and(|parent| *parent == row.address.display_key())
+                },
+            )} <Flows owner=live.address.read_value().display_key() />
         </dl>
     }
     .into_any()
@@ -76,14 +102,35 @@ fn Flows(owner: String) -> AnyView {
         ..QueryFlows::default()
     });
     let entries = Memo::new(move |_| flows.value.get().map(|page| page.flows).unwrap_or_default());
-    let line = |FlowEntry { flow, .. }| view! { <p><a href=Route::Flow(flow.flow_id.clone()).href()>{flow.goal.clone()}</a>" "{flow_badge(&flow)}</p> };
-    view! { <Show when=move || !entries.read().is_empty()><dt>"Flows"</dt><dd>{move || entries.get().into_iter().map(line).collect_view()}</dd></Show> }.into_any()
+    let line = |FlowEntry { flow, .. }| {
+        view! {
+            <p>
+                <a href=Route::Flow(flow.flow_id.clone()).href()>{flow.goal.clone()}</a>
+                " "
+                {flow_badge(&flow)}
+            </p>
+        }
+    };
+    view! {
+        <Show when=move || !entries.read().is_empty()>
+            <dt>"Flows"</dt>
+            <dd>{move || entries.get().into_iter().map(line).collect_view()}</dd>
+        </Show>
+    }
+    .into_any()
 }
 
 fn relative(row: Row) -> AnyView {
     let row = RwSignal::from(row);
     let href = Route::Session(row.read_untracked().address.clone()).href();
-    view! { <p><a href=href>{move || row.read().display_name.clone()}</a>" "<StateBadge state=Signal::derive(move || row.read().progress_state) /></p> }.into_any()
+    view! {
+        <p>
+            <a href=href>{move || row.read().display_name.clone()}</a>
+            " "
+            <StateBadge state=Signal::derive(move || row.read().progress_state) />
+        </p>
+    }
+    .into_any()
 }
 
 fn run_end(row: &SessionRow, clock: Clock) -> Option<String> {

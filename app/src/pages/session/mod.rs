@@ -24,7 +24,12 @@ pub fn SessionPage(address: Address) -> AnyView {
     let is_open = RwSignal::new(false);
     let kind = Memo::new(move |_| (live.status.get() == ReadStatus::Denied, live.is_outside()));
     let content = move || match kind.get() {
-        (true, _) => view! { <div class="column"><NoAccess /></div> }.into_any(),
+        (true, _) => view! {
+            <div class="column">
+                <NoAccess />
+            </div>
+        }
+        .into_any(),
         (false, true) => view! { <Activity live /> }.into_any(),
         (false, false) => view! { <Chat live /> }.into_any(),
     };
@@ -32,7 +37,14 @@ pub fn SessionPage(address: Address) -> AnyView {
         <main id="main" class="session">
             <div class="session-head">
                 <h1 dir="auto">{move || sessions.name_of(&live.address.read_value())}</h1>
-                <a class="icon-button" href=Route::Dashboard(address).href() aria-label="Dashboard" title="Dashboard">{icon(Icon::Grid)}</a>
+                <a
+                    class="icon-button"
+                    href=Route::Dashboard(address).href()
+                    aria-label="Dashboard"
+                    title="Dashboard"
+                >
+                    {icon(Icon::Grid)}
+                </a>
                 <SessionMenu live />
                 <DetailsButton live is_open />
             </div>
@@ -48,5 +60,11 @@ pub fn SessionPage(address: Address) -> AnyView {
 fn Chat(live: LiveCard) -> AnyView {
     let (conversation, following) =
         (Conversation::watch(&live.address.read_value(), live.row), Following::start());
-    view! { <TranscriptView live conversation following /><Prompts conversation><Composer live following /></Prompts> }.into_any()
+    view! {
+        <TranscriptView live conversation following />
+        <Prompts conversation>
+            <Composer live following />
+        </Prompts>
+    }
+    .into_any()
 }

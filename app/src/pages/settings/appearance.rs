@@ -11,7 +11,12 @@ pub fn Appearance() -> AnyView {
     let theme = move |theme: Theme| {
         view! {
             <label class="choice">
-                <input type="radio" name="theme" prop:checked=move || preferences.read().theme == theme on:change=move |_| preferences.write().theme = theme />
+                <input
+                    type="radio"
+                    name="theme"
+                    prop:checked=move || preferences.read().theme == theme
+                    on:change=move |_| preferences.write().theme = theme
+                />
                 {theme.label()}
             </label>
         }
@@ -31,17 +36,33 @@ pub fn Appearance() -> AnyView {
             <div class="panel">
                 <div role="radiogroup" aria-labelledby="theme">
                     <h3 id="theme">"Theme"</h3>
-                    <div class="actions">{[Theme::System, Theme::Light, Theme::Dark].map(theme)}</div>
+                    <div class="actions">
+                        {[Theme::System, Theme::Light, Theme::Dark].map(theme)}
+                    </div>
                 </div>
                 <div>
                     <h3>"Chat"</h3>
-                    <Checkbox label="Show task progress cards" is_on=Signal::derive(move || !preferences.read().hides_cards) set=move |is_on: bool| preferences.write().hides_cards = !is_on />
-                    <Checkbox label="Collapse task progress by default on desktop" is_on=Signal::derive(move || preferences.read().collapses_cards) set=move |is_on| preferences.write().collapses_cards = is_on />
-                    <p class="hint">"These apply to this browser only. Agents, saved progress, widgets and hovercards are not affected."</p>
+                    <Checkbox
+                        label="Show task progress cards"
+                        is_on=Signal::derive(move || !preferences.read().hides_cards)
+                        set=move |is_on: bool| preferences.write().hides_cards = !is_on
+                    />
+                    <Checkbox
+                        label="Collapse task progress by default on desktop"
+                        is_on=Signal::derive(move || preferences.read().collapses_cards)
+                        set=move |is_on| preferences.write().collapses_cards = is_on
+                    />
+                    <p class="hint">
+                        "These apply to this browser only. Agents, saved progress, widgets and hovercards are not affected."
+                    </p>
                 </div>
                 <div>
                     <h3>"Notifications"</h3>
-                    <Checkbox label="Notify me when a session needs me, fails or finishes" is_on=Signal::derive(move || preferences.read().notifies) set=set_notifies />
+                    <Checkbox
+                        label="Notify me when a session needs me, fails or finishes"
+                        is_on=Signal::derive(move || preferences.read().notifies)
+                        set=set_notifies
+                    />
                 </div>
             </div>
         </section>
@@ -53,7 +74,12 @@ pub fn Appearance() -> AnyView {
 fn Checkbox(label: &'static str, is_on: Signal<bool>, set: impl Fn(bool) + 'static) -> AnyView {
     view! {
         <label class="choice">
-            <input type="checkbox" checked=is_on.get_untracked() prop:checked=is_on on:change=move |change| set(event_target_checked(&change)) />
+            <input
+                type="checkbox"
+                checked=is_on.get_untracked()
+                prop:checked=is_on
+                on:change=move |change| set(event_target_checked(&change))
+            />
             {label}
         </label>
     }

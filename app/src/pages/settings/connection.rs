@@ -20,17 +20,38 @@ pub fn ConnectionSettings() -> AnyView {
             <div class="panel">
                 <form class="actions" method="post" action=SIGN_OUT_PATH>
                     <p class="field">
-                        <span>"Signed in as "<strong>{move || viewer.get().token_name}</strong>", with "{move || viewer.read().scope.map_or("no", Scope::name)}" access."</span>
+                        <span>
+                            "Signed in as "<strong>{move || viewer.get().token_name}</strong>
+                            ", with "{move || viewer.read().scope.map_or("no", Scope::name)}
+                            " access."
+                        </span>
                     </p>
-                    <button class="button" type="submit">"Sign out"</button>
+                    <button class="button" type="submit">
+                        "Sign out"
+                    </button>
                 </form>
                 <form class="actions" method="post">
-                    <label class="field">"Token"<input name="token" type="password" autocomplete="off" required /></label>
-                    <button class="button" type="submit">"Switch token"</button>
+                    <label class="field">
+                        "Token"<input name="token" type="password" autocomplete="off" required />
+                    </label>
+                    <button class="button" type="submit">
+                        "Switch token"
+                    </button>
                 </form>
                 <form class="actions" on:submit=open>
-                    <label class="field">"Gateway address"<input type="url" pattern="https?://.+" placeholder="https://status.example.org" required bind:value=address /></label>
-                    <button class="button" type="submit">"Open"</button>
+                    <label class="field">
+                        "Gateway address"
+                        <input
+                            type="url"
+                            pattern="https?://.+"
+                            placeholder="https://status.example.org"
+                            required
+                            bind:value=address
+                        />
+                    </label>
+                    <button class="button" type="submit">
+                        "Open"
+                    </button>
                 </form>
             </div>
         </section>

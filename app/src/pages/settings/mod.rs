@@ -17,7 +17,9 @@ pub fn Settings() -> AnyView {
             <h1>"Settings"</h1>
             <appearance::Appearance />
             <connection::ConnectionSettings />
-            <Show when=move || connection.may(Scope::Admin)><tokens::Access /></Show>
+            <Show when=move || connection.may(Scope::Admin)>
+                <tokens::Access />
+            </Show>
         </main>
     }
     .into_any()

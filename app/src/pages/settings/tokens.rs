@@ -29,8 +29,15 @@ pub fn Access() -> AnyView {
     });
     let tokens = Tokens { list, connection: expect_context(), notices: expect_context() };
     view! {
-        <section><h2>"Share links"</h2><ShareLinks tokens /></section>
-        <section><h2>"Tokens"</h2><ReadFailure title="The tokens cannot be shown" query=list /><OtherTokens tokens /></section>
+        <section>
+            <h2>"Share links"</h2>
+            <ShareLinks tokens />
+        </section>
+        <section>
+            <h2>"Tokens"</h2>
+            <ReadFailure title="The tokens cannot be shown" query=list />
+            <OtherTokens tokens />
+        </section>
     }
     .into_any()
 }
@@ -54,9 +61,13 @@ fn ShareLinks(tokens: Tokens) -> AnyView {
             <div>
                 <div class="actions">
                     <SessionSelect label="Session to share" chosen />
-                    <button class="button" disabled=move || chosen.read().is_none() on:click=create>"Create link"</button>
+                    <button class="button" disabled=move || chosen.read().is_none() on:click=create>
+                        "Create link"
+                    </button>
                 </div>
-                <p class="hint">"Anyone with the link sees that one session's current card, and nothing else, until you revoke it."</p>
+                <p class="hint">
+                    "Anyone with the link sees that one session's current card, and nothing else, until you revoke it."
+                </p>
                 <Secret label="Share link" made />
             </div>
             <TokenTable tokens made shows_links=true />
@@ -101,13 +112,28 @@ fn OtherTokens(tokens: Tokens) -> AnyView {
         <div class="panel">
             <div>
                 <form class="actions" on:submit=create>
-                    <label class="field">"Token name"<input required maxlength="64" bind:value=name /></label>
+                    <label class="field">
+                        "Token name"<input required maxlength="64" bind:value=name />
+                    </label>
                     <span class="field narrow">
                         <label for="scope">"Scope"</label>
-                        <select id="scope" on:change=choose>{Scope::ALL.map(|scope| view! { <option selected=scope == Scope::Read>{scope.name()}</option> })}</select>
+                        <select id="scope" on:change=choose>
+                            {Scope::ALL
+                                .map(|scope| {
+                                    view! {
+                                        <option selected=scope
+                                            == Scope::Read>{scope.name()}</option>
+                                    }
+                                })}
+                        </select>
                     </span>
-                    <label class="field">"Sessions"<input placeholder="All, or agent:main:ci-*" bind:value=sessions /></label>
-                    <button class="button" type="submit">"Create token"</button>
+                    <label class="field">
+                        "Sessions"
+                        <input placeholder="All, or agent:main:ci-*" bind:value=sessions />
+                    </label>
+                    <button class="button" type="submit">
+                        "Create token"
+                    </button>
                 </form>
                 <Secret label="New token" made />
             </div>
@@ -121,7 +147,10 @@ fn OtherTokens(tokens: Tokens) -> AnyView {
 fn Secret(label: &'static str, made: Made) -> AnyView {
     let show = move |(_, secret): (String, String)| {
         view! {
-            <label class="field secret">{label}<input readonly value=secret on:focus:target=|focus| focus.target().select() /></label>
+            <label class="field secret">
+                {label}
+                <input readonly value=secret on:focus:target=|focus| focus.target().select() />
+            </label>
             <p class="hint">"Copy it now; it is not shown again."</p>
         }
     };
@@ -149,8 +178,18 @@ fn TokenTable(tokens: Tokens, made: Made, shows_links: bool) -> AnyView {
                 <th scope="row">{token.name.clone()}</th>
                 <td>{token.scope.name()}</td>
                 <td>{sessions}</td>
-                <td class="wide-only"><LocalTime at=token.created_at /></td>
-                <td><button class="link" aria-label=format!("Revoke {}", token.name) on:click=move |_| tokens.revoke(name.clone(), made)>"Revoke"</button></td>
+                <td class="wide-only">
+                    <LocalTime at=token.created_at />
+                </td>
+                <td>
+                    <button
+                        class="link"
+                        aria-label=format!("Revoke {}", token.name)
+                        on:click=move |_| tokens.revoke(name.clone(), made)
+                    >
+                        "Revoke"
+                    </button>
+                </td>
             </tr>
         }
     };
@@ -158,7 +197,15 @@ fn TokenTable(tokens: Tokens, made: Made, shows_links: bool) -> AnyView {
         <Show when=move || !rows.read().is_empty()>
             <div>
                 <table>
-                    <thead><tr><th>"Name"</th><th>"Access"</th><th>"Limited to"</th><th class="wide-only">"Created"</th><td></td></tr></thead>
+                    <thead>
+                        <tr>
+                            <th>"Name"</th>
+                            <th>"Access"</th>
+                            <th>"Limited to"</th>
+                            <th class="wide-only">"Created"</th>
+                            <td></td>
+                        </tr>
+                    </thead>
                     <tbody>{move || rows.get().into_iter().map(row).collect_view()}</tbody>
                 </table>
             </div>
