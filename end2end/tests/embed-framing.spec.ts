@@ -36,8 +36,8 @@ const refusal = (page: Page) => page.waitForEvent("console", (message) => messag
 
 test.beforeEach(({ gateway }) => gateway.createSession("demo", "Demo", { plan: longPlan() }));
 
-// eslint-disable-next-line @typescript-eslint/no-unused-vars -- Naming the fixture turns its check on.
 test("the example frames a chat that works without a cookie", async ({
+  // eslint-disable-next-line @typescript-eslint/no-unused-vars -- Naming the fixture turns its check on.
   browserErrors,
   context,
   gateway,

@@ -126,7 +126,10 @@ fn WidgetView(first: Widget, widgets: Memo<Vec<Widget>>, owner: StoredValue<Addr
             name: widget.get().name,
         }));
     };
-    let option = move |(size, label): (Size, &'static str)| view! { <option selected=move || size.cells().0 == widget.read().size_w>{label}</option> };
+    let option = move |(size, label): (Size, &'static str)| {
+        let is_chosen = move || size.cells().0 == widget.read().size_w;
+        view! { <option selected=is_chosen>{label}</option> }
+    };
     view! {
         <div class="widget" role="group" aria-label=title data-columns=move || widget.read().size_w>
             <div class="widget-head">

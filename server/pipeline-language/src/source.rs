@@ -143,8 +143,17 @@ fn parse(text: &str) -> Result<Value> {
 
 fn yaml<T: DeserializeOwned>(text: &str) -> Result<T, serde_saphyr::Error> {
     // `no`, `on` and `0123` stay text.
-    let mut options = serde_saphyr::options! { strict_booleans: true, leading_zero_numbers_as_strings: true, with_snippet: false };
-    options.budget = serde_saphyr::budget! { max_depth: MAX_DEPTH, max_aliases: MAX_ALIASES, max_total_scalar_bytes: MAX_EXPANDED_BYTES, enforce_alias_anchor_ratio: false };
+    let mut options = serde_saphyr::options! {
+        strict_booleans: true,
+        leading_zero_numbers_as_strings: true,
+        with_snippet: false,
+    };
+    options.budget = serde_saphyr::budget! {
+        max_depth: MAX_DEPTH,
+        max_aliases: MAX_ALIASES,
+        max_total_scalar_bytes: MAX_EXPANDED_BYTES,
+        enforce_alias_anchor_ratio: false,
+    };
     options.alias_limits.max_total_replayed_events = MAX_ALIASED_EVENTS;
     serde_saphyr::from_str_with_options(text, options)
 }

@@ -186,7 +186,11 @@ fn expression() -> impl Strategy<Value = (String, bool, u8)> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(9), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(9),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
 
     #[test]
     fn a_condition_means_what_its_tree_means((text, truth, _) in expression()) {

@@ -94,7 +94,11 @@ impl Connect {
         };
         let mut file = ConfigFile::read(&hooks.file)?;
         for (event, matcher) in hooks.events {
-            let mut group = json!({ "hooks": [{ "type": "command", "command": command, "timeout": HOOK_TIMEOUT_SECONDS }] });
+            let mut group = json!({
+                "hooks": [
+                    { "type": "command", "command": command, "timeout": HOOK_TIMEOUT_SECONDS },
+                ],
+            });
             if let Some(matcher) = matcher {
                 group["matcher"] = (*matcher).into();
             }

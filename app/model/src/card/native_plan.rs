@@ -164,7 +164,11 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(7),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
 
         #[test]
         fn a_fitted_plan_passes_the_limits_and_stays_true(done in 0..70usize, rest in prop::collection::vec(prop::sample::select(ItemStatus::ALL), 0..70)) {

@@ -18,10 +18,12 @@ vocabulary! {
     Severity { Error = "error", Warn = "warn" }
     Subject { Task = "task", Flow = "task_flow" }
     Code {
-        StaleQueued = "stale_queued", StaleRunning = "stale_running", Lost = "lost", DeliveryFailed = "delivery_failed",
-        MissingCleanup = "missing_cleanup", InconsistentTimestamps = "inconsistent_timestamps",
-        RestoreFailed = "restore_failed", StaleWaiting = "stale_waiting", StaleBlocked = "stale_blocked",
-        CancelStuck = "cancel_stuck", MissingLinkedTasks = "missing_linked_tasks", BlockedTaskMissing = "blocked_task_missing",
+        StaleQueued = "stale_queued", StaleRunning = "stale_running", Lost = "lost",
+        DeliveryFailed = "delivery_failed", MissingCleanup = "missing_cleanup",
+        InconsistentTimestamps = "inconsistent_timestamps", RestoreFailed = "restore_failed",
+        StaleWaiting = "stale_waiting", StaleBlocked = "stale_blocked",
+        CancelStuck = "cancel_stuck", MissingLinkedTasks = "missing_linked_tasks",
+        BlockedTaskMissing = "blocked_task_missing",
     }
 }
 

@@ -21,8 +21,9 @@ vocabulary! {
     NotifyPolicy { DoneOnly = "done_only", StateChanges = "state_changes", Silent = "silent" }
     TerminalOutcome { Succeeded = "succeeded", Blocked = "blocked" }
     DeliveryStatus {
-        Pending = "pending", Delivered = "delivered", SessionQueued = "session_queued", Failed = "failed",
-        Dismissed = "dismissed", ParentMissing = "parent_missing", NotApplicable = "not_applicable",
+        Pending = "pending", Delivered = "delivered", SessionQueued = "session_queued",
+        Failed = "failed", Dismissed = "dismissed", ParentMissing = "parent_missing",
+        NotApplicable = "not_applicable",
     }
     TaskStatus {
         Queued = "queued", Running = "running", Succeeded = "succeeded", Failed = "failed",

@@ -13,7 +13,8 @@ vocabulary! {
     /// Why a transition was not applied, in the order of the checks.
     Refusal {
         NotFound = "not_found", NotManaged = "not_managed", RevisionConflict = "revision_conflict",
-        Terminal = "terminal", CancelRequested = "cancel_requested", PersistFailed = "persist_failed",
+        Terminal = "terminal", CancelRequested = "cancel_requested",
+        PersistFailed = "persist_failed",
     }
 }
 

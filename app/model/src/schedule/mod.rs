@@ -17,8 +17,14 @@ vocabulary! {
     RunStatus { Ok = "ok", Error = "error", Skipped = "skipped" }
     /// `Unknown` lasts while a delivery or a pipeline's gate is open.
     Completion { Succeeded = "succeeded", Failed = "failed", Unknown = "unknown" }
-    Arrival { Pending = "pending", Delivered = "delivered", NotDelivered = "not-delivered", NotRequested = "not-requested" }
-    JobStatus { Disabled = "disabled", Running = "running", Ok = "ok", Error = "error", Skipped = "skipped", Idle = "idle" }
+    Arrival {
+        Pending = "pending", Delivered = "delivered", NotDelivered = "not-delivered",
+        NotRequested = "not-requested"
+    }
+    JobStatus {
+        Disabled = "disabled", Running = "running", Ok = "ok", Error = "error", Skipped = "skipped",
+        Idle = "idle"
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -79,9 +85,14 @@ pub enum FailureAlert {
 
 params! {
     #[derive(PartialEq)]
-    Delivery { mode: DeliveryMode; channel: Channel, to: String, failure_destination: AlertSettings }
+    Delivery {
+        mode: DeliveryMode;
+        channel: Channel, to: String, failure_destination: AlertSettings
+    }
     #[derive(Default, PartialEq)]
-    AlertSettings { ; mode: DeliveryMode, channel: Channel, to: String, after: u32, cooldown_ms: Millis }
+    AlertSettings {
+        ; mode: DeliveryMode, channel: Channel, to: String, after: u32, cooldown_ms: Millis
+    }
 }
 
 results! {
@@ -94,15 +105,18 @@ results! {
     }
     #[derive(Default)]
     JobState {
-        ; next_run_at_ms: Millis, running_at_ms: Millis, running: Running, last_run_at_ms: Millis, last_run_status: RunStatus,
-        last_error: String, consecutive_errors: u32, auto_disabled: AutoDisabled, last_alert: Alerted
+        ; next_run_at_ms: Millis, running_at_ms: Millis, running: Running, last_run_at_ms: Millis,
+        last_run_status: RunStatus, last_error: String, consecutive_errors: u32,
+        auto_disabled: AutoDisabled, last_alert: Alerted
     }
     Running { run_id: String, task_id: String, is_manual: bool }
     AutoDisabled { reason: String, at_ms: Millis }
     Alerted { cause: String, at_ms: Millis }
     JobRun {
-        job_id: String, run_id: String, ts: Millis, run_at_ms: Millis, duration_ms: Millis, status: RunStatus, completion_status: Completion;
-        summary: String, error: String, delivery_status: Arrival, delivery_error: String, task_id: String, flow_id: String
+        job_id: String, run_id: String, ts: Millis, run_at_ms: Millis, duration_ms: Millis,
+        status: RunStatus, completion_status: Completion;
+        summary: String, error: String, delivery_status: Arrival, delivery_error: String,
+        task_id: String, flow_id: String
     }
 }
 

@@ -146,7 +146,10 @@ fn awaited(flow: &Flow, clock: Clock) -> Option<String> {
 fn Timeline(entry: FlowEntry) -> AnyView {
     let lines = match entry.tasks.is_empty() {
         true => view! { <p class="hint">"It has started no task."</p> }.into_any(),
-        false => view! { <ol class="entries">{entry.tasks.into_iter().rev().map(task_line).collect_view()}</ol> }.into_any(),
+        false => {
+            let tasks = entry.tasks.into_iter().rev().map(task_line).collect_view();
+            view! { <ol class="entries">{tasks}</ol> }.into_any()
+        }
     };
     view! {
         <section class="group" aria-label="Tasks">

@@ -9,6 +9,11 @@ use crate::components::card::LiveCard;
 use crate::components::{Dialog, Menu, MenuItem};
 use crate::live::{Connection, Navigation, Notices};
 
+const RESET_EFFECT: &str = "Its run stops, its card is cleared, and the agent starts afresh. \
+    Earlier messages stay readable.";
+const DELETE_EFFECT: &str =
+    "Its card, history, messages and dashboard are removed for everyone. This cannot be undone.";
+
 #[derive(Clone, Copy)]
 enum Action {
     Rename,
@@ -20,7 +25,9 @@ enum Action {
 pub fn SessionMenu(live: LiveCard) -> AnyView {
     let connection = expect_context::<Connection>();
     let chosen = RwSignal::new(None);
-    let item = move |label: &'static str, action| view! { <MenuItem label on_choose=move || chosen.set(Some(action)) /> };
+    let item = move |label: &'static str, action| {
+        view! { <MenuItem label on_choose=move || chosen.set(Some(action)) /> }
+    };
     let is_deletable = move || connection.may(Scope::Admin) && !live.address.read_value().is_main();
     view! {
         <Show when=move || connection.may(Scope::Write) && live.row.read().is_some()>
@@ -72,9 +79,13 @@ fn confirmation(action: Action, live: LiveCard, on_close: Callback<()>) -> AnyVi
         }
     };
     let (title, action, content) = match action {
-        Action::Rename => ("Rename this session", "Save", view! { <input aria-label="Name" maxlength="80" bind:value=name /> }.into_any()),
-        Action::Reset => ("Reset this session?", "Reset", "Its run stops, its card is cleared, and the agent starts afresh. Earlier messages stay readable.".into_any()),
-        Action::Delete => ("Delete this session?", "Delete", "Its card, history, messages and dashboard are removed for everyone. This cannot be undone.".into_any()),
+        Action::Rename => (
+            "Rename this session",
+            "Save",
+            view! { <input aria-label="Name" maxlength="80" bind:value=name /> }.into_any(),
+        ),
+        Action::Reset => ("Reset this session?", "Reset", RESET_EFFECT.into_any()),
+        Action::Delete => ("Delete this session?", "Delete", DELETE_EFFECT.into_any()),
     };
     view! {
         <Dialog title action on_action on_close>

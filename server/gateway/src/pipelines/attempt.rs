@@ -164,16 +164,27 @@ impl Attempt {
                     ask.input = given;
                     let (value, model) =
                         model_step::ask(gateway, &ask, retries, keeps_provenance).await?;
-                    vec![
-                        json!({ "kind": "llm.invoke", "model": model.to_string(), "output": { "format": "json", "text": value.to_string(), "data": value } }),
-                    ]
+                    vec![json!({
+                        "kind": "llm.invoke",
+                        "model": model.to_string(),
+                        "output": {
+                            "format": "json",
+                            "text": value.to_string(),
+                            "data": value,
+                        },
+                    })]
                 }
                 Order::Task(mut ask) => {
                     ask.input = ask.input.or(given);
                     let (value, model) = model_step::ask(gateway, &ask, 0, false).await?;
-                    vec![
-                        json!({ "content": [{ "type": "text", "text": value.to_string() }], "details": { "json": value, "provider": model.provider, "model": model.model } }),
-                    ]
+                    vec![json!({
+                        "content": [{ "type": "text", "text": value.to_string() }],
+                        "details": {
+                            "json": value,
+                            "provider": model.provider,
+                            "model": model.model,
+                        },
+                    })]
                 }
             };
         }

@@ -199,7 +199,14 @@ impl<'t> Controller<'t> {
         let Some(approval) = &self.step().approval else { return self.record(result) };
         let request =
             gate::request(&self.step().id, approval, result.stdout.as_deref(), &self.values());
-        self.park(json!({ "kind": "approval", "prompt": request.prompt, "approvalId": request.approval_id }), Blocker::NONE);
+        self.park(
+            json!({
+                "kind": "approval",
+                "prompt": request.prompt,
+                "approvalId": request.approval_id,
+            }),
+            Blocker::NONE,
+        );
         self.checkpoint.halt = Some(Halt::Gate(request, result));
     }
 

@@ -56,7 +56,13 @@ pub async fn conclude(
                 )
                 .await;
             };
-            let facts = json!({ "jobId": job.id, "jobName": job.name, "runId": run.run_id, "status": run.status, "summary": run.summary });
+            let facts = json!({
+                "jobId": job.id,
+                "jobName": job.name,
+                "runId": run.run_id,
+                "status": run.status,
+                "summary": run.summary,
+            });
             if !outbox::post(
                 gateway,
                 tx,

@@ -32,7 +32,11 @@ fn methods(key: &str) -> Vec<(&'static str, &'static str, Value)> {
         (
             "board.widget.put",
             "write",
-            json!({ "sessionKey": key, "name": "a", "content": { "kind": "plugin", "pluginKind": "session:progress" } }),
+            json!({
+                "sessionKey": key,
+                "name": "a",
+                "content": { "kind": "plugin", "pluginKind": "session:progress" },
+            }),
         ),
         ("board.widget.remove", "write", json!({ "sessionKey": key, "name": "a" })),
         (

@@ -51,7 +51,16 @@ async fn global_is_a_session_of_each_agent_and_not_its_namesake() {
     let sessions = [("global", "main"), ("global", "research"), ("agent:main:global", "main")];
     for (key, agent) in sessions {
         owner.ok("sessions.create", json!({ "key": key, "agentId": agent })).await;
-        owner.ok("progressCard.put", json!({ "sessionKey": key, "agentId": agent, "markdown": format!("{key} {agent}") })).await;
+        owner
+            .ok(
+                "progressCard.put",
+                json!({
+                    "sessionKey": key,
+                    "agentId": agent,
+                    "markdown": format!("{key} {agent}"),
+                }),
+            )
+            .await;
     }
     for (key, agent) in sessions {
         let card = owner

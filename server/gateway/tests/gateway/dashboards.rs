@@ -9,7 +9,13 @@ fn widget(name: &str) -> Value {
 #[tokio::test]
 async fn the_tool_pins_a_widget_that_methods_update_and_a_reset_keeps() {
     let (_gateway, mut owner) = start().await;
-    let args = json!({ "action": "widget_put", "name": "a", "pluginKind": "session:progress", "size": "lg", "props": { "sessionKey": "Other" } });
+    let args = json!({
+        "action": "widget_put",
+        "name": "a",
+        "pluginKind": "session:progress",
+        "size": "lg",
+        "props": { "sessionKey": "Other" },
+    });
     let invoked = owner
         .ok("tools.invoke", json!({ "name": "dashboard", "sessionKey": KEY, "args": args }))
         .await;

@@ -108,7 +108,15 @@ impl TasksCommand {
                     |limit, cursor| QueryTasks { runtime, status, lookup: None, limit, cursor };
                 let tasks =
                     out.source.all(limit, page, |page| (page.tasks, page.next_cursor)).await?;
-                out.print(&json!({ "count": tasks.len(), "runtime": runtime, "status": status, "tasks": tasks }), |_| text::tasks(&tasks))
+                out.print(
+                    &json!({
+                        "count": tasks.len(),
+                        "runtime": runtime,
+                        "status": status,
+                        "tasks": tasks,
+                    }),
+                    |_| text::tasks(&tasks),
+                )
             }
             Self::Show { lookup } => {
                 let task = out.task(lookup).await?;

@@ -7,7 +7,10 @@ use crate::board::{ContentKind, PluginKind, Props, Size};
 params! {
     GetBoard { session_key: String; agent_id: String }
 
-    PutWidget { session_key: String, name: String, content: WidgetContent; agent_id: String, title: String, size: Size, props: Props }
+    PutWidget {
+        session_key: String, name: String, content: WidgetContent;
+        agent_id: String, title: String, size: Size, props: Props
+    }
 
     WidgetContent { kind: ContentKind, plugin_kind: PluginKind; props: Props }
 

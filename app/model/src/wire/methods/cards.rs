@@ -15,10 +15,16 @@ params! {
     GetCard { session_key: String; agent_id: String }
 
     #[derive(Default)]
-    PutCard { session_key: String; agent_id: String, markdown: String, plan: Vec<Step>, expected_revision: i64 }
+    PutCard {
+        session_key: String;
+        agent_id: String, markdown: String, plan: Vec<Step>, expected_revision: i64
+    }
 
     /// A put from work that runs elsewhere: it creates a missing session and speaks for a run.
-    ReportCard { session_key: String; agent_id: String, markdown: String, plan: Vec<Step>, origin: Origin, r#final: bool }
+    ReportCard {
+        session_key: String;
+        agent_id: String, markdown: String, plan: Vec<Step>, origin: Origin, r#final: bool
+    }
 
     GetCardHistory { session_key: String; agent_id: String, limit: i64, before: i64 }
 

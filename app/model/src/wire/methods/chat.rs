@@ -28,7 +28,10 @@ params! {
 results! {
     ChatSent { run_id: String, status: SendStatus }
 
-    ChatHistory { session_key: String, messages: Vec<Message>, has_more: bool, total_messages: i64; session_id: String }
+    ChatHistory {
+        session_key: String, messages: Vec<Message>, has_more: bool, total_messages: i64;
+        session_id: String
+    }
 
     ChatAborted { ok: bool, aborted: bool, run_ids: Vec<String> }
 

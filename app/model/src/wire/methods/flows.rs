@@ -18,11 +18,13 @@ vocabulary! {
 params! {
     CreateFlow {
         session_key: String, controller_id: String, goal: String;
-        status: ActiveStatus, notify_policy: NotifyPolicy, current_step: Option<String>, state_json: Value,
-        requester_origin: RequesterOrigin, idempotency_key: String
+        status: ActiveStatus, notify_policy: NotifyPolicy, current_step: Option<String>,
+        state_json: Value, requester_origin: RequesterOrigin, idempotency_key: String
     }
     GetFlow { flow_id: String; session_key: String }
-    ListFlows { ; session_key: String, status: FlowStatus, controller_id: String, limit: i64, cursor: String }
+    ListFlows {
+        ; session_key: String, status: FlowStatus, controller_id: String, limit: i64, cursor: String
+    }
     /// Flows with their tasks. `lookup` is a flow id, else an owner key, and finds one flow.
     #[derive(Default)]
     QueryFlows { ; session_key: String, status: FlowStatus, lookup: String, limit: i64, cursor: String,
@@ -30,9 +32,13 @@ params! {
         brief: bool }
     SetFlowWaiting {
         session_key: String, flow_id: String, expected_revision: i64;
-        current_step: Option<String>, state_json: Value, wait_json: Value, blocked_task_id: Option<String>, blocked_summary: Option<String>
+        current_step: Option<String>, state_json: Value, wait_json: Value,
+        blocked_task_id: Option<String>, blocked_summary: Option<String>
     }
-    ResumeFlow { session_key: String, flow_id: String, expected_revision: i64; status: ActiveStatus, current_step: Option<String>, state_json: Value }
+    ResumeFlow {
+        session_key: String, flow_id: String, expected_revision: i64;
+        status: ActiveStatus, current_step: Option<String>, state_json: Value
+    }
     FinishFlow { session_key: String, flow_id: String, expected_revision: i64; state_json: Value }
     FailFlow {
         session_key: String, flow_id: String, expected_revision: i64;
@@ -40,14 +46,18 @@ params! {
     }
     RequestFlowCancel { session_key: String, flow_id: String, expected_revision: i64 }
     CancelFlow { flow_id: String; session_key: String }
-    SignalFlow { session_key: String, flow_id: String, name: String; payload: Value, idempotency_key: String }
+    SignalFlow {
+        session_key: String, flow_id: String, name: String;
+        payload: Value, idempotency_key: String
+    }
 
     /// `flowId` and `expectedRevision` belong to `flows.runTask` alone.
     NewTask {
         session_key: String, runtime: Runtime, task: String;
-        flow_id: String, expected_revision: i64, label: String, run_id: String, source_id: String, child_session_key: String,
-        parent_task_id: String, agent_id: String, notify_policy: NotifyPolicy, status: ActiveStatus, command: Vec<String>,
-        timeout_ms: Millis, idempotency_key: String
+        flow_id: String, expected_revision: i64, label: String, run_id: String, source_id: String,
+        child_session_key: String, parent_task_id: String, agent_id: String,
+        notify_policy: NotifyPolicy, status: ActiveStatus, command: Vec<String>, timeout_ms: Millis,
+        idempotency_key: String
     }
 }
 

@@ -7,16 +7,24 @@ use crate::vocabulary::vocabulary;
 
 vocabulary! {
     /// `Running` is answered only to a call that does not wait.
-    PipelineStatus { Running = "running", Ok = "ok", NeedsApproval = "needs_approval", Cancelled = "cancelled" }
+    PipelineStatus {
+        Running = "running", Ok = "ok", NeedsApproval = "needs_approval", Cancelled = "cancelled"
+    }
     PipelineErrorType { Parse = "parse_error", Runtime = "runtime_error" }
 }
 
 params! {
     /// `file` and `cwd` are absolute paths on the gateway's machine.
-    RunPipeline { file: String; args: Map<String, Value>, session_key: String, agent_id: String, cwd: String, wait: bool }
+    RunPipeline {
+        file: String;
+        args: Map<String, Value>, session_key: String, agent_id: String, cwd: String, wait: bool
+    }
     /// Either `token` or `approvalId` with `approve`, or `flowId` with `retry`.
     #[derive(Default)]
-    ResumePipeline { ; token: String, approval_id: String, approve: bool, flow_id: String, retry: bool, wait: bool }
+    ResumePipeline {
+        ; token: String, approval_id: String, approve: bool, flow_id: String, retry: bool,
+        wait: bool
+    }
     GetPipeline { flow_id: String }
 }
 
@@ -24,10 +32,13 @@ results! {
     /// A success has `status`, `output` and both requests, the unused ones as null. A failure has `error`.
     Envelope {
         protocol_version: u32, ok: bool;
-        status: PipelineStatus, output: Vec<Value>, requires_approval: Option<ApprovalRequest>, requires_input: Option<Value>,
-        error: PipelineError, flow_id: String
+        status: PipelineStatus, output: Vec<Value>, requires_approval: Option<ApprovalRequest>,
+        requires_input: Option<Value>, error: PipelineError, flow_id: String
     }
-    ApprovalRequest { r#type: String, prompt: String, items: Vec<Value>; preview: String, resume_token: String, approval_id: String }
+    ApprovalRequest {
+        r#type: String, prompt: String, items: Vec<Value>;
+        preview: String, resume_token: String, approval_id: String
+    }
     PipelineError { r#type: PipelineErrorType, message: String }
 }
 

@@ -14,8 +14,8 @@ params! {
     /// A new job needs `name`, `schedule` and `payload`; an update changes what it names.
     #[derive(Default)]
     JobFields {
-        ; name: String, enabled: bool, schedule: Schedule, session_target: String, agent_id: String, payload: Payload,
-        delivery: Delivery, failure_alert: FailureAlert, delete_after_run: bool
+        ; name: String, enabled: bool, schedule: Schedule, session_target: String, agent_id: String,
+        payload: Payload, delivery: Delivery, failure_alert: FailureAlert, delete_after_run: bool
     }
     #[derive(Default)]
     ListJobs { ; include_disabled: bool }
@@ -37,5 +37,8 @@ results! {
     StartedJob { ok: bool, enqueued: bool; run_id: String, ran: bool, reason: NotStarted }
     JobRuns { entries: Vec<JobRun> }
     /// `failureAlert` is the route of the configuration, if it has one.
-    CronStatus { enabled: bool, jobs: usize, next_wake_at_ms: Option<Millis>; failure_alert: crate::schedule::AlertSettings }
+    CronStatus {
+        enabled: bool, jobs: usize, next_wake_at_ms: Option<Millis>;
+        failure_alert: crate::schedule::AlertSettings
+    }
 }

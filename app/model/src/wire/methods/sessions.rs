@@ -41,7 +41,9 @@ results! {
 
     Subscribed { subscribed: bool }
 
-    CreatedSession { ok: bool, key: String, session_id: String, entry: SessionRow, run_started: bool }
+    CreatedSession {
+        ok: bool, key: String, session_id: String, entry: SessionRow, run_started: bool
+    }
 
     SessionEntry { ok: bool, key: String, entry: SessionRow }
 

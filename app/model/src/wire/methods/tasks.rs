@@ -14,11 +14,14 @@ const RESULT_CHARS: usize = 4000;
 
 vocabulary! {
     /// OpenClaw's words in lists: `completed` for succeeded, and `failed` for lost too.
-    ListedStatus { Queued = "queued", Running = "running", Completed = "completed", Failed = "failed", TimedOut = "timed_out", Cancelled = "cancelled" }
+    ListedStatus {
+        Queued = "queued", Running = "running", Completed = "completed", Failed = "failed",
+        TimedOut = "timed_out", Cancelled = "cancelled"
+    }
     /// A status, or `blocked` for successes that left nothing usable.
     StatusFilter {
-        Queued = "queued", Running = "running", Succeeded = "succeeded", Blocked = "blocked", Failed = "failed",
-        TimedOut = "timed_out", Cancelled = "cancelled", Lost = "lost",
+        Queued = "queued", Running = "running", Succeeded = "succeeded", Blocked = "blocked",
+        Failed = "failed", TimedOut = "timed_out", Cancelled = "cancelled", Lost = "lost",
     }
     TaskOrder { UpdatedAt = "updatedAt", EndedAt = "endedAt" }
 }
@@ -38,11 +41,20 @@ pub enum ListedStatuses {
 pub struct CreateTask(pub NewTask);
 
 params! {
-    ReportTask { task_id: String; status: TaskStatus, progress_summary: String, terminal_summary: String, terminal_outcome: TerminalOutcome, error: String }
-    ListTasks { ; status: ListedStatuses, agent_id: String, session_key: String, limit: i64, cursor: String, sort_by: TaskOrder }
+    ReportTask {
+        task_id: String;
+        status: TaskStatus, progress_summary: String, terminal_summary: String,
+        terminal_outcome: TerminalOutcome, error: String
+    }
+    ListTasks {
+        ; status: ListedStatuses, agent_id: String, session_key: String, limit: i64, cursor: String,
+        sort_by: TaskOrder
+    }
     /// Whole records, newest first. `lookup` is a task id, else a run id, else a session key, and finds one task.
     #[derive(Default)]
-    QueryTasks { ; runtime: Runtime, status: StatusFilter, lookup: String, limit: i64, cursor: String }
+    QueryTasks {
+        ; runtime: Runtime, status: StatusFilter, lookup: String, limit: i64, cursor: String
+    }
     GetTask { task_id: String }
     CancelTask { task_id: String; reason: String }
     RetryDeliveries { task_ids: Vec<String> }
@@ -63,16 +75,22 @@ results! {
     DeliveryResults { results: Vec<DeliveryResult> }
     DeliveryResult { task_id: String, ok: bool; reason: String }
     ListedTask {
-        id: String, task_id: String, kind: String, runtime: Runtime, status: ListedStatus, title: String, session_key: String,
-        owner_key: String, created_at: Millis, updated_at: Millis, delivery_status: DeliveryStatus, has_transcript: bool;
-        agent_id: String, child_session_key: String, run_id: String, flow_id: String, parent_task_id: String, source_id: String,
-        started_at: Millis, ended_at: Millis, terminal_outcome: TerminalOutcome, progress_summary: String,
-        terminal_summary: String, error: String, prompt: String, result: String
+        id: String, task_id: String, kind: String, runtime: Runtime, status: ListedStatus,
+        title: String, session_key: String, owner_key: String, created_at: Millis,
+        updated_at: Millis, delivery_status: DeliveryStatus, has_transcript: bool;
+        agent_id: String, child_session_key: String, run_id: String, flow_id: String,
+        parent_task_id: String, source_id: String, started_at: Millis, ended_at: Millis,
+        terminal_outcome: TerminalOutcome, progress_summary: String, terminal_summary: String,
+        error: String, prompt: String, result: String
     }
-    Audit { count: usize, filtered_count: usize, displayed: usize, filters: AuditFilters, summary: AuditSummary, findings: Vec<Finding> }
+    Audit {
+        count: usize, filtered_count: usize, displayed: usize, filters: AuditFilters,
+        summary: AuditSummary, findings: Vec<Finding>
+    }
     AuditFilters { severity: Option<Severity>, code: Option<Code>, limit: Option<i64> }
     Maintenance {
-        mode: String, maintenance: Swept, tasks: TaskSummary, diagnostics: Diagnostics, audit_before: AuditSummary, audit_after: AuditSummary
+        mode: String, maintenance: Swept, tasks: TaskSummary, diagnostics: Diagnostics,
+        audit_before: AuditSummary, audit_after: AuditSummary
     }
     #[derive(Default)]
     Swept { tasks: SweptTasks, task_flows: SweptFlows, sessions: SweptSessions }
@@ -82,7 +100,10 @@ results! {
     SweptFlows { reconciled: usize, pruned: usize }
     /// The sessions of isolated scheduled runs. They live in the one database, so `stores` stays empty.
     #[derive(Default)]
-    SweptSessions { retention_ms: Millis, running_cron_jobs: i64, pruned: usize, skipped_stores: usize, stores: Vec<Value> }
+    SweptSessions {
+        retention_ms: Millis, running_cron_jobs: i64, pruned: usize, skipped_stores: usize,
+        stores: Vec<Value>
+    }
     Diagnostics { stale_running_tasks: Vec<Task> }
 }
 

@@ -32,7 +32,10 @@ pub fn read_definition() -> Definition {
     define(
         "Read a text file in the workspace. A long file comes in parts.",
         &["path"],
-        json!({ "path": { "type": "string" }, "offset": { "type": "integer", "description": "The byte to start from." } }),
+        json!({
+            "path": { "type": "string" },
+            "offset": { "type": "integer", "description": "The byte to start from." },
+        }),
     )
 }
 

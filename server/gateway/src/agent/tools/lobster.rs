@@ -27,7 +27,10 @@ pub fn definition() -> Definition {
     define(
         "Run a pipeline file (.lobster) in the workspace, until it ends or stops at an approval gate. Only the user can answer a gate, on the flow's page.",
         &["file"],
-        json!({ "file": { "type": "string" }, "args": { "type": "object", "description": "Values for the pipeline's arguments." } }),
+        json!({
+            "file": { "type": "string" },
+            "args": { "type": "object", "description": "Values for the pipeline's arguments." },
+        }),
     )
 }
 

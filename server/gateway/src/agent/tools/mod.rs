@@ -75,7 +75,12 @@ pub async fn run(
 fn define(description: &'static str, required: &[&str], properties: Value) -> Definition {
     Definition {
         description,
-        schema: json!({ "type": "object", "additionalProperties": false, "required": required, "properties": properties }),
+        schema: json!({
+            "type": "object",
+            "additionalProperties": false,
+            "required": required,
+            "properties": properties,
+        }),
     }
 }
 

@@ -72,7 +72,12 @@ pub async fn spawn(
     });
     let (task, child, run_id) = spawned.await?;
     conduct.handed_off = true;
-    let details = json!({ "status": "accepted", "childSessionKey": child.key(), "runId": run_id, "taskId": task.task_id });
+    let details = json!({
+        "status": "accepted",
+        "childSessionKey": child.key(),
+        "runId": run_id,
+        "taskId": task.task_id,
+    });
     Ok(Output { texts: vec![details.to_string()], details: Some(details) })
 }
 

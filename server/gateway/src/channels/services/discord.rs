@@ -27,7 +27,13 @@ impl Service for Discord {
     ) -> RequestBuilder {
         // A thread is a channel of its own.
         let messages = format!("channels/{}/messages", chat.thread.as_ref().unwrap_or(&chat.id));
-        let content = |lines| json!({ "content": text(lines), "allowed_mentions": { "parse": [] }, "flags": SUPPRESS_EMBEDS });
+        let content = |lines| {
+            json!({
+                "content": text(lines),
+                "allowed_mentions": { "parse": [] },
+                "flags": SUPPRESS_EMBEDS,
+            })
+        };
         match call {
             Call::Send(lines) => {
                 request(client, config, Method::POST, &messages).json(&content(lines))

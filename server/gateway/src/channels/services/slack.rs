@@ -26,7 +26,17 @@ impl Service for Slack {
         chat: &Chat,
         call: &Call,
     ) -> RequestBuilder {
-        let content = |lines| json!({ "text": text(lines), "blocks": blocks(lines), "mrkdwn": false, "parse": "none", "link_names": false, "unfurl_links": false, "unfurl_media": false });
+        let content = |lines| {
+            json!({
+                "text": text(lines),
+                "blocks": blocks(lines),
+                "mrkdwn": false,
+                "parse": "none",
+                "link_names": false,
+                "unfurl_links": false,
+                "unfurl_media": false,
+            })
+        };
         let (method, mut body, message) = match call {
             Call::Send(lines) => ("chat.postMessage", content(lines), None),
             Call::Edit(id, lines) => ("chat.update", content(lines), Some(id)),
@@ -89,7 +99,10 @@ fn blocks(lines: &[Line]) -> Vec<Value> {
     while !rest.is_empty() {
         let (section, after) =
             layout::first_message(rest, |section| text(section).len() <= MAX_SECTION_BYTES);
-        sections.push(json!({ "type": "section", "text": { "type": "plain_text", "text": text(&section), "emoji": false } }));
+        sections.push(json!({
+            "type": "section",
+            "text": { "type": "plain_text", "text": text(&section), "emoji": false },
+        }));
         rest = after;
     }
     sections

@@ -77,7 +77,16 @@ impl Scene {
 
     async fn send(&mut self, message: &str) -> Value {
         self.sent += 1;
-        self.user.ok("chat.send", json!({ "sessionKey": KEY, "message": message, "idempotencyKey": format!("run-{}", self.sent) })).await
+        self.user
+            .ok(
+                "chat.send",
+                json!({
+                    "sessionKey": KEY,
+                    "message": message,
+                    "idempotencyKey": format!("run-{}", self.sent),
+                }),
+            )
+            .await
     }
 
     /// Sends a message, and returns the request that it causes.

@@ -41,7 +41,12 @@ on_both_apis!(
         scene.finish(woken, "Seven").await;
         let id = scene.user.ok("tasks.list", json!({})).await["tasks"][0]["id"].clone();
         let task = scene.user.task_once_ended(&id).await;
-        let expected = json!({ "runtime": "subagent", "status": "succeeded", "terminalSummary": "There are 7", "deliveryStatus": "delivered" });
+        let expected = json!({
+            "runtime": "subagent",
+            "status": "succeeded",
+            "terminalSummary": "There are 7",
+            "deliveryStatus": "delivered",
+        });
         assert_eq!(with(task.clone(), expected), task);
         assert_eq!(
             scene.user.flow_once(&task["parentFlowId"], "succeeded").await["goal"],

@@ -70,7 +70,18 @@ async fn a_process_gets_a_chance_to_stop_and_is_then_killed() {
 #[tokio::test]
 async fn a_restart_leaves_no_command_looking_alive() {
     let (gateway, mut owner) = start().await;
-    let task = owner.ok("tasks.create", json!({ "sessionKey": KEY, "runtime": "cli", "task": "t", "command": ["sleep", "600"] })).await["task"].clone();
+    let task = owner
+        .ok(
+            "tasks.create",
+            json!({
+                "sessionKey": KEY,
+                "runtime": "cli",
+                "task": "t",
+                "command": ["sleep", "600"],
+            }),
+        )
+        .await["task"]
+        .clone();
     assert_eq!(owner.report(&task, json!({ "status": "succeeded" })).await["applied"], false);
     let (_gateway, mut owner) = gateway.restart().await;
     assert_eq!(owner.task(&task["taskId"]).await["status"], "lost");

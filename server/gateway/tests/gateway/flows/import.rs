@@ -86,7 +86,12 @@ async fn older_layouts_are_mapped_and_their_sidecars_retired() {
         (json!("slack"), json!("task_mirrored"))
     );
     let task = owner.task(&json!("t")).await;
-    let expected = json!({ "ownerKey": "system:cron:nightly", "scopeKind": "system", "requesterSessionKey": "", "deliveryStatus": "not_applicable" });
+    let expected = json!({
+        "ownerKey": "system:cron:nightly",
+        "scopeKind": "system",
+        "requesterSessionKey": "",
+        "deliveryStatus": "not_applicable",
+    });
     assert_eq!(with(task.clone(), expected), task);
 }
 

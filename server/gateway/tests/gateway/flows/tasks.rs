@@ -53,7 +53,17 @@ async fn a_detached_task_is_mirrored_and_its_end_is_final() {
     );
     assert_eq!(owner.transition("flows.finish", &mirror, json!({})).await["code"], "not_managed");
 
-    let ended = owner.report(&task, json!({ "status": "succeeded", "terminalOutcome": "blocked", "terminalSummary": "No access" })).await["task"].clone();
+    let ended = owner
+        .report(
+            &task,
+            json!({
+                "status": "succeeded",
+                "terminalOutcome": "blocked",
+                "terminalSummary": "No access",
+            }),
+        )
+        .await["task"]
+        .clone();
     assert_eq!(
         ended["cleanupAfter"].as_i64().unwrap() - ended["endedAt"].as_i64().unwrap(),
         7 * 86_400_000

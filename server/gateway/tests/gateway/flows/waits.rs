@@ -86,7 +86,15 @@ async fn a_wait_for_tasks_is_met_by_the_last_of_them() {
     let (first, second) =
         (owner.child(&flow, json!({})).await, owner.child(&flow, json!({})).await);
     owner.child(&flow, json!({})).await;
-    owner.transition("flows.setWaiting", &flow, json!({ "waitJson": { "kind": "tasks", "taskIds": [first["taskId"], second["taskId"]] } })).await;
+    owner
+        .transition(
+            "flows.setWaiting",
+            &flow,
+            json!({
+                "waitJson": { "kind": "tasks", "taskIds": [first["taskId"], second["taskId"]] },
+            }),
+        )
+        .await;
     for (task, status, revision) in [(first, "failed", 1), (second, "succeeded", 2)] {
         owner.report(&task, json!({ "status": status })).await;
         assert_eq!(owner.flow(&flow["flowId"]).await["revision"], revision);

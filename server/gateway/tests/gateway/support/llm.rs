@@ -124,7 +124,14 @@ impl ReplyStream {
         let (id, index) = (format!("call_{}", uuid::Uuid::new_v4().simple()), self.calls);
         self.calls += 1;
         if self.api == Api::OpenAi {
-            self.chunk(json!({ "tool_calls": [{ "index": index, "id": id, "function": { "name": name, "arguments": "" } }] }), Value::Null);
+            self.chunk(
+                json!({
+                    "tool_calls": [
+                        { "index": index, "id": id, "function": { "name": name, "arguments": "" } },
+                    ],
+                }),
+                Value::Null,
+            );
         }
         let deltas = halves(arguments).map(|piece| match self.api {
             Api::OpenAi => {
@@ -150,7 +157,12 @@ impl ReplyStream {
             self.chunk(json!({}), reason(["length", "tool_calls", "stop"]));
             _ = self.frames.send("data: [DONE]\n\n".to_owned());
         } else {
-            self.event("message_delta", json!({ "delta": { "stop_reason": reason(["max_tokens", "tool_use", "end_turn"]) } }));
+            self.event(
+                "message_delta",
+                json!({
+                    "delta": { "stop_reason": reason(["max_tokens", "tool_use", "end_turn"]) },
+                }),
+            );
             self.event("message_stop", json!({}));
         }
     }

@@ -56,7 +56,16 @@ impl Peer {
 
     pub async fn send(&mut self, method: &str, params: Value) {
         self.sent += 1;
-        self.send_text(json!({ "type": "req", "id": self.sent.to_string(), "method": method, "params": params }).to_string()).await;
+        self.send_text(
+            json!({
+                "type": "req",
+                "id": self.sent.to_string(),
+                "method": method,
+                "params": params,
+            })
+            .to_string(),
+        )
+        .await;
     }
 
     pub async fn response(&mut self) -> Value {
