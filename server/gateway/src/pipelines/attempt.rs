@@ -14,7 +14,7 @@ use headway_system::clock;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use super::model_step;
+use super::llm_step;
 use crate::Gateway;
 use crate::flows::commands;
 use crate::runtime::process::{self, Ending, RunOptions};
@@ -163,7 +163,7 @@ impl Attempt {
                 Order::Invoke { mut ask, retries, keeps_provenance } => {
                     ask.input = given;
                     let (value, model) =
-                        model_step::ask(gateway, &ask, retries, keeps_provenance).await?;
+                        llm_step::ask(gateway, &ask, retries, keeps_provenance).await?;
                     vec![json!({
                         "kind": "llm.invoke",
                         "model": model.to_string(),
@@ -176,7 +176,7 @@ impl Attempt {
                 }
                 Order::Task(mut ask) => {
                     ask.input = ask.input.or(given);
-                    let (value, model) = model_step::ask(gateway, &ask, 0, false).await?;
+                    let (value, model) = llm_step::ask(gateway, &ask, 0, false).await?;
                     vec![json!({
                         "content": [{ "type": "text", "text": value.to_string() }],
                         "details": {

@@ -5,7 +5,7 @@ mod controller;
 mod display;
 mod gate;
 
-mod model_step;
+mod llm_step;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;

@@ -56,7 +56,7 @@ pub struct Tx {
     held: Vec<Statement>,
     effects: Vec<Box<dyn FnOnce() + Send>>,
     /// JSON for the other processes that use this database.
-    relayed: Vec<String>,
+    for_peers: Vec<String>,
     job: JobStart,
 }
 
@@ -65,7 +65,7 @@ pub struct Tx {
 struct JobStart {
     changed: usize,
     effects: usize,
-    relayed: usize,
+    for_peers: usize,
     held: usize,
     /// Set once the database has seen a change of this job.
     has_savepoint: bool,
@@ -78,7 +78,7 @@ impl Tx {
     }
 
     pub fn relay(&mut self, item: String) {
-        self.relayed.push(item);
+        self.for_peers.push(item);
     }
 
     pub(crate) async fn begin(
@@ -96,7 +96,7 @@ impl Tx {
             connection,
             held,
             effects: Vec::new(),
-            relayed: Vec::new(),
+            for_peers: Vec::new(),
             job: JobStart::default(),
         })
     }
@@ -112,7 +112,7 @@ impl Tx {
         self.job = JobStart {
             changed: self.changed.len(),
             effects: self.effects.len(),
-            relayed: self.relayed.len(),
+            for_peers: self.for_peers.len(),
             held: self.held.len(),
             has_savepoint: false,
         };
@@ -155,7 +155,7 @@ impl Tx {
     pub(crate) fn undo_job(&mut self) {
         self.changed.truncate(self.job.changed);
         self.effects.truncate(self.job.effects);
-        self.relayed.truncate(self.job.relayed);
+        self.for_peers.truncate(self.job.for_peers);
         self.held.truncate(self.job.held);
         if self.job.has_savepoint {
             self.change("ROLLBACK TO job", []);
@@ -164,15 +164,15 @@ impl Tx {
 
     /// Readers see the new state before anyone is told of it.
     pub(crate) async fn commit(mut self, relay: Option<&mut Relay>) -> sqlx::Result<AnyConnection> {
-        let is_relayed = !self.relayed.is_empty();
-        if is_relayed {
-            self.held.push(Relay::append(&self.relayed));
+        let tells_peers = !self.for_peers.is_empty();
+        if tells_peers {
+            self.held.push(Relay::append(&self.for_peers));
             self.held.extend(relay.as_ref().and_then(|relay| relay.pruning()));
         }
         self.database
-            .commit(&mut self.connection, std::mem::take(&mut self.held), is_relayed)
+            .commit(&mut self.connection, std::mem::take(&mut self.held), tells_peers)
             .await?;
-        if let Some(relay) = relay.filter(|_| is_relayed) {
+        if let Some(relay) = relay.filter(|_| tells_peers) {
             relay.skip_own();
         }
         if let Some(cache) = &self.cache {

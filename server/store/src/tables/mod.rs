@@ -1,8 +1,8 @@
 //! The queries, one file for each kind of record.
 
-pub mod boards;
 pub mod channel_notes;
 pub mod conversations;
+pub mod dashboards;
 pub mod drafts;
 pub mod flows;
 pub mod gateways;

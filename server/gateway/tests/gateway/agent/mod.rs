@@ -40,7 +40,7 @@ const API_KEY: &str = "the-api-key";
 struct Scene {
     gateway: TestGateway,
     user: Peer,
-    model: ScriptedModel,
+    model: ScriptedLlm,
     /// Holds the workspace, `work`.
     folder: TempDir,
     sent: u32,
@@ -57,7 +57,7 @@ impl Scene {
     }
 
     async fn with_clock(api: Api, clock: Clock, config: &str) -> Self {
-        let (model, folder) = (ScriptedModel::start(api).await, TempDir::new().unwrap());
+        let (model, folder) = (ScriptedLlm::start(api).await, TempDir::new().unwrap());
         let workspace = folder.path().join("work");
         std::fs::create_dir(&workspace).unwrap();
         let config = format!(

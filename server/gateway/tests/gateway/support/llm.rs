@@ -16,7 +16,7 @@ pub enum Api {
     Anthropic,
 }
 
-pub struct ScriptedModel {
+pub struct ScriptedLlm {
     pub url: String,
     requests: mpsc::UnboundedReceiver<ModelRequest>,
 }
@@ -35,7 +35,7 @@ pub struct ReplyStream {
     calls: usize,
 }
 
-impl ScriptedModel {
+impl ScriptedLlm {
     pub async fn start(api: Api) -> Self {
         let (sender, requests) = mpsc::unbounded_channel();
         let answer = async move |uri: Uri, headers, Json(body)| {
