@@ -28,3 +28,5 @@ export async function startAt(gateway: Gateway, time: number) {
   const leftovers = [`/dev/shm/faketime_shm_${pid}`, `/dev/shm/sem.faketime_sem_${pid}`];
   void exited.then(() => Promise.all(leftovers.map((path) => rm(path, { force: true }))));
 }
+
+export const startInAnHour = (gateway: Gateway) => startAt(gateway, Date.now() + 3_600_000);

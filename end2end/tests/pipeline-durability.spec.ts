@@ -1,5 +1,6 @@
 import { test } from "../support/automation.ts";
 import type { Gateway } from "../support/gateway.ts";
+import { startInAnHour } from "../support/fake-clock.ts";
 import { HOLD, traced, type Envelope } from "../support/pipelines.ts";
 import { DATABASES, expect } from "../support/test.ts";
 
@@ -68,11 +69,13 @@ for (const database of DATABASES) {
     });
 
     test("the delay before a retry survives a kill", async ({ gateway, pipelines }) => {
-      const run = await pipelines.start([traced("flaky", { retry: { max: 2, delay_ms: 2000 } }, "[ -e released ]")]);
+      const run = await pipelines.start([
+        traced("flaky", { retry: { max: 2, delay_ms: 3_600_000, max_delay_ms: 3_600_000 } }, "[ -e released ]"),
+      ]);
       await expect.poll(async () => (await pipelines.flow(run)).status).toBe("waiting");
       await gateway.stop("SIGKILL");
       await pipelines.release();
-      await gateway.start("0");
+      await startInAnHour(gateway);
 
       await expect.poll(() => pipelines.get(run)).toMatchObject({ status: "ok" });
       expect(await pipelines.trail()).toEqual(["flaky", "flaky"]);

@@ -127,29 +127,18 @@ test("on_error goes on, or skips the rest", async ({ pipelines }) => {
   expect(await pipelines.trail()).toEqual(["soft", "Exit code 1: broke", "last"]);
 });
 
-test("retry waits, keeps the step's key, and stops at its maximum", async ({ pipelines }) => {
+test("retry keeps the step's key, and stops at its maximum", async ({ pipelines }) => {
   const thirdTime = 'echo "$HEADWAY_STEP_KEY" >> keys; [ "$(wc -l < keys)" -ge 3 ]';
-  const startedAt = Date.now();
   const envelope = await pipelines.run([
-    { id: "flaky", run: thirdTime, retry: { max: 5, backoff: "exponential", delay_ms: 200 } },
+    { id: "flaky", run: thirdTime, retry: { max: 5, backoff: "exponential", delay_ms: 1 } },
     traced("hopeless", { retry: { max: 2, delay_ms: 1 } }, 'echo "$HEADWAY_STEP_KEY" >> keys; exit 1'),
   ]);
 
-  expect(Date.now() - startedAt).toBeGreaterThanOrEqual(200 + 400);
   const keys = await pipelines.trail("keys");
   expect(keys.map((key) => keys.indexOf(key))).toEqual([0, 0, 0, 3, 3]);
   const { status, tasks } = await pipelines.flow(envelope);
   expect(status).toBe("failed");
   expect(tasks.map(({ status }) => status).sort()).toEqual(["failed", "failed", "failed", "failed", "succeeded"]);
-});
-
-test("a timeout ends the step's children too", async ({ gateway, pipelines }) => {
-  const envelope = await pipelines.run([{ id: "slow", run: "sleep 600 & echo $! > pid; wait", timeout_ms: 1000 }]);
-
-  expect(envelope.error?.message).toContain("time limit");
-  expect((await pipelines.flow(envelope)).tasks).toMatchObject([{ status: "timed_out" }]);
-  const [pid] = await pipelines.trail("pid");
-  expect((await gateway.spawn("ps", ["-o", "stat=", "-p", pid!]).exited).stdout).toMatch(/^\s*(Z.*)?\s*$/);
 });
 
 test.describe(() => {

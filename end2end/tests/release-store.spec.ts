@@ -110,7 +110,9 @@ for (const release of Release.all()) {
         const { context } = await model.next();
         expect(context).toMatch(/Audit the notes.*notes\.txt.*Two invoices are overdue.*The audit found two.*And now/);
         expect(context, "what came before the reset").not.toContain("Question 1");
-        expect(context, "the reminder, which needs an earlier sign-in").toContain("@@REMINDER@@");
+        expect(context, "the reminder, which needs an earlier sign-in").toContain(
+          "The user follows your work on a progress card",
+        );
       });
 
       test("a coding agent's run goes on with its task list, and hears of the refresh", async ({ gateway }) => {

@@ -107,7 +107,7 @@ const ROUTES: [declared: string, what: string, attempt: Attempt, served: readonl
 
 test("the table has every route and page that the source declares", async () => {
   const source = (path: string) => readFile(inRepository(path), "utf8");
-  const routers = (await source("server/gateway/src/http/mod.rs")) + (await source("server/src/web/mod.rs"));
+  const routers = (await source("server/gateway/src/api/http/mod.rs")) + (await source("server/src/web/mod.rs"));
   const pages = /pub enum Route \{(.*?)\}/s.exec(await source("app/model/src/viewer/route.rs"))![1]!;
   const declared = [...routers.matchAll(/\.route\(\s*"?([^",]+)/g), ...pages.matchAll(/^ {4}(\w+)/gm)].map(
     ([, name]) => name,

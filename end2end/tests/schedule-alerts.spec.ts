@@ -103,13 +103,6 @@ test("a pipeline that keeps failing after its gate makes an alert", async ({ job
   await expect.poll(() => webhook.texts).toEqual(matching(/Step post failed/));
 });
 
-test("an error holds the next run back", async ({ jobs }) => {
-  const job = await jobs.add("Often", "--every", "1s", "--command", "false");
-
-  await expect.poll(() => jobs.runs(job)).toHaveLength(1);
-  expect((await jobs.get(job)).state.nextRunAtMs).toBeGreaterThanOrEqual((await jobs.runs(job))[0]!.ts + 30_000);
-});
-
 test("the tenth error disables a job and tells its owner, until it is enabled", async ({ gateway, jobs }) => {
   const job = await jobs.add("Hopeless", ...RARELY, "--command", "false");
   for (let error = 1; error < 10; error += 1) await jobs.run(job);

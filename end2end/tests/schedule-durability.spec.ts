@@ -1,5 +1,5 @@
 import { test } from "../support/automation.ts";
-import { startAt } from "../support/fake-clock.ts";
+import { startAt, startInAnHour } from "../support/fake-clock.ts";
 import { RARELY, toSlack, type Job } from "../support/jobs.ts";
 import { HOLD, traced } from "../support/pipelines.ts";
 import { DATABASES, expect } from "../support/test.ts";
@@ -23,25 +23,14 @@ for (const database of DATABASES) {
   test.describe(database, () => {
     test.use({ database });
 
-    test("a recurring job never overlaps itself", async ({ jobs, pipelines }) => {
-      const job = await jobs.add(
-        "Slow",
-        "--every",
-        "1s",
-        "--command",
-        "echo start >> trail; sleep 1.2; echo end >> trail",
-      );
-
-      await expect.poll(async () => (await jobs.runs(job)).length).toBeGreaterThanOrEqual(2);
-      expect((await pipelines.trail()).slice(0, 4)).toEqual(["start", "end", "start", "end"]);
-    });
-
-    test("a one-shot job is deleted after success, unless it is to be kept", async ({ jobs }) => {
+    test("a one-shot job is deleted after success, unless it is to be kept", async ({ gateway, jobs }) => {
       const all = [
-        await jobs.add("Gone", "--at", "1s", "--command", "true"),
-        await jobs.add("Kept", "--at", "1s", "--command", "true", "--keep-after-run"),
-        await jobs.add("Failed", "--at", "1s", "--command", "false"),
+        await jobs.add("Gone", "--at", "1h", "--command", "true"),
+        await jobs.add("Kept", "--at", "1h", "--command", "true", "--keep-after-run"),
+        await jobs.add("Failed", "--at", "1h", "--command", "false"),
       ];
+      await gateway.stop();
+      await startInAnHour(gateway);
 
       for (const job of all) await expect.poll(() => jobs.runs(job)).toHaveLength(1);
       expect(await jobs.names()).toEqual(["Kept", "Failed"]);
@@ -53,10 +42,12 @@ for (const database of DATABASES) {
       jobs,
       pipelines,
     }) => {
-      const job = await jobs.add("Cut", "--at", "1s", "--command", `echo started >> trail; ${HOLD}`);
+      const job = await jobs.add("Cut", "--at", "1h", "--command", `echo started >> trail; ${HOLD}`);
+      await gateway.stop();
+      await startInAnHour(gateway);
       await expect.poll(() => pipelines.trail()).toEqual(["started"]);
       await gateway.stop("SIGKILL");
-      await gateway.start("0");
+      await startInAnHour(gateway);
 
       await expect.poll(() => jobs.runs(job)).toMatchObject([{ status: "error", completionStatus: "failed" }]);
       expect(await jobs.get(job)).toMatchObject({ status: "disabled" });

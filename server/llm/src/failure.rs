@@ -1,9 +1,11 @@
 //! Why a model request failed, and whether to try again.
 
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, UNIX_EPOCH};
 
+use headway_model::Millis;
 use headway_model::text::shorten;
 use headway_model::wire::Error;
+use headway_system::clock;
 use reqwest::header::RETRY_AFTER;
 use serde_json::Value;
 
@@ -24,7 +26,7 @@ pub enum LlmError {
 pub struct Failure {
     cause: String,
     may_pass: bool,
-    retry_after: Option<Duration>,
+    retry_after: Option<String>,
 }
 
 impl Failure {
@@ -36,8 +38,9 @@ impl Failure {
         Self { cause, may_pass: false, retry_after: None }
     }
 
-    pub fn retry_delay(&self, attempts: u32) -> Option<Duration> {
-        let delay = self.retry_after.unwrap_or(FIRST_DELAY * 2_u32.pow(attempts - 1));
+    pub fn retry_delay(&self, attempts: u32, now: Millis) -> Option<Duration> {
+        let asked = self.retry_after.as_ref().and_then(|header| parse_retry_after(header, now));
+        let delay = asked.unwrap_or(FIRST_DELAY * 2_u32.pow(attempts - 1));
         (self.may_pass && attempts < MAX_ATTEMPTS && delay <= LONGEST_DELAY).then_some(delay)
     }
 
@@ -86,7 +89,7 @@ impl From<genai::Error> for Failure {
                 may_pass: status.is_server_error() || [408, 409, 429].contains(&status.as_u16()),
                 retry_after: headers
                     .get(RETRY_AFTER)
-                    .and_then(|value| parse_retry_after(value.to_str().ok()?, SystemTime::now())),
+                    .and_then(|value| value.to_str().ok().map(str::to_owned)),
             },
             genai::Error::ChatResponse { body, .. } => Self::passing(message_in(&body)),
             other => Self::lasting(other.to_string()),
@@ -108,10 +111,11 @@ fn message_in(body: &Value) -> String {
     message.map_or_else(|| body.to_string(), str::to_owned)
 }
 
-fn parse_retry_after(value: &str, now: SystemTime) -> Option<Duration> {
+fn parse_retry_after(value: &str, now: Millis) -> Option<Duration> {
     match value.trim().parse() {
         Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
         Err(_) => {
+            let now = UNIX_EPOCH + clock::duration(now);
             Some(httpdate::parse_http_date(value).ok()?.duration_since(now).unwrap_or_default())
         }
     }
@@ -123,7 +127,7 @@ mod tests {
 
     #[test]
     fn retries_back_off_and_honour_retry_after_within_a_bound() {
-        let now = httpdate::parse_http_date("Fri, 01 Jan 2027 00:00:00 GMT").unwrap();
+        let start_of_2027 = 1_798_761_600_000;
         for (header, attempts, delay_ms) in [
             ("", 1, Some(400)),
             ("", 3, Some(1600)),
@@ -133,12 +137,10 @@ mod tests {
             ("-1", 1, Some(400)),
             ("3600", 1, None),
         ] {
-            let failure = Failure {
-                retry_after: parse_retry_after(header, now),
-                ..Failure::passing(String::new())
-            };
+            let failure =
+                Failure { retry_after: Some(header.to_owned()), ..Failure::passing(String::new()) };
             assert_eq!(
-                failure.retry_delay(attempts).map(|delay| delay.as_millis()),
+                failure.retry_delay(attempts, start_of_2027).map(|delay| delay.as_millis()),
                 delay_ms,
                 "{header}"
             );

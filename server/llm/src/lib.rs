@@ -80,7 +80,7 @@ impl<'a> Llm<'a> {
                     Ok(reply) => return Ok(reply),
                     Err(failure) => failure,
                 };
-            match failure.retry_delay(attempts).filter(|_| received_bytes == 0) {
+            match failure.retry_delay(attempts, self.clock.now()).filter(|_| received_bytes == 0) {
                 Some(delay) => self.clock.sleep(delay).await,
                 None => return Err(failure.into_error(self.name, self.endpoint.api_key)),
             }

@@ -6,12 +6,12 @@ use headway_model::access::SessionPatterns;
 use headway_model::address::Address;
 use headway_model::session::Session;
 use headway_model::wire::{Cause, Code, Error};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::Store;
 
 /// A session that whoever named it may reach. It need not exist.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[serde(transparent)]
 pub struct CheckedAddress(Address);
 
@@ -24,6 +24,11 @@ impl CheckedAddress {
     /// Whoever holds a session has reached it.
     pub fn of(session: &Session) -> Self {
         Self(session.address.clone())
+    }
+
+    /// For stored records. There is no `Deserialize`, which would let a request's params hold one.
+    pub(crate) fn from_record<'de, D: Deserializer<'de>>(record: D) -> Result<Self, D::Error> {
+        Address::deserialize(record).map(Self)
     }
 }
 

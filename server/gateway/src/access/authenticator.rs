@@ -1,10 +1,11 @@
 //! Turns a presented token into a caller, and slows down those who guess.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use headway_model::wire::{Cause, Error};
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
+use tracing::{Instrument, info_span};
 use uuid::Uuid;
 
 use super::Caller;
@@ -19,16 +20,13 @@ const FORGET_AFTER: Duration = Duration::from_secs(60);
 pub struct Authenticator {
     gateway: Gateway,
     owner_hashes: [String; 2],
-    failures: Mutex<(u32, Instant)>,
+    /// How many in a row, and when the last was.
+    failures: Mutex<(u32, Duration)>,
 }
 
 impl Authenticator {
     pub fn new(gateway: Gateway, owner_tokens: [&str; 2]) -> Self {
-        Self {
-            gateway,
-            owner_hashes: owner_tokens.map(hash),
-            failures: Mutex::new((0, Instant::now())),
-        }
+        Self { gateway, owner_hashes: owner_tokens.map(hash), failures: Mutex::default() }
     }
 
     /// A good token is never delayed, so a flood of bad ones locks nobody out.
@@ -38,7 +36,8 @@ impl Authenticator {
         if self.owner_hashes.contains(&hash) {
             return Ok(Caller::owner());
         }
-        if let Some(token) = self.gateway.store.token_with_hash(&hash).await? {
+        let lookup = self.gateway.store.token_with_hash(&hash);
+        if let Some(token) = lookup.instrument(info_span!("token_lookup")).await? {
             return Ok(Caller {
                 token_name: token.name,
                 scope: Some(token.scope),
@@ -47,14 +46,15 @@ impl Authenticator {
             });
         }
         self.gateway.metrics.bad_tokens.inc();
-        tokio::time::sleep(delay(self.count_failure())).await;
+        self.gateway.clock.sleep(delay(self.count_failure())).await;
         Err(Error::invalid("the token is wrong or was revoked").because(Cause::AuthTokenMismatch))
     }
 
     fn count_failure(&self) -> u32 {
         let (count, last) = &mut *self.failures.lock();
-        *count = if last.elapsed() > FORGET_AFTER { 1 } else { count.saturating_add(1) };
-        *last = Instant::now();
+        let now = self.gateway.clock.monotonic();
+        *count = if now - *last > FORGET_AFTER { 1 } else { count.saturating_add(1) };
+        *last = now;
         *count
     }
 }

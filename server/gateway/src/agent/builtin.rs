@@ -24,7 +24,7 @@ pub async fn take_turn(writer: &TurnWriter, turn: &LiveTurn) -> Result<Ending, E
     };
     for _ in 0..limit {
         agent.take_steering().await?;
-        let reply = match agent.ask_model().await {
+        let reply = match agent.ask_llm().await {
             // The answer stands, even if it cannot be checked.
             Err(_) if agent.is_checking => return Ok(agent.done()),
             reply => reply?,
@@ -73,7 +73,7 @@ pub async fn take_turn(writer: &TurnWriter, turn: &LiveTurn) -> Result<Ending, E
 struct Agent<'a> {
     writer: &'a TurnWriter,
     turn: &'a LiveTurn,
-    model: Llm<'a>,
+    llm: Llm<'a>,
     system_prompt: String,
     tools: Vec<(&'static str, Definition)>,
     context: Context<'a>,
@@ -87,7 +87,7 @@ struct Agent<'a> {
 impl<'a> Agent<'a> {
     async fn prepare(writer: &'a TurnWriter, turn: &'a LiveTurn) -> Result<Self, Error> {
         let config = &writer.gateway.config;
-        let model = writer.gateway.llm(config.model_of(writer.address.agent_id())?)?;
+        let llm = writer.gateway.llm(config.model_of(writer.address.agent_id())?)?;
         let tools = tools::offered(writer);
         let mut context = Context::load(writer, &turn.opening).await?;
         if turn.kind == TurnKind::Status {
@@ -98,7 +98,7 @@ impl<'a> Agent<'a> {
         Ok(Self {
             writer,
             turn,
-            model,
+            llm,
             system_prompt,
             tools,
             context,
@@ -133,7 +133,7 @@ impl<'a> Agent<'a> {
         Ok(())
     }
 
-    async fn ask_model(&mut self) -> Result<Reply, Error> {
+    async fn ask_llm(&mut self) -> Result<Reply, Error> {
         self.context.fit_budget().await?;
         match self.stream_reply().await {
             // Our estimate of the context's size is rough; the model's own word decides.
@@ -152,7 +152,7 @@ impl<'a> Agent<'a> {
             messages: self.context.messages(),
             tools: &self.tools,
         };
-        self.model.ask(request, |text| stream.add(text)).await
+        self.llm.ask(request, |text| stream.add(text)).await
     }
 
     /// Whether the reply says anything.

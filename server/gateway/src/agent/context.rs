@@ -31,7 +31,7 @@ struct Item {
 }
 
 impl Item {
-    /// It outlives a summary, since it sets the options of the turn.
+    /// It outlives a summary, since it sets the terms of the turn.
     fn is_runtime_request(&self) -> bool {
         self.seq.is_none() && matches!(self.entry.body, Body::User { .. })
     }

@@ -10,6 +10,7 @@ use headway_model::address::Address;
 use headway_model::channel::Chat;
 use headway_model::wire::Error;
 use headway_model::wire::events::{self, ChatState};
+use headway_model::{Millis, SECOND};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
@@ -43,7 +44,7 @@ pub enum Found {
     /// It did something, and there may be more.
     Work,
     Nothing,
-    NothingUntil(Duration),
+    NothingUntil(Millis),
 }
 
 impl DeliveryLoop {
@@ -62,15 +63,20 @@ impl DeliveryLoop {
     pub async fn run(self: Arc<Self>) {
         let (clock, mut turn) = (&self.gateway.clock, 0);
         loop {
-            let found =
-                self.step(&mut turn).await.unwrap_or(Found::NothingUntil(Duration::from_secs(1)));
+            let found = self
+                .step(&mut turn)
+                .await
+                .unwrap_or_else(|_| Found::NothingUntil(clock.now() + SECOND));
             let pause = self.pacing.lock().pause.take();
             if let Some(pause) = pause {
                 clock.sleep(pause).await;
             }
             match found {
                 Found::Work => {}
-                Found::NothingUntil(wait) => _ = clock.timeout(wait, self.woken.notified()).await,
+                Found::NothingUntil(time) => tokio::select! {
+                    () = clock.sleep_until(time) => {}
+                    () = self.woken.notified() => {}
+                },
                 Found::Nothing => {
                     self.is_at_rest.store(true, Ordering::Relaxed);
                     self.woken.notified().await;

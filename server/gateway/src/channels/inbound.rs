@@ -8,7 +8,6 @@ use headway_model::chat::Resolution;
 use headway_model::wire::Error;
 use headway_store::{CheckedAddress, Draft, Purpose, Tx, TxResult};
 use serde_json::Value;
-use tokio::time::{Instant, sleep_until};
 
 use super::delivery_loop::hold_after;
 use super::services::{Fault, telegram};
@@ -42,15 +41,12 @@ pub async fn run(gateway: &Gateway) {
     };
     let mut failures = 0;
     loop {
-        let started = Instant::now();
+        let earliest_next = gateway.clock.monotonic() + LEAST_POLL_INTERVAL;
         let fault = poll(gateway, settings).await.err();
         failures = if fault.is_some() { failures + 1 } else { 0 };
         last_error::note(gateway, Channel::Telegram, None, fault.as_ref()).await;
-        sleep_until(
-            (started + LEAST_POLL_INTERVAL)
-                .max(Instant::now() + hold_after(fault.as_ref(), failures)),
-        )
-        .await;
+        let rest = earliest_next.saturating_sub(gateway.clock.monotonic());
+        gateway.clock.sleep(rest.max(hold_after(fault.as_ref(), failures))).await;
     }
 }
 

@@ -1,13 +1,13 @@
 //! Keeps a delivery loop for each chat that has a draft or an outgoing message, and wakes those that a change concerns.
 
 use std::collections::{HashMap, HashSet};
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use headway_model::wire::Error;
 use headway_model::wire::events::Chat;
 use tokio::sync::broadcast::error::RecvError;
-use tokio::time::{Instant, timeout_at};
 use tokio_util::task::AbortOnDropHandle;
 use tracing::{Instrument, info_span};
 
@@ -29,17 +29,17 @@ struct Loops {
 pub async fn run(gateway: &Gateway) {
     let (mut announcements, mut loops) = (gateway.hub.listen(), Loops::default());
     loop {
-        let next_look = Instant::now()
-            + if loops.read(gateway).await.is_ok() { LOOK_AGAIN } else { AFTER_AN_OUTAGE };
+        let pause = if loops.read(gateway).await.is_ok() { LOOK_AGAIN } else { AFTER_AN_OUTAGE };
+        let mut next_look = pin!(gateway.clock.sleep(pause));
         loop {
-            match timeout_at(next_look, announcements.recv())
-                .await
-                .as_ref()
-                .map(|heard| heard.as_deref())
-            {
-                Ok(Ok(Announcement::Event(event))) => loops.hear(event),
-                Ok(Ok(Announcement::TokenChanged { .. })) => {}
-                Ok(Err(RecvError::Closed)) => return,
+            let heard = tokio::select! {
+                heard = announcements.recv() => heard,
+                () = &mut next_look => break,
+            };
+            match heard.as_deref() {
+                Ok(Announcement::Event(event)) => loops.hear(event),
+                Err(RecvError::Closed) => return,
+                Ok(Announcement::TokenChanged { .. }) => {}
                 _ => break,
             }
         }

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
+use futures::future::OptionFuture;
 use headway_model::access::Scope;
 use headway_model::wire::Error;
 use prometheus::{Registry, TextEncoder, register_int_gauge_with_registry};
@@ -16,16 +17,17 @@ type Level = (&'static str, &'static str, Option<i64>);
 pub async fn text(gateway: &Gateway, caller: &Caller) -> Result<String, Error> {
     caller.require(Scope::Read)?;
     // The other metrics matter most while the database is away, so these two may fail.
-    let (sessions, outbox) =
-        tokio::join!(session_count(gateway, caller), gateway.store.outbox_depth());
+    let sees_all = caller.sessions().is_none();
+    let outbox = OptionFuture::from(sees_all.then(|| gateway.store.outbox_depth()));
+    let (sessions, outbox) = tokio::join!(session_count(gateway, caller), outbox);
     let uptime = gateway.started.elapsed().as_secs().cast_signed();
     let mut levels = vec![
         ("headway_uptime_seconds", "Time since the gateway started.", Some(uptime)),
         ("headway_sessions", "Sessions that this token participates in.", sessions.ok()),
     ];
     let mut families = Vec::new();
-    if caller.sessions().is_none() {
-        levels.extend(whole_gateway(gateway, outbox.ok()));
+    if sees_all {
+        levels.extend(whole_gateway(gateway, outbox.and_then(Result::ok)));
         families.extend(gateway.metrics.registry.gather());
         families.extend(gateway.store.metrics());
     }

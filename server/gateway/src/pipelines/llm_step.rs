@@ -27,9 +27,9 @@ pub async fn ask(
         .config
         .model_for_step(ask.provider.as_deref(), ask.model.as_deref())
         .map_err(|error| error.message)?;
-    let mut model = gateway.llm(&name).map_err(|error| error.message)?;
-    (model.temperature, model.max_tokens, model.thinking) =
-        (ask.temperature, ask.max_tokens.or(model.max_tokens), ask.thinking.as_deref());
+    let mut llm = gateway.llm(&name).map_err(|error| error.message)?;
+    (llm.temperature, llm.max_tokens, llm.thinking) =
+        (ask.temperature, ask.max_tokens.or(llm.max_tokens), ask.thinking.as_deref());
     let parts = [
         Some(ask.prompt.clone()),
         keeps_provenance.then(|| KEEP_PROVENANCE.to_owned()),
@@ -45,7 +45,7 @@ pub async fn ask(
     let (mut correction, mut retries_left) = (String::new(), retries);
     loop {
         let message = Entry::user(format!("{question}{correction}"));
-        let request = model.ask(
+        let request = llm.ask(
             Request { system_prompt: INSTRUCTION, messages: vec![&message], tools: &[] },
             |_| {},
         );

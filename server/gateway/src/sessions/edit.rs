@@ -25,8 +25,11 @@ pub fn edit<T: Send + 'static>(
     })
 }
 
-/// As `edit`, within a write that does more. Boxed, since the compiler cannot otherwise tell that
-/// the caller is `Send` when `change` borrows from it.
+/// As `edit`, within a write that does more. A `change` that leads to another edit of the same
+/// session, as a subagent's does, must leave its own copy alone.
+///
+/// Boxed, since the compiler cannot otherwise tell that the caller is `Send` when `change` borrows
+/// from it.
 pub fn edit_within<'a, T: Send + 'a>(
     gateway: &'a Gateway,
     tx: &'a mut Tx,

@@ -25,6 +25,10 @@ impl Edit {
             session.drop_unanswerable_refreshes();
             session.claim_turn(gateway.id);
             let news = session.take_news();
+            debug_assert!(
+                before.as_ref().is_none_or(|loaded| **loaded == session || !tx.is_outdated(loaded)),
+                "this edit would undo another that was made within it"
+            );
             let (before, session) = (before.as_deref(), Arc::new(session));
             if is_deleted {
                 tx.delete_session(&session);

@@ -93,8 +93,8 @@ fn imports_run_down_the_layers() {
 
 #[test]
 fn only_the_injected_clock_tells_the_time() {
-    let folders = [SOURCES, concat!(env!("CARGO_MANIFEST_DIR"), "/../store/src")];
-    for file in folders.map(Path::new).into_iter().flat_map(files_in) {
+    let folders = [".", "../../store/src", "../../llm/src"].map(|to| Path::new(SOURCES).join(to));
+    for file in folders.iter().flat_map(|folder| files_in(folder)) {
         let source = fs::read_to_string(&file).unwrap();
         for wall_clock in ["clock::now", "SystemTime", "Timestamp::now", "Zoned::now"] {
             assert!(!source.contains(wall_clock), "{file:?} uses {wall_clock}");

@@ -45,6 +45,35 @@ async fn a_job_runs_at_each_slot_and_never_early() {
 }
 
 #[tokio::test]
+async fn a_job_never_overlaps_itself() {
+    let (clock, folder) = (manual_clock(), tempfile::TempDir::new().unwrap());
+    let (_gateway, mut owner) = start_with_clock(&clock, "").await;
+    let command = format!(
+        "cd '{}'; echo start >> trail; until [ -e released ]; do sleep 0.02; done; echo end >> trail",
+        folder.path().display()
+    );
+    let trail = || std::fs::read_to_string(folder.path().join("trail")).unwrap_or_default();
+    let (slow, quick) =
+        (owner.add_job(SECOND, &command).await, owner.add_job(SECOND, "true").await);
+    for slots in 1..=3 {
+        clock.advance(SECOND);
+        owner.job_runs(&quick, slots).await;
+        eventually(async || (trail() == "start\n").then_some(())).await;
+    }
+    std::fs::write(folder.path().join("released"), "").unwrap();
+    while_time_passes(
+        &clock,
+        SECOND,
+        eventually(async || {
+            let runs = owner.ok("cron.runs", json!({ "id": slow })).await;
+            (runs["entries"].as_array().unwrap().len() >= 2).then_some(())
+        }),
+    )
+    .await;
+    assert!(trail().starts_with("start\nend\nstart\nend\n"), "{}", trail());
+}
+
+#[tokio::test]
 async fn a_failing_job_backs_off_and_is_disabled_after_ten_errors() {
     let clock = manual_clock();
     let (_gateway, mut owner) = start_with_clock(&clock, "").await;

@@ -10,7 +10,7 @@ use headway_model::wire::Error;
 use headway_system::clock::Clock;
 use sqlx::{AnyConnection, AnyPool};
 use tokio::sync::{mpsc, oneshot};
-use tracing::{Instrument, Span};
+use tracing::{Instrument, Span, info_span};
 
 use super::job::WriteJob;
 use super::metrics::WriterMetrics;
@@ -66,7 +66,8 @@ impl Writer {
                 clock,
                 metrics: metrics.clone(),
             }
-            .run(messages),
+            .run(messages)
+            .instrument(info_span!(parent: None, "writer")),
         );
         Self { queue, metrics }
     }

@@ -11,6 +11,7 @@ use crate::{CheckedAddress, Store, Tx};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Draft {
+    #[serde(deserialize_with = "CheckedAddress::from_record")]
     pub address: CheckedAddress,
     pub chat: Chat,
     pub purpose: Purpose,

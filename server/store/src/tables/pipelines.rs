@@ -20,6 +20,7 @@ pub struct Checkpoint {
     pub file: PathBuf,
     pub folder: PathBuf,
     pub args: Map<String, Value>,
+    #[serde(deserialize_with = "CheckedAddress::from_record")]
     pub session: CheckedAddress,
     /// False for a run that an agent started, whose card stays its own.
     pub keeps_card: bool,

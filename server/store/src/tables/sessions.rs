@@ -91,6 +91,12 @@ impl Tx {
         }
     }
 
+    /// Whether this batch has saved the session since `loaded` was read.
+    pub fn is_outdated(&self, loaded: &Arc<Session>) -> bool {
+        let latest = self.changed.iter().rfind(|(address, _)| *address == loaded.address);
+        latest.is_some_and(|(_, saved)| !saved.as_ref().is_some_and(|it| Arc::ptr_eq(it, loaded)))
+    }
+
     pub async fn count_turns(&mut self) -> sqlx::Result<i64> {
         let count = Statement::new("SELECT COUNT(*) FROM sessions WHERE turn_id IS NOT NULL", []);
         self.count(count).await

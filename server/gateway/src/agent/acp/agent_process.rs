@@ -22,6 +22,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
 use tokio_util::task::AbortOnDropHandle;
+use tracing::{Instrument, info_span};
 
 use crate::config::Acp;
 use crate::runtime::process::{self, Ending, Excerpt, Finished, Group, HOSTED_VARIABLE};
@@ -147,7 +148,9 @@ impl AgentProcess {
         .map_err(cannot)?;
         let ((events_in, events), (connected, connection)) =
             (mpsc::channel(WAITING_EVENTS), oneshot::channel());
-        let life = AbortOnDropHandle::new(tokio::spawn(live(group, child, events_in, connected)));
+        let life = live(group, child, events_in, connected)
+            .instrument(info_span!(parent: None, "acp_process"));
+        let life = AbortOnDropHandle::new(tokio::spawn(life));
         let gone = life
             .map(|reason| {
                 Error::invalid(format!("The agent's process ended. {}", reason.unwrap_or_default()))

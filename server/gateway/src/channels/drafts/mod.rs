@@ -5,7 +5,6 @@ mod next_update;
 use headway_model::channel::Destination;
 use headway_model::wire::{Error, json};
 use headway_store::{Draft, Posted, Purpose};
-use headway_system::clock;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
@@ -68,7 +67,7 @@ async fn update(delivery: &DeliveryLoop, draft: &Draft) -> Result<Found, Error> 
         }
     };
     let (next, outgoing) = match update {
-        NextUpdate::Wait(time) => return Ok(Found::NothingUntil(clock::duration(time))),
+        NextUpdate::WaitUntil(time) => return Ok(Found::NothingUntil(time)),
         NextUpdate::Post(next, outgoing) => (next, outgoing),
         NextUpdate::Show(lines) => {
             let lines = layout::shrunk(lines, services::fits(draft.chat.channel));

@@ -22,7 +22,7 @@ pub enum NextUpdate {
     Post(Draft, Option<String>),
     /// The draft's message turns into the answer, and stays.
     Become(Draft, String),
-    Wait(Millis),
+    WaitUntil(Millis),
 }
 
 pub fn of_follow(draft: &Draft, session: &Session, settings: &ChannelConfig) -> NextUpdate {
@@ -88,7 +88,7 @@ pub fn of_reply(
         StreamingMode::Partial => reply.trim(),
         StreamingMode::Block => layout::whole_blocks(&reply).trim(),
         _ if draft.message.is_none() && now < run.started_at + DRAFT_DELAY => {
-            return NextUpdate::Wait(run.started_at + DRAFT_DELAY - now);
+            return NextUpdate::WaitUntil(run.started_at + DRAFT_DELAY);
         }
         _ if lines.is_empty() && !run.has_own_card && run.state == RunState::Running => {
             ProgressState::Working.label()
