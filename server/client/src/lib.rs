@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures::{SinkExt, StreamExt};
 use headway_model::address::Address;
 use headway_model::wire::events::Event;
-use headway_model::wire::frame::{self, Incoming, Notice};
+use headway_model::wire::frame::{self, Incoming, Notice, Response};
 use headway_model::wire::handshake::{
     AGENT_SCOPE_CAPABILITY, CONNECT, ClientMode, Connect, Hello, TICK_INTERVAL,
 };
@@ -74,11 +74,21 @@ impl Client {
         self.requests_sent += 1;
         let id = self.requests_sent.to_string();
         let request = frame::request(&id, method, params);
+        self.exchange(method, &id, request).await?.outcome()
+    }
+
+    /// Apart from `request`, so that it is compiled once and not for each method.
+    async fn exchange(
+        &mut self,
+        method: &str,
+        id: &str,
+        request: String,
+    ) -> Result<Response, Error> {
         let exchange = async {
             self.socket.send(Message::text(request)).await.map_err(|_| closed(""))?;
             loop {
                 match self.receive().await? {
-                    Incoming::Response(response) if response.id == id => return response.outcome(),
+                    Incoming::Response(response) if response.id == id => return Ok(response),
                     Incoming::Response(_) => {}
                     Incoming::Event(event) => {
                         if self.events.len() == MAX_WAITING_EVENTS {

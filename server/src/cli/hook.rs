@@ -1,5 +1,6 @@
 //! `headway hook`: passes a coding agent's hook event to the gateway, and its answer back.
 
+use std::io::Read;
 use std::path::Path;
 use std::time::Duration;
 
@@ -11,7 +12,7 @@ use headway_model::session::{Activity, MAX_LABEL_BYTES, Source};
 use headway_model::text::{one_line, shorten};
 use headway_model::wire::methods::{Origin, ReportActivity};
 use serde_json::{Value, json};
-use tokio::io::AsyncReadExt;
+use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
 use super::clients::process::ClientProcess;
@@ -47,10 +48,7 @@ impl Hook {
     }
 
     async fn pass_on(&self, remote: &Remote) -> Result<()> {
-        let mut input = Vec::new();
-        tokio::io::stdin().take(MAX_EVENT_BYTES).read_to_end(&mut input).await?;
-        let event: HookEvent = serde_json::from_slice(&input)
-            .context("stdin holds no hook event of at most 64 MiB")?;
+        let event = spawn_blocking(read_event).await??;
         ensure!(!event.session_id.is_empty(), "the hook event has no session_id");
         if event.hook_event_name == "PreToolUse" && event.is_subagent() && event.is_card_tool() {
             return reply(
@@ -99,6 +97,13 @@ impl Hook {
             None => Ok(()),
         }
     }
+}
+
+/// In one go: Tokio's stdin would hand each small read to a thread, while the agent waits.
+fn read_event() -> Result<HookEvent> {
+    let mut input = Vec::new();
+    std::io::stdin().take(MAX_EVENT_BYTES).read_to_end(&mut input)?;
+    serde_json::from_slice(&input).context("stdin holds no hook event of at most 64 MiB")
 }
 
 pub fn label(folder: &str) -> Option<String> {

@@ -21,9 +21,11 @@ pub fn encode(value: &impl Serialize) -> String {
 
 /// Decodes a method's params.
 pub fn params<T: DeserializeOwned>(method: &str, text: &str) -> Result<T, Error> {
-    parse(text)
-        .and_then(decode)
-        .map_err(|fault| Error::invalid(format!("invalid {method} params: {fault}")))
+    parse(text).and_then(decode).map_err(|fault| invalid_params(method, &fault))
+}
+
+fn invalid_params(method: &str, fault: &str) -> Error {
+    Error::invalid(format!("invalid {method} params: {fault}"))
 }
 
 /// Parses at most `MAX_PARAMS_BYTES`, nested at most 128 deep.
@@ -36,13 +38,18 @@ pub fn parse(text: &str) -> Result<Value, String> {
 
 /// Decodes an object of named arguments.
 pub fn decode<T: DeserializeOwned>(value: Value) -> Result<T, String> {
+    check_arguments(&value)?;
+    serde_path_to_error::deserialize(value).map_err(|error| error.to_string())
+}
+
+fn check_arguments(value: &Value) -> Result<(), String> {
     let fields = value.as_object().ok_or("expected a JSON object")?;
     if let Some((name, _)) =
         fields.iter().find(|(name, value)| value.is_null() && !NULLABLE.contains(&name.as_str()))
     {
         return Err(format!("{name} must not be null; leave it out instead"));
     }
-    serde_path_to_error::deserialize(value).map_err(|error| error.to_string())
+    Ok(())
 }
 
 /// For an optional field in which `null` is a value, and not the same as absence.
