@@ -19,6 +19,7 @@ const EVENTS = {
     ["Notification", { notification_type: "idle_prompt" }, "paused"],
     ["Stop", {}, "paused"],
     ["StopFailure", { error: "rate_limit" }, "failed"],
+    ["Interrupt", { source: "user", reason: "permission_denied" }, "stopped"],
     ["SessionEnd", { reason: "prompt_input_exit" }, "stopped"],
   ],
   codex: [
@@ -268,6 +269,25 @@ test("a failure gives the client's own words", async ({ gateway }) => {
   await claude.fires("StopFailure", { error: "unknown", last_assistant_message: "API Error: 400 No credit" });
 
   expect((await gateway.session(claude.session))?.run?.reason).toContain("No credit");
+});
+
+test("no field can lose its event", async ({ gateway }) => {
+  const claude = new HookedConversation(gateway, "claude");
+  const awkward = {
+    "half an emoji": { tool_response: { stdout: "Done \ud83d" } },
+    "a NUL": { tool_input: { command: "a\0b" } },
+    "deep nesting": { tool_response: JSON.parse("[".repeat(1000) + "]".repeat(1000)) as unknown },
+    "a large result": { tool_response: "x".repeat(5_000_000) },
+    "fields of other types": { source: { kind: "new" }, reason: 7, stop_hook_active: null, cwd: [] },
+  };
+  for (const [name, fields] of Object.entries(awkward)) {
+    await claude.fires("PermissionRequest", { tool_name: "Bash" });
+    await claude.fires("PostToolUse", { tool_name: "Bash", ...fields });
+    expect(await claude.state(), name).toBe("working");
+  }
+
+  await claude.plans([doing("Ship \ud83d")]);
+  expect((await claude.card())?.steps).toEqual([doing("Ship \ufffd")]);
 });
 
 test("a renamed conversation keeps its name", async ({ gateway }) => {

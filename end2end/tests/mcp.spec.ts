@@ -53,6 +53,13 @@ for (const transport of TRANSPORTS) {
       expect(await gateway.card(session)).toBeNull();
     });
 
+    test("half an emoji is written as a replacement character", async ({ connectAgent, gateway }) => {
+      const agent = await connectAgent(transport, { session });
+
+      expect(await agent.write({ markdown: "Shipped \ud83d" })).toMatchObject({ isError: false });
+      expect(await gateway.card(session)).toMatchObject({ markdown: "Shipped \ufffd" });
+    });
+
     test("bad input is a tool error that names the rule, and the card stays", async ({ connectAgent, gateway }) => {
       const agent = await connectAgent(transport, { session });
       await agent.write({ plan });

@@ -3,23 +3,32 @@
 
 use std::sync::Arc;
 
+use axum::body::{Body, Bytes, to_bytes};
 use axum::extract::Request;
+use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
+use futures::TryStreamExt;
 use futures::future::BoxFuture;
 use headway_model::card::tool::Arguments;
-use headway_model::wire::json::MAX_PARAMS_BYTES;
+use headway_model::wire::json::{MAX_PARAMS_BYTES, replace_lone_surrogates};
 use headway_model::wire::methods::ReportedCard;
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
+use tokio_util::io::StreamReader;
 
 use crate::{CallContext, CardServer, CardSink};
 
 /// Serves until the client closes the pipe.
 pub fn serve_stdio(sink: BoxedSink) -> BoxFuture<'static, anyhow::Result<()>> {
     Box::pin(async {
-        match CardServer(sink).serve(rmcp::transport::stdio()).await {
+        let lines =
+            FramedRead::new(tokio::io::stdin(), AnyDelimiterCodec::new(vec![b'\n'], Vec::new()))
+                .map_ok(|line| Bytes::from(format!("{}\n", mended(&line))))
+                .map_err(std::io::Error::other);
+        match CardServer(sink).serve((StreamReader::new(lines), tokio::io::stdout())).await {
             Ok(server) => _ = server.waiting().await?,
             Err(ServerInitializeError::ConnectionClosed(_)) => {}
             Err(error) => return Err(error.into()),
@@ -44,8 +53,23 @@ impl HttpService {
     }
 
     pub fn handle(&self, request: Request) -> BoxFuture<'_, Response> {
-        Box::pin(async { self.0.handle(request).await.into_response() })
+        Box::pin(async {
+            let (head, body) = request.into_parts();
+            let Ok(body) = to_bytes(body, MAX_PARAMS_BYTES).await else {
+                let limit = format!("a request may have at most {MAX_PARAMS_BYTES} bytes");
+                return (StatusCode::PAYLOAD_TOO_LARGE, limit).into_response();
+            };
+            self.0
+                .handle(Request::from_parts(head, Body::from(mended(&body))))
+                .await
+                .into_response()
+        })
     }
+}
+
+/// `rmcp` would drop a message that holds half a character, and leave its sender waiting.
+fn mended(message: &[u8]) -> String {
+    replace_lone_surrogates(&String::from_utf8_lossy(message)).into_owned()
 }
 
 /// A sink of any type.

@@ -103,7 +103,7 @@ impl Hook {
 fn read_event() -> Result<HookEvent> {
     let mut input = Vec::new();
     std::io::stdin().take(MAX_EVENT_BYTES).read_to_end(&mut input)?;
-    serde_json::from_slice(&input).context("stdin holds no hook event of at most 64 MiB")
+    HookEvent::parse(&input).context("stdin holds no hook event of at most 64 MiB")
 }
 
 pub fn label(folder: &str) -> Option<String> {

@@ -122,7 +122,7 @@ impl Session {
             Activity::Opened => {}
             Activity::Compacted => return self.card.is_some().then_some(Cue::Card),
             Activity::Prompted => {
-                // No hook tells of an interrupt, so how an earlier run ended is not known.
+                // No hook told of an earlier run's end, so how it ended is not known.
                 self.end_hooked_run(RunState::Lost, None, now);
                 if !self.plan_tasks.iter().any(|task| task.item.status.is_open()) {
                     self.plan_tasks.clear();

@@ -60,7 +60,7 @@ pub fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
 }
 
 /// JavaScript clients that cut a string inside an emoji send half of a surrogate pair.
-fn replace_lone_surrogates(text: &str) -> Cow<'_, str> {
+pub fn replace_lone_surrogates(text: &str) -> Cow<'_, str> {
     const ESCAPE: usize = r"\ud800".len();
     let unit =
         |at: usize| u16::from_str_radix(text.get(at..at + ESCAPE)?.strip_prefix(r"\u")?, 16).ok();

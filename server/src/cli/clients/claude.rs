@@ -19,6 +19,7 @@ pub fn setup(launch: &Launch) -> Result<Setup> {
         ("SubagentStop", None),
         ("Stop", None),
         ("StopFailure", None),
+        ("Interrupt", None),
         ("SessionEnd", None),
     ];
     Ok(Setup {

@@ -4,16 +4,17 @@ mod claude;
 mod codex;
 mod cursor;
 mod gemini;
+mod hook_event;
 mod opencode;
 pub mod process;
 
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use headway_model::card::tool;
-use headway_model::session::{Activity, PlanChange};
-use serde::Deserialize;
+use headway_model::session::PlanChange;
 use serde_json::Value;
+
+pub use self::hook_event::HookEvent;
 
 /// The name of our entry in every client's configuration.
 pub const SERVER_NAME: &str = "headway";
@@ -59,26 +60,6 @@ pub struct Hooks {
     pub events: &'static [(&'static str, Option<&'static str>)],
 }
 
-/// What a hook reads on stdin. Claude Code and Codex share the shape.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct HookEvent {
-    pub hook_event_name: String,
-    pub session_id: String,
-    pub cwd: Option<String>,
-    pub agent_id: Option<String>,
-    pub source: Option<String>,
-    pub reason: Option<String>,
-    tool_name: String,
-    tool_input: Value,
-    tool_response: Value,
-    notification_type: Option<String>,
-    stop_hook_active: bool,
-    background_tasks: Value,
-    error: Value,
-    last_assistant_message: Option<String>,
-}
-
 impl Client {
     pub fn setup(self, launch: &Launch) -> Result<Setup> {
         match self {
@@ -115,71 +96,6 @@ impl HookedClient {
         match self {
             Self::Claude => claude::plan_change(event),
             Self::Codex => codex::plan_change(event),
-        }
-    }
-}
-
-impl HookEvent {
-    /// `None` for an event that says nothing of the work.
-    pub fn activity(&self, client: HookedClient, has_self_check: bool) -> Option<Activity> {
-        let is_subagent = self.is_subagent();
-        let detail =
-            self.notification_type.as_deref().or(self.source.as_deref()).or(self.reason.as_deref());
-        Some(match (self.hook_event_name.as_str(), detail) {
-            ("PermissionRequest", _) => {
-                Activity::Waiting { reason: Some(self.request()), is_subagent }
-            }
-            ("Notification", Some("permission_prompt" | "elicitation_dialog")) => {
-                Activity::Waiting { reason: None, is_subagent }
-            }
-            ("PostToolUse" | "PostToolUseFailure", _) if is_subagent => Activity::SubagentToolUsed,
-            ("SubagentStop", _) => Activity::SubagentEnded,
-            _ if is_subagent => return None,
-            ("PostToolUse", _) => Activity::ToolUsed {
-                plan: client.plan_change(self),
-                is_card_write: self.is_card_tool(),
-            },
-            ("PostToolUseFailure", _) => Activity::ToolUsed { plan: None, is_card_write: false },
-            ("SessionStart", Some("compact")) => Activity::Compacted,
-            ("SessionStart", _) => Activity::Opened,
-            ("UserPromptSubmit", _) => Activity::Prompted,
-            ("Stop", _) => {
-                let has_handed_off =
-                    self.background_tasks.as_array().is_some_and(|tasks| !tasks.is_empty());
-                Activity::Answered {
-                    can_continue: !self.stop_hook_active,
-                    wants_self_check: has_self_check && !has_handed_off,
-                }
-            }
-            ("Notification", Some("idle_prompt")) => {
-                Activity::Answered { can_continue: false, wants_self_check: false }
-            }
-            ("StopFailure", _) => Activity::Failed {
-                reason: self
-                    .last_assistant_message
-                    .clone()
-                    .or(self.error.as_str().map(|error| error.replace('_', " "))),
-            },
-            ("SessionEnd", Some("clear")) => Activity::Cleared,
-            ("Interrupt" | "SessionEnd", _) => Activity::Stopped,
-            _ => return None,
-        })
-    }
-
-    pub fn is_subagent(&self) -> bool {
-        self.agent_id.as_ref().is_some_and(|id| !id.is_empty())
-    }
-
-    pub fn is_card_tool(&self) -> bool {
-        self.tool_name.ends_with(tool::NAME)
-    }
-
-    /// Names the tool alone: its input may hold a secret, and the reason reaches every reader.
-    fn request(&self) -> String {
-        match self.tool_name.as_str() {
-            "AskUserQuestion" => "Has a question".to_owned(),
-            "" => "Asks for permission".to_owned(),
-            tool => format!("Asks to use {tool}"),
         }
     }
 }
