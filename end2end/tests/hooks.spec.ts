@@ -23,6 +23,7 @@ const EVENTS = {
     ["SessionEnd", { reason: "prompt_input_exit" }, "stopped"],
   ],
   codex: [
+    ["PreToolUse", { tool_name: "request_user_input" }, "needs_you"],
     ["PermissionRequest", { tool_name: "Bash" }, "needs_you"],
     ["Stop", {}, "paused"],
     ["Interrupt", {}, "stopped"],

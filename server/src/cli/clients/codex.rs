@@ -7,11 +7,15 @@ use serde_json::json;
 
 use super::{HookEvent, HookedClient, Hooks, Launch, Setup, folder};
 
+/// It raises no permission request, so only the start of its call tells of the dialog.
+pub const QUESTION_TOOL: &str = "request_user_input";
+
 pub fn setup(launch: &Launch) -> Result<Setup> {
     let home = folder("CODEX_HOME", ".codex")?;
     let events = &[
         ("SessionStart", None),
         ("UserPromptSubmit", None),
+        ("PreToolUse", Some(QUESTION_TOOL)),
         ("PermissionRequest", None),
         ("PostToolUse", None),
         ("SubagentStop", None),

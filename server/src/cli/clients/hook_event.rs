@@ -8,7 +8,7 @@ use headway_model::wire::json;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::HookedClient;
+use super::{HookedClient, codex};
 
 pub struct HookEvent {
     pub hook_event_name: String,
@@ -64,6 +64,9 @@ impl HookEvent {
             ("PermissionRequest", _) => {
                 Activity::Waiting { reason: Some(self.request()), is_subagent }
             }
+            ("PreToolUse", _) if self.tool_name == codex::QUESTION_TOOL => {
+                Activity::Waiting { reason: Some(self.request()), is_subagent }
+            }
             ("Notification", Some("permission_prompt" | "elicitation_dialog")) => {
                 Activity::Waiting { reason: None, is_subagent }
             }
@@ -108,7 +111,7 @@ impl HookEvent {
     /// Names the tool alone: its input may hold a secret, and the reason reaches every reader.
     fn request(&self) -> String {
         match self.tool_name.as_str() {
-            "AskUserQuestion" => "Has a question".to_owned(),
+            "AskUserQuestion" | codex::QUESTION_TOOL => "Has a question".to_owned(),
             "" => "Asks for permission".to_owned(),
             tool => format!("Asks to use {tool}"),
         }
