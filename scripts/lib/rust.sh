@@ -27,7 +27,7 @@ need_rust() {
 build_binary() (
   cd "$root" || exit
   need_rust
-  say "Building Headway (the first build takes several minutes)"
+  say "Building Headway (the first build takes ten minutes or more on two cores)"
   cargo build --profile "$1" --locked --package headway || exit
   mkdir -p bin
   ln -sf "$CARGO_TARGET_DIR/$1/headway" bin/headway
