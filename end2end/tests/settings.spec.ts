@@ -65,6 +65,8 @@ test("another gateway opens in its own UI, with its own sign-in", async ({ page,
     await expect(page).toHaveURL(`${other.url}/`);
     await expect(ui.signInHeading).toBeVisible();
   } finally {
+    // The page may still be loading from it.
+    await page.close();
     await other.dispose();
   }
 });
