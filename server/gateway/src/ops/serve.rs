@@ -43,7 +43,7 @@ pub struct Server {
     site: Site,
     listener: TcpListener,
     owner_token: String,
-    _state_lock: Option<File>,
+    state_lock: Option<File>,
 }
 
 impl Server {
@@ -90,7 +90,7 @@ impl Server {
         let authenticator = Authenticator::new(gateway.clone(), [&owner_token, &kept_token]);
         let site = Site::new(gateway, authenticator, listener.local_addr()?);
         state_dir.save_gateway_url(&site.url())?;
-        Ok(Self { site, listener, owner_token, _state_lock: state_lock })
+        Ok(Self { site, listener, owner_token, state_lock })
     }
 
     pub fn url(&self) -> String {
@@ -106,7 +106,9 @@ impl Server {
         let gateway = self.site.gateway.clone();
         spawn_work(self.site, self.listener, pages);
         stop.await;
-        shut_down(gateway).await
+        shut_down(gateway).await?;
+        // Closing the file is not enough: a child process shares it until it has started its program.
+        Ok(self.state_lock.as_ref().map_or(Ok(()), File::unlock)?)
     }
 }
 
