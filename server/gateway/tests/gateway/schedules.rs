@@ -49,7 +49,7 @@ async fn a_job_never_overlaps_itself() {
     let (clock, folder) = (manual_clock(), tempfile::TempDir::new().unwrap());
     let (_gateway, mut owner) = start_with_clock(&clock, "").await;
     let command = format!(
-        "cd '{}'; echo start >> trail; until [ -e released ]; do sleep 0.02; done; echo end >> trail",
+        "cd '{}' || exit; echo start >> trail; until [ -e released ]; do sleep 0.02; done; echo end >> trail",
         folder.path().display()
     );
     let trail = || std::fs::read_to_string(folder.path().join("trail")).unwrap_or_default();
