@@ -1,6 +1,17 @@
-use serde_json::json;
+use std::path::Path;
+
+use serde_json::{Value, json};
 
 use crate::support::*;
+
+impl Peer {
+    /// Runs one step in `folder`, and returns the flow's id without waiting.
+    async fn start_pipeline(&mut self, folder: &Path, step: Value) -> Value {
+        let file = folder.join("test.lobster");
+        std::fs::write(&file, json!({ "steps": [step] }).to_string()).unwrap();
+        self.ok("pipelines.run", json!({ "file": file, "wait": false })).await["flowId"].clone()
+    }
+}
 
 #[tokio::test]
 async fn a_retry_waits_out_its_delay_also_across_a_restart() {
@@ -9,10 +20,7 @@ async fn a_retry_waits_out_its_delay_also_across_a_restart() {
     let retry =
         json!({ "max": 3, "backoff": "exponential", "delay_ms": MINUTE, "max_delay_ms": HOUR });
     let step = json!({ "id": "flaky", "command": "echo >> tries; [ $(wc -l < tries) = 3 ]", "retry": retry });
-    let file = folder.path().join("flaky.lobster");
-    std::fs::write(&file, json!({ "steps": [step] }).to_string()).unwrap();
-    let id =
-        owner.ok("pipelines.run", json!({ "file": file, "wait": false })).await["flowId"].clone();
+    let id = owner.start_pipeline(folder.path(), step).await;
     assert_eq!(owner.flow_once(&id, "waiting").await["waitJson"]["at"], START + MINUTE);
 
     let (_gateway, mut owner) = gateway.restart().await;
@@ -33,10 +41,7 @@ async fn a_time_limit_ends_the_step_and_its_children() {
     let (_gateway, mut owner) = start_with_clock(&clock, "").await;
     let step =
         json!({ "id": "slow", "run": "sleep 600 & echo $! > pid; wait", "timeout_ms": HOUR });
-    let file = folder.path().join("slow.lobster");
-    std::fs::write(&file, json!({ "steps": [step] }).to_string()).unwrap();
-    let id =
-        owner.ok("pipelines.run", json!({ "file": file, "wait": false })).await["flowId"].clone();
+    let id = owner.start_pipeline(folder.path(), step).await;
     let written_pid =
         || std::fs::read_to_string(folder.path().join("pid")).ok()?.trim().parse().ok();
     let pid: u32 = eventually(async || written_pid()).await;

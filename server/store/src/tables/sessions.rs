@@ -80,11 +80,7 @@ impl Tx {
         address: &CheckedAddress,
     ) -> sqlx::Result<Option<Arc<Session>>> {
         let address: &Address = address;
-        let changed = self
-            .changed
-            .iter()
-            .rfind(|(changed, _)| changed == address)
-            .map(|(_, session)| session.clone());
+        let changed = self.latest_change(address).cloned();
         match changed.or_else(|| self.cache.as_ref()?.get(address)) {
             Some(session) => Ok(session),
             None => Ok(self.records(by_address(address)).await?.pop()),
@@ -93,8 +89,13 @@ impl Tx {
 
     /// Whether this batch has saved the session since `loaded` was read.
     pub fn is_outdated(&self, loaded: &Arc<Session>) -> bool {
-        let latest = self.changed.iter().rfind(|(address, _)| *address == loaded.address);
-        latest.is_some_and(|(_, saved)| !saved.as_ref().is_some_and(|it| Arc::ptr_eq(it, loaded)))
+        self.latest_change(&loaded.address)
+            .is_some_and(|saved| !saved.as_ref().is_some_and(|it| Arc::ptr_eq(it, loaded)))
+    }
+
+    /// What this batch last made of a session, which is `None` after a delete.
+    fn latest_change(&self, address: &Address) -> Option<&Option<Arc<Session>>> {
+        self.changed.iter().rfind(|(changed, _)| changed == address).map(|(_, session)| session)
     }
 
     pub async fn count_turns(&mut self) -> sqlx::Result<i64> {
