@@ -1,0 +1,85 @@
+// What a moment can expect besides a state. A check gives nothing if it holds, and otherwise what it read.
+import { isDeepStrictEqual } from "node:util";
+import { runs, startedIn } from "../processes.mjs";
+
+const reading = (name, value) => (value === undefined ? `no ${name}` : `${name} ${JSON.stringify(value)}`);
+const mentions = (value, text) => JSON.stringify(value ?? "").includes(text);
+
+const field = (name, isRight) => (view) => {
+  const value = name.split(".").reduce((object, key) => object?.[key], view.row);
+  return !isRight(value, view) && reading(name, value);
+};
+
+export const is = (name, expected) => field(name, (value) => isDeepStrictEqual(value, expected));
+export const holds = (name, text) => field(name, (value) => typeof value === "string" && value.includes(text));
+export const lists = (name, text) => field(name, (value) => value?.some?.((item) => item.includes?.(text)));
+export const lacks = (name) => is(name, undefined);
+export const isOneOf = (name, choices) => field(name, (value, view) => choices(view).includes(value));
+
+const openRequests = (kind, isRight) => async (view) => {
+  const requests = (await view.ask(`${kind}.list`))[kind];
+  if (requests.length !== (isRight ? 1 : 0)) return `${requests.length} ${kind}`;
+  return isRight && !isRight(requests[0], view) && reading(kind, requests);
+};
+
+export const noRequests = [openRequests("approvals"), openRequests("questions"), lacks("asks")];
+
+export const oneApproval = (shell) => [
+  openRequests("approvals", ({ tool, command, canAnswer }) => tool && command?.includes(shell) && canAnswer === false),
+  openRequests("questions"),
+  field("asks", Boolean),
+];
+
+export const oneQuestion = ({ question, options }) => [
+  openRequests("questions", (open) => open.question === question && isDeepStrictEqual(open.options, options)),
+  openRequests("approvals"),
+  holds("asks", question),
+];
+
+export const cardIs =
+  (plan) =>
+  async ({ ask }) => {
+    const steps = (await ask("progressCard.get")).card?.steps?.map(({ step, status }) => ({ step, status }));
+    return (
+      !isDeepStrictEqual(steps, plan) &&
+      reading(
+        "card",
+        steps?.map(({ step, status }) => `${step}: ${status}`),
+      )
+    );
+  };
+
+export const latestJobHas =
+  ({ prompt, call, reply }) =>
+  async ({ ask }) => {
+    const { messages } = await ask("chat.history");
+    const [first, ...rest] = messages.slice(messages.findLastIndex(({ role }) => role === "user"));
+    if (!mentions(first, prompt)) return "a history without the prompt";
+    if (!mentions(rest, call)) return "a history without the tool call";
+    return !mentions(rest.at(-1), reply) && "a history without the reply";
+  };
+
+export const diffHolds =
+  (text) =>
+  async ({ ask }) => {
+    const { diff } = await ask("sessions.diff", "key");
+    return !diff?.includes(text) && reading("diff", diff);
+  };
+
+/** No session has appeared in this scene but the conversation's own. */
+export async function noOtherSession({ stage, row, keysBefore }) {
+  const other = (await stage.rows()).find(({ key }) => key !== row.key && !keysBefore.includes(key));
+  return other && `a second session, ${other.key}`;
+}
+
+export async function noOtherWorks({ stage, row }) {
+  const other = (await stage.rows()).find(({ key, progressState }) => key !== row.key && progressState === "working");
+  return other && `${other.key} working too`;
+}
+
+export const neverDone = ({ states }) => states.slice(states.indexOf("working")).includes("done") && "done in between";
+
+export function onlyTheGatewayRuns({ stage: { rig, headway, gateway } }) {
+  const left = startedIn(rig.home).filter((pid) => pid !== gateway.pid && runs(pid, headway));
+  return left.length > 0 && `${left.length} left running`;
+}
