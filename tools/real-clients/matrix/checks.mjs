@@ -77,7 +77,9 @@ export async function noOtherWorks({ stage, row }) {
   return other && `${other.key} working too`;
 }
 
-export const neverDone = ({ states }) => states.slice(states.indexOf("working")).includes("done") && "done in between";
+/** The job before may still read Done at first. */
+export const neverDone = (states) => () =>
+  states.includes("working") && states.includes("done", states.indexOf("working")) && "done in between";
 
 export function onlyTheGatewayRuns({ stage: { rig, headway, gateway } }) {
   const left = startedIn(rig.home).filter((pid) => pid !== gateway.pid && runs(pid, headway));

@@ -2,6 +2,7 @@
 //
 // A scene is a run of moments, each going on from the one before. It starts at the prompt of an open terminal, or with
 // none if it has `start: "closed"`, or in a HOME where the client has never run if it has `start: "fresh"`.
+// With `closes`, its terminal is of no use afterwards.
 // A moment's `reach` brings the client there, and may resolve with further parts of the expectation, which is `state`,
 // `checks` and `withinMs`. `unless` gives the reason why a client has no such scene or moment.
 import { hostname } from "node:os";
@@ -9,6 +10,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { BRANCH, PROJECT } from "../rig.mjs";
 import { planAt, QUESTION, TITLE } from "../scenarios.mjs";
 import * as check from "./checks.mjs";
+import { statesDuring } from "./observe.mjs";
 
 /** As long as a person looks before they act. */
 const pause = () => sleep(1000);
@@ -35,7 +37,9 @@ async function dismiss(terminal, scenario) {
   await terminal.dismiss();
   await terminal.until("the dialog to close", async () => !(await terminal.showsDialog()));
   await pause();
-  return { state: terminal.request(scenario, 1)?.isOpen ? "working" : "stopped" };
+  const goesOn = () => terminal.request(scenario, 1)?.isOpen;
+  await terminal.until("the client to go on or stop", async () => goesOn() || !(await terminal.shows("busy")));
+  return { state: goesOn() ? "working" : "stopped" };
 }
 
 async function allowBuild({ rig, terminal }) {
@@ -246,14 +250,17 @@ export const SCENES = [
     moments: [
       {
         name: "The turn ends while a subagent works",
-        async reach({ terminal }) {
+        async reach(stage) {
+          const { terminal } = stage;
           await terminal.play("delegate");
-          await terminal.reaches("think");
-          await terminal.sees("Handed the audit over.");
-          await pause();
+          const states = await statesDuring(stage, async () => {
+            await terminal.reaches("think");
+            await terminal.sees("Handed the audit over.");
+            await sleep(2000);
+          });
+          return { checks: [check.neverDone(states), check.noOtherSession] };
         },
         state: "working",
-        checks: [check.neverDone, check.noOtherSession],
       },
       { name: "The last subagent ends", reach: settle, state: "done" },
     ],

@@ -36,13 +36,13 @@ export async function observe(scene, { withinMs = 5000, ...expectation }) {
   return { ...seen, misread: seen.misread && `${seen.misread} a moment later` };
 }
 
-/** Lists each state that the session passes through, from now until `stop`. */
-export function follow(stage) {
+/** Resolves with the states that the session passes through while `act` runs. */
+export async function statesDuring(stage, act) {
   const states = [];
-  const timer = setInterval(async () => {
-    // A gateway that fails shows in the look that comes after.
-    const state = (await stage.row().catch(() => {}))?.progressState;
-    if (state !== states.at(-1)) states.push(state);
-  }, POLL_MS / 2);
-  return { states, stop: () => clearInterval(timer) };
+  let isActing = true;
+  const watch = async () => {
+    for (; isActing; await sleep(POLL_MS / 2)) states.push((await stage.row())?.progressState);
+  };
+  await Promise.all([watch(), act().finally(() => (isActing = false))]);
+  return states;
 }

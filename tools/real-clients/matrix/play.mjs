@@ -3,7 +3,7 @@ import { CLIENTS } from "../clients/index.mjs";
 import { RigError } from "../terminal.mjs";
 import { HeadwayError } from "./gateway.mjs";
 import { SCENES } from "./moments.mjs";
-import { follow, observe } from "./observe.mjs";
+import { observe } from "./observe.mjs";
 import { Recorder } from "./recorder.mjs";
 import { Stage } from "./stage.mjs";
 import { verdict } from "./table.mjs";
@@ -17,17 +17,12 @@ function cellOf(error) {
 /** Moments that are not wanted are passed through, where a wanted one comes after them. */
 async function playScene(stage, moments, wanted, fill) {
   const keysBefore = (await stage.rows()).map(({ key }) => key);
-  const { states, stop } = follow(stage);
-  try {
-    for (const moment of moments.slice(0, moments.indexOf(wanted.at(-1)) + 1)) {
-      const expectation = { ...moment, ...(await moment.reach?.(stage)) };
-      if (!wanted.includes(moment)) continue;
-      const { row, misread, cause } = await observe({ stage, keysBefore, states }, expectation);
-      if (!misread && expectation.state) stage.recorder?.expect(moment.name, row);
-      fill(moment, misread ? { misread, cause: cause ?? JSON.stringify({ expected: expectation.state, row }) } : {});
-    }
-  } finally {
-    stop();
+  for (const moment of moments.slice(0, moments.indexOf(wanted.at(-1)) + 1)) {
+    const expectation = { ...moment, ...(await moment.reach?.(stage)) };
+    if (!wanted.includes(moment)) continue;
+    const { row, misread, cause } = await observe({ stage, keysBefore }, expectation);
+    if (!misread && expectation.state) stage.recorder?.expect(moment.name, row);
+    fill(moment, misread ? { misread, cause: cause ?? JSON.stringify({ expected: expectation.state, row }) } : {});
   }
 }
 

@@ -8,7 +8,7 @@ import { HeadwayError } from "./gateway.mjs";
 export class Recorder {
   #file;
   #headway;
-  #companions = new WeakMap();
+  #listening = new WeakSet();
 
   constructor({ name, headway, recordDir }) {
     this.#file = join(recordDir, `${name}.jsonl`);
@@ -19,12 +19,13 @@ export class Recorder {
 
   /** Comes before a client starts, whose hooks would start a companion that records nothing. */
   async listen(rig) {
-    if (this.#companions.get(rig)?.exitCode === null) return;
+    if (this.#listening.has(rig)) return;
     const options = { env: rig.env, cwd: rig.home, stdio: ["ignore", "ignore", "inherit"] };
     const companion = spawn(this.#headway, ["companion", "--record", this.#file], options);
-    this.#companions.set(rig, companion);
+    this.#listening.add(rig);
+    companion.on("exit", () => this.#listening.delete(rig));
     await sleep(1000);
-    if (companion.exitCode !== null) throw new HeadwayError("a companion that does not record");
+    if (!this.#listening.has(rig)) throw new HeadwayError("a companion that does not record");
   }
 
   expect(moment, { key, progressState }) {
