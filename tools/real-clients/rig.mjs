@@ -37,7 +37,7 @@ export class Rig {
       PATH: `${bin}:${dirname(process.execPath)}:/usr/local/bin:/usr/bin:/bin`,
       SHELL: "/bin/bash",
       LANG: "C.UTF-8",
-      ...client.env(model.url),
+      ...client.env(model.url, home),
     };
     const [repository, worktree] = [join(home, PROJECT), join(home, "worktree")];
     const rig = Object.assign(new Rig(), { name, client, home, model, env, repository, worktree });

@@ -13,13 +13,15 @@ export default {
   command: "claude",
   package: "@anthropic-ai/claude-code",
   printArgs: ["-p"],
-  env: (url) => ({
+  env: (url, home) => ({
     ANTHROPIC_BASE_URL: url,
     ANTHROPIC_AUTH_TOKEN: "dummy",
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
     CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL: "1",
     CLAUDE_CODE_ENABLE_TODO_TOOLS: "1",
     CLAUDE_CODE_MAX_RETRIES: "1",
+    // Otherwise it shares one folder in /tmp with whoever has the same user id outside the namespace.
+    CLAUDE_CODE_TMPDIR: home,
     DISABLE_AUTOUPDATER: "1",
   }),
   files: (url, folders) => ({
