@@ -7,7 +7,7 @@ export default defineConfig(
   globalIgnores(["target", "dist", "end2end/test-results", "end2end/playwright-report"]),
   js.configs.recommended,
   { files: ["public/*.js"], languageOptions: { globals: globals.browser } },
-  { files: ["examples/**/*.mjs", "tools/**/*.mjs"], languageOptions: { globals: globals.node } },
+  { files: ["examples/**/*.mjs", "server/**/*.js", "tools/**/*.mjs"], languageOptions: { globals: globals.node } },
   {
     files: ["**/*.ts"],
     extends: [typescript.configs.recommendedTypeChecked],
