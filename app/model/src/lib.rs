@@ -9,6 +9,7 @@ pub mod channel;
 pub mod chat;
 pub mod flow;
 pub mod html_tag;
+pub mod outside;
 mod released;
 pub mod schedule;
 pub mod session;

@@ -26,6 +26,14 @@ pub fn strip_invisible(text: &str) -> String {
     kept
 }
 
+/// Spells such characters out, for text that a person has to judge.
+pub fn reveal_invisible(text: &str) -> String {
+    let shown = |c: char| {
+        if is_invisible(c) || c == '\r' { c.escape_default().to_string() } else { c.into() }
+    };
+    text.replace("\r\n", "\n").chars().map(shown).collect()
+}
+
 /// Whether the text is only whitespace, as JavaScript clients judge it.
 pub fn is_blank(text: &str) -> bool {
     text.chars().all(|c| (c.is_whitespace() && c != '\u{85}') || c == '\u{feff}')

@@ -8,7 +8,7 @@ use headway_model::viewer::timeline::{Change, Entry, StepChange, Wording, bar_se
 use leptos::prelude::*;
 
 use super::card::{CardBody, LiveCard};
-use super::{Empty, Icon, LocalTime, ReadFailure, Reason, icon, state_name};
+use super::{Empty, Icon, LocalTime, ReadFailure, Reason, Results, icon, state_name};
 use crate::live::Revisions;
 
 /// What a session that is driven from outside shows in place of a transcript.
@@ -18,6 +18,7 @@ pub fn Activity(live: LiveCard) -> AnyView {
         <div class="activity" tabindex="0" role="group" aria-label="Activity">
             <div class="column">
                 <Reason row=live.row />
+                <Results live />
                 <h2>"History"</h2>
                 <History live />
             </div>

@@ -10,7 +10,7 @@ use leptos::html::Div;
 use leptos::prelude::*;
 use web_sys::{Element, Event, HtmlAnchorElement};
 
-use super::card::{LiveCard, Note, QuietWarning};
+use super::card::{EarlierMark, LiveCard, Note, QuietWarning};
 use super::{Age, StateBadge, state_name};
 use crate::live::Navigation;
 use crate::live::browser::{closest, on_resize, on_window, set_pixels, viewport};
@@ -155,6 +155,7 @@ fn Glance(address: Address, anchor: Anchor) -> AnyView {
                 <p class="card-foot">
                     <StateBadge state=live.state />
                     " "
+                    <EarlierMark live />
                     <QuietWarning row=live.row />
                     <Age of=live.updated_at() />
                 </p>

@@ -1,11 +1,12 @@
 //! A session as one link that is read at a glance.
 
+use headway_model::card::EARLIER_JOB;
 use headway_model::session::SessionRow;
 use headway_model::viewer::route::Route;
 use leptos::prelude::*;
 
 use super::card::QuietWarning;
-use super::{Age, BarView, StateBadge, state_name};
+use super::{Age, BarView, Place, StateBadge, state_name};
 use crate::live::{Connection, Row, Seen};
 
 #[component]
@@ -17,7 +18,8 @@ pub fn SessionLine(row: Row) -> AnyView {
     let agent = has_several_agents.then(|| address.agent_id().to_owned());
     let state = Memo::new(move |_| row.read().progress_state);
     let count = move || row.read().count();
-    let bar = Memo::new(move |_| row.read().card.as_ref()?.bar.clone());
+    let bar = Memo::new(move |_| row.read().current_card()?.bar.clone());
+    let changes = move || row.read().changes.filter(|it| it.files > 0 && !state.get().is_active());
     let has_only_steps = Memo::new(move |_| bar.read().is_none() && count().is_some());
     view! {
         <li>
@@ -36,6 +38,8 @@ pub fn SessionLine(row: Row) -> AnyView {
                                 " "
                             }
                         })}
+                    <Place row=Signal::derive(move || Some(row.get())) />
+                    " "
                     <UnseenMark row />
                 </span>
                 " "
@@ -47,8 +51,13 @@ pub fn SessionLine(row: Row) -> AnyView {
                 </span>
                 " "
                 <span class="line-bar">
-                    <BarView bar />
-                    <Show when=move || has_only_steps.get()>
+                    {move || {
+                        changes()
+                            .map(|changes| {
+                                view! { <span class="line-changes">{changes.to_string()}</span> }
+                            })
+                    }} <BarView bar />
+                    <Show when=move || has_only_steps.get() && changes().is_none()>
                         <progress
                             aria-hidden="true"
                             max=move || count().map(|count| count.total)
@@ -82,20 +91,37 @@ pub fn UnseenMark(row: RwSignal<SessionRow>) -> AnyView {
     .into_any()
 }
 
-/// The most useful sentence about a session: why it stopped, else its step, else its note.
+/// The most useful sentence about a session: why it stopped, else its step, else what it does or
+/// said, else its note.
 pub fn headline(row: &SessionRow) -> String {
-    let from_card = || match &row.card {
-        Some(card) => match (&card.step, &card.excerpt) {
+    let is_active = row.progress_state.is_active();
+    let step = || {
+        let card = row.card.as_ref()?;
+        let step = card.step.as_ref()?;
+        Some(match (card.is_earlier, is_active && !card.state.is_active()) {
+            (true, _) => format!("{EARLIER_JOB}: {step}"),
             // The run that is active has not written this card, so this may not be what it does.
-            (Some(step), _) if row.progress_state.is_active() && !card.state.is_active() => {
-                format!("{}: {step}", card.state.label())
-            }
-            (Some(step), _) => step.clone(),
-            (None, Some(excerpt)) => headway_markdown::to_plain_text(excerpt),
-            (None, None) if card.total > 0 => "All steps completed".to_owned(),
-            (None, None) => String::new(),
-        },
-        None => "No progress card".to_owned(),
+            (false, true) => format!("{}: {step}", card.state.label()),
+            (false, false) => step.clone(),
+        })
     };
-    row.reason().map_or_else(from_card, str::to_owned)
+    let note = || {
+        let card = row.current_card()?;
+        let completed = (card.total > 0).then(|| "All steps completed".to_owned());
+        card.excerpt.as_deref().map(headway_markdown::to_plain_text).or(completed)
+    };
+    let said = || row.last_reply.as_deref().map(headway_markdown::to_plain_text);
+    let own_step = || step().filter(|_| row.current_card().is_some());
+    let sentence = match (row.reason(), is_active) {
+        (Some(reason), _) => Some(reason.to_owned()),
+        (None, true) => own_step().or_else(|| row.activity.clone()).or_else(note).or_else(step),
+        (None, false) => {
+            said().or_else(own_step).or_else(note).or_else(|| row.activity.clone()).or_else(step)
+        }
+    };
+    let is_followed = row.identity != Default::default() || row.card.is_some();
+    let sentence = sentence.or_else(|| (!is_followed).then(|| "No progress card".to_owned()));
+    let behind = row.background.join(", ");
+    let behind = (!behind.is_empty()).then(|| format!("In the background: {behind}"));
+    sentence.into_iter().chain(behind).collect::<Vec<_>>().join(" · ")
 }

@@ -23,6 +23,9 @@ pub struct Conversation {
     pub draft: Memo<Option<String>>,
     pub question: Memo<Option<Prompt>>,
     pub approvals: Memo<Vec<Prompt>>,
+    /// Those that cannot be answered here.
+    pub terminal_requests: Memo<Vec<Prompt>>,
+    pub row: Memo<Option<SessionRow>>,
     address: StoredValue<Address>,
     is_reading_earlier: StoredValue<bool>,
     connection: Connection,
@@ -77,7 +80,13 @@ impl Conversation {
         });
 
         let (questions, approvals) = preloaded.map(|chat| (chat.questions, chat.approvals)).unzip();
-        let (question, approvals) = watch_prompts(address, row, questions, approvals);
+        let open = watch_prompts(address, row, questions, approvals);
+        let those = move |is_meant: fn(&Prompt) -> bool| open.get().into_iter().filter(is_meant);
+        let question =
+            Memo::new(move |_| those(|it| it.can_answer && !it.ask.is_approval()).next());
+        let approvals =
+            Memo::new(move |_| those(|it| it.can_answer && it.ask.is_approval()).collect());
+        let terminal_requests = Memo::new(move |_| those(|it| !it.can_answer).collect());
         let is_reading_earlier = StoredValue::new(false);
         Self {
             transcript,
@@ -85,6 +94,8 @@ impl Conversation {
             draft,
             question,
             approvals,
+            terminal_requests,
+            row,
             address,
             is_reading_earlier,
             connection,
@@ -125,7 +136,7 @@ fn watch_prompts(
     row: Memo<Option<SessionRow>>,
     questions: Option<QuestionList>,
     approvals: Option<ApprovalList>,
-) -> (Memo<Option<Prompt>>, Memo<Vec<Prompt>>) {
+) -> Memo<Vec<Prompt>> {
     let connection = expect_context::<Connection>();
     let is_asking = Memo::new(move |_| row.read().as_ref().is_some_and(|row| row.asks.is_some()));
     let questions = Query::new(questions, move || {
@@ -137,9 +148,11 @@ fn watch_prompts(
     // A list can be older than an answer, and must not offer that prompt again.
     let resolved = RwSignal::new(HashSet::new());
     let note = move |PromptChanged { action, prompt }| {
-        if action == PromptAction::Resolved {
-            resolved.write().insert(prompt.id);
-        }
+        match action {
+            PromptAction::Resolved => resolved.write().insert(prompt.id),
+            // A coding agent's comes back when its machine is heard from again.
+            PromptAction::Requested => resolved.write().remove(&prompt.id),
+        };
     };
     connection.on(move |QuestionChanged(change)| {
         note(change);
@@ -150,11 +163,9 @@ fn watch_prompts(
         approvals.read_again();
     });
     let is_open = move |prompt: &Prompt| is_asking.get() && !resolved.read().contains(&prompt.id);
-    (
-        Memo::new(move |_| questions.value.get()?.questions.into_iter().find(is_open)),
-        Memo::new(move |_| {
-            let listed = approvals.value.get().into_iter().flat_map(|list| list.approvals);
-            listed.filter(is_open).collect()
-        }),
-    )
+    Memo::new(move |_| {
+        let approvals = approvals.value.get().into_iter().flat_map(|list| list.approvals);
+        let questions = questions.value.get().into_iter().flat_map(|list| list.questions);
+        approvals.chain(questions).filter(is_open).collect()
+    })
 }

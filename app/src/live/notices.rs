@@ -59,7 +59,7 @@ pub(super) fn notify_of(row: &SessionRow) {
     );
     if is_news && can_notify() && Notification::permission() == NotificationPermission::Granted {
         let options = NotificationOptions::new();
-        options.set_body(row.reason().unwrap_or_default());
+        options.set_body(row.reason().or(row.last_reply.as_deref()).unwrap_or_default());
         // Several open tabs then show one notification.
         options.set_tag(&format!("{} {}", row.session_id, row.updated_at));
         _ = Notification::new_with_options(

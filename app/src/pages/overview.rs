@@ -47,7 +47,9 @@ pub fn Overview() -> AnyView {
             </Show>
             <Show when=move || has_sessions.get() && shown.read().is_empty()>
                 <Empty title="No session matches">
-                    <p>"The search looks in labels, keys, steps and notes. Try fewer words."</p>
+                    <p>
+                        "The search looks in names, projects, replies, steps and notes. Try fewer words."
+                    </p>
                 </Empty>
             </Show>
             {[Group::NeedsYou, Group::Failed, Group::Working, Group::Recent]
@@ -176,10 +178,8 @@ fn Lines(rows: Memo<Vec<Row>>) -> AnyView {
 fn NoSessions() -> AnyView {
     view! {
         <Empty title="No sessions yet">
-            <p>
-                "Connect an agent, and each of its conversations appears here. In place of claude, name codex, gemini, opencode or cursor."
-            </p>
-            <pre tabindex="0">"headway connect claude"</pre>
+            <p>"Connect your coding agents, and each of their conversations appears here."</p>
+            <pre tabindex="0">"headway connect"</pre>
             <p>"Or write a card from any script:"</p>
             <pre tabindex="0">"headway card set --session demo --doing \"Try Headway\""</pre>
         </Empty>

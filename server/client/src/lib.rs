@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use anyhow::Context;
 use futures::{SinkExt, StreamExt};
 use headway_model::address::Address;
 use headway_model::wire::events::Event;
@@ -10,9 +11,10 @@ use headway_model::wire::frame::{self, Incoming, Notice, Response};
 use headway_model::wire::handshake::{
     AGENT_SCOPE_CAPABILITY, CONNECT, ClientMode, Connect, Hello, TICK_INTERVAL,
 };
-use headway_model::wire::methods::Method;
+use headway_model::wire::methods::{Method, SyncJob, SyncedJob};
 use headway_model::wire::{Code, Error};
 use headway_system::clock;
+use headway_system::state_dir::StateDir;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::net::TcpStream;
@@ -21,6 +23,7 @@ use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 use tokio_tungstenite::{MaybeTlsStream, WebSocketStream, connect_async_with_config};
 
+pub const DEFAULT_PORT: u16 = 18790;
 const MAX_ANSWER_BYTES: usize = 256 << 20;
 const CONNECT_TIME: Duration = Duration::from_secs(5);
 const ANSWER_TIME: Duration = Duration::from_secs(30);
@@ -35,6 +38,28 @@ pub struct Client {
 }
 
 impl Client {
+    /// What is not given comes from the state directory. That is read each time, since a restarted
+    /// gateway may have another port.
+    pub async fn find(
+        state_dir: &StateDir,
+        url: Option<&str>,
+        token: Option<&str>,
+    ) -> anyhow::Result<Self> {
+        let url = match url {
+            Some(url) => url.to_owned(),
+            None => state_dir
+                .gateway_url()?
+                .unwrap_or_else(|| format!("http://127.0.0.1:{DEFAULT_PORT}")),
+        };
+        let token = match token {
+            Some(token) => token.to_owned(),
+            None => state_dir.token_for(&url)?.with_context(|| {
+                format!("no token for a gateway at {url}; start `headway serve` on this machine, or set HEADWAY_TOKEN")
+            })?,
+        };
+        Ok(Self::connect(&url, &token).await?)
+    }
+
     /// `url` starts with `http`, `https`, `ws` or `wss`.
     pub async fn connect(url: &str, token: &str) -> Result<Self, Error> {
         let unreachable = |cause: String| {
@@ -64,6 +89,17 @@ impl Client {
 
     pub async fn call<M: Method>(&mut self, params: M) -> Result<M::Output, Error> {
         self.request(M::NAME, &params).await
+    }
+
+    /// The report's `session_key` and `agent_id` are as a user types them.
+    pub async fn sync_job(&mut self, report: SyncJob) -> Result<SyncedJob, Error> {
+        if !self.offers::<SyncJob>() {
+            let message = "the gateway is older than this headway, and needs an update";
+            return Err(Error::new(Code::Unavailable, message));
+        }
+        let address = self.address(&report.session_key, report.agent_id.as_deref())?;
+        let (session_key, agent_id) = (address.key().to_owned(), address.agent_param());
+        self.call(SyncJob { session_key, agent_id, ..report }).await
     }
 
     pub async fn request<T: DeserializeOwned>(

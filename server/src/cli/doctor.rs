@@ -11,6 +11,7 @@ use headway_gateway::ops::doctor::{Check, Examination, Status};
 use headway_model::text::one_line;
 use serde_json::json;
 
+use super::connect;
 use super::output::{self, Format};
 use super::remote::Remote;
 
@@ -41,6 +42,7 @@ impl Doctor {
         };
         let mut checks = examination.run().await;
         checks.extend(running_gateway(remote).await);
+        checks.extend(connect::examination::checks(remote));
         let is_ok = checks.iter().all(|check| check.status != Status::Error);
         match self.format.json {
             true => output::print_json(

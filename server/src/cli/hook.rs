@@ -1,33 +1,33 @@
-//! `headway hook`: passes a coding agent's hook event to the gateway, and its answer back.
+//! `headway hook`: passes a coding agent's hook event to the companion, and its answer back.
 
 use std::io::Read;
-use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+use headway_companion::clients::Client;
+use headway_companion::hook::messages::{HookCall, Request, Response};
+use headway_companion::hook::{self, input};
 use headway_gateway::HOSTED_VARIABLE;
-use headway_model::card::tool;
-use headway_model::session::{Activity, MAX_LABEL_BYTES, Source};
-use headway_model::text::{one_line, shorten};
-use headway_model::wire::methods::{Origin, ReportActivity};
-use serde_json::{Value, json};
+use headway_model::text::one_line;
+use serde_json::Value;
 use tokio::task::spawn_blocking;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout_at};
 
-use super::clients::process::ClientProcess;
-use super::clients::{HookEvent, HookedClient};
+use super::connect::client_parser;
 use super::output;
 use super::remote::{OptionalSession, Remote};
 
 /// The agent waits for its hooks, so this one gives up early.
-const PATIENCE: Duration = Duration::from_millis(1500);
-/// An event holds the whole result of a tool.
-const MAX_EVENT_BYTES: u64 = 64 << 20;
+const PATIENCE: Duration = Duration::from_millis(2500);
 
 #[derive(Args)]
 pub struct Hook {
-    client: HookedClient,
+    #[arg(value_parser = client_parser(), ignore_case = true)]
+    client: &'static Client,
+    /// Also send prompts, replies, tool calls, requests and diffs
+    #[arg(long)]
+    text: bool,
     /// When the agent stops with its checklist open, ask it once to go on or to say why not
     #[arg(long)]
     self_check: bool,
@@ -38,79 +38,45 @@ pub struct Hook {
 impl Hook {
     /// Never fails: an exit code could block the agent's action.
     pub async fn execute(self, remote: &Remote) {
-        if std::env::var_os(HOSTED_VARIABLE).is_none() {
-            let outcome =
-                timeout(PATIENCE, self.pass_on(remote)).await.context("no answer in time");
-            if let Err(error) = outcome.flatten() {
-                eprintln!("headway: {}", one_line(&format!("{error:#}")));
-            }
+        if std::env::var_os(HOSTED_VARIABLE).is_none()
+            && let Err(error) = self.answer(remote).await
+        {
+            eprintln!("headway: {}", one_line(&format!("{error:#}")));
         }
     }
 
-    async fn pass_on(&self, remote: &Remote) -> Result<()> {
-        let event = spawn_blocking(read_event).await??;
-        ensure!(!event.session_id.is_empty(), "the hook event has no session_id");
-        if event.hook_event_name == "PreToolUse" && event.is_subagent() && event.is_card_tool() {
-            return reply(
-                &event,
-                json!({ "permissionDecision": "deny", "permissionDecisionReason": tool::SUBAGENT_REFUSAL }),
-            );
+    async fn answer(&self, remote: &Remote) -> Result<()> {
+        let deadline = Instant::now() + PATIENCE;
+        let event = timeout_at(deadline, spawn_blocking(read_event)).await;
+        let event = event.context("the event on stdin does not end")???;
+        let response = timeout_at(deadline, self.pass_on(&event, remote)).await;
+        let response = response.context("the companion does not answer").flatten();
+        let words = response.as_ref().ok().and_then(|response| response.words.as_deref());
+        if let Some(answer) = (self.client.answer)(&event, words) {
+            output::print(&answer.to_string())?;
         }
-        let Some(activity) = event.activity(self.client, self.self_check) else { return Ok(()) };
-        let session = self
-            .named
-            .session()
-            .map_or_else(|| self.client.session(&event.session_id), str::to_owned);
-        let is_start = matches!(activity, Activity::Opened | Activity::Prompted);
-        let left = is_start
-            .then(|| ClientProcess::find(&remote.state_dir().ok()?).ok()?.enter(&session).ok()?)
-            .flatten();
-        let cleared = left
-            .filter(|_| event.source.as_deref() == Some("clear"))
-            .map(|previous| (previous, Activity::Cleared));
-        let mut client = remote.connect().await?;
-        let mut message = None;
-        for (session, activity) in cleared.into_iter().chain([(session, activity)]) {
-            let address = client.address(&session, self.named.agent.as_deref())?;
-            let origin = Origin {
-                source: Source::Hook,
-                label: event
-                    .cwd
-                    .as_deref()
-                    .and_then(label)
-                    .map(|name| format!("{name} · {}", self.client.title())),
-                folder: event.cwd.clone(),
-            };
-            let report = ReportActivity {
-                session_key: address.key().to_owned(),
-                agent_id: address.agent_param(),
-                activity,
-                origin: Some(origin),
-            };
-            message = client.call(report).await?.message;
-        }
-        match message {
-            Some(reason) if event.hook_event_name == "Stop" => {
-                output::print(&json!({ "decision": "block", "reason": reason }).to_string())
-            }
-            Some(context) => reply(&event, json!({ "additionalContext": context })),
-            None => Ok(()),
-        }
+        response?.warning.map_or(Ok(()), |warning| Err(anyhow::Error::msg(warning)))
+    }
+
+    async fn pass_on(&self, event: &Value, remote: &Remote) -> Result<Response> {
+        let Some(heading) = (self.client.heading)(event) else { return Ok(Response::default()) };
+        ensure!(!heading.conversation.is_empty(), "the hook event has no session_id");
+        let call = HookCall {
+            client: self.client.name.to_owned(),
+            heading,
+            event: event.clone(),
+            target: remote.target()?,
+            name: self.named.given(),
+            sends_text: self.text,
+            has_self_check: self.self_check,
+        };
+        hook::tell(&remote.state_dir()?, &Request::Hook(Box::new(call))).await
     }
 }
 
 /// In one go: Tokio's stdin would hand each small read to a thread, while the agent waits.
-fn read_event() -> Result<HookEvent> {
-    let mut input = Vec::new();
-    std::io::stdin().take(MAX_EVENT_BYTES).read_to_end(&mut input)?;
-    HookEvent::parse(&input).context("stdin holds no hook event of at most 64 MiB")
-}
-
-pub fn label(folder: &str) -> Option<String> {
-    Some(shorten(Path::new(folder).file_name()?.to_str()?, MAX_LABEL_BYTES / 2))
-}
-
-fn reply(event: &HookEvent, mut fields: Value) -> Result<()> {
-    fields["hookEventName"] = event.hook_event_name.as_str().into();
-    output::print(&json!({ "hookSpecificOutput": fields }).to_string())
+fn read_event() -> Result<Value> {
+    let mut bytes = Vec::new();
+    std::io::stdin().take(input::MAX_EVENT_BYTES).read_to_end(&mut bytes)?;
+    input::parse(&bytes).context("stdin holds no hook event of at most 256 MiB")
 }

@@ -3,8 +3,6 @@
 mod call;
 mod card;
 mod chat;
-mod clients;
-mod config_file;
 mod connect;
 mod cron;
 mod doctor;
@@ -27,6 +25,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
+use headway_companion::script::monitor;
 use headway_model::text::one_line;
 
 use self::log::LogFormat;
@@ -56,7 +55,7 @@ struct Cli {
 enum Command {
     /// Run the gateway and its web UI
     Serve(serve::Serve),
-    /// Show the conversations of Claude Code, Codex, Gemini CLI, opencode or Cursor
+    /// Show the conversations of Claude Code, Codex, opencode, Gemini CLI, Copilot CLI or Cursor
     Connect(connect::Connect),
     /// Write, read and watch a session's progress card
     #[command(subcommand)]
@@ -65,14 +64,25 @@ enum Command {
     Chat(chat::ChatCommand),
     /// List the sessions, with those that need you first
     Status(status::Status),
-    /// Run a command, and report it as the session's run for as long as it lives
+    /// Run a command, and show its state, its progress and the end of its output
     Run(run::Run),
+    #[command(name = monitor::COMMAND, hide = true)]
+    LeadTerminal {
+        #[arg(required = true, last = true)]
+        command: Vec<std::ffi::OsString>,
+    },
     /// Mirror a session's card to Telegram, Slack or Discord
     Follow(follow::FollowCommand),
     /// Serve the progress_card tool to an agent, over MCP on stdio
     Mcp(mcp::Mcp),
-    /// Report a hook event of Claude Code or Codex, read from stdin
+    /// Report a coding agent's hook event, read from stdin
     Hook(hook::Hook),
+    /// Watch the coding agents on this machine; their first hook starts this
+    Companion {
+        /// Add each sign of a client to this file, prompts and tool calls included
+        #[arg(long, value_name = "FILE")]
+        record: Option<std::path::PathBuf>,
+    },
     /// List, inspect, cancel and audit tasks and flows
     Tasks(tasks::Tasks),
     /// Check, run and resume pipelines
@@ -80,7 +90,7 @@ enum Command {
     Pipeline(pipeline::PipelineCommand),
     /// Schedule messages, commands and pipelines
     Cron(cron::Cron),
-    /// Check the config, the database and the models, and import OpenClaw's flows and tasks
+    /// Check the config, the database, the models and the coding agents, and import OpenClaw's flows and tasks
     Doctor(doctor::Doctor),
     /// Copy the SQLite store to a new file, also while the gateway runs
     Backup { file: std::path::PathBuf },
@@ -135,11 +145,16 @@ fn start(cli: Cli) -> Result<ExitCode> {
 async fn execute(Cli { command, remote, log_format }: Cli) -> Result<ExitCode> {
     match command {
         Command::Run(run) => return run.execute(&remote).await,
+        Command::LeadTerminal { command } => monitor::lead(&command)?,
         Command::Serve(serve) => serve.execute(&remote, log_format).await?,
         Command::Doctor(doctor) => return doctor.execute(&remote).await,
         Command::Tasks(tasks) => tasks.execute(&remote).await?,
         Command::Connect(connect) => connect.execute(&remote)?,
         Command::Hook(hook) => hook.execute(&remote).await,
+        Command::Companion { record } => {
+            let stop = signals::stop_request()?;
+            headway_companion::service::serve(remote.state_dir()?, record.as_deref(), stop).await?
+        }
         Command::Follow(follow) => follow.execute(&remote).await?,
         Command::Pipeline(pipeline) => return pipeline.execute(&remote).await,
         Command::Cron(cron) => return cron.execute(&remote).await,

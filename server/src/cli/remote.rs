@@ -3,13 +3,12 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use clap::Args;
 use headway_client::Client;
+use headway_companion::hook::messages::{GivenName, Target};
 use headway_model::address::Address;
 use headway_system::state_dir::StateDir;
-
-pub const DEFAULT_PORT: u16 = 18790;
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Gateway")]
@@ -56,6 +55,16 @@ impl OptionalSession {
     pub fn session(&self) -> Option<&str> {
         self.session.as_deref().filter(|session| !session.is_empty())
     }
+
+    pub fn given(&self) -> GivenName {
+        let session = self.session().map(str::to_owned);
+        let is_set = |variable, value: &Option<String>| {
+            value.is_some() && std::env::var(variable).ok() == *value
+        };
+        let is_inherited = is_set("HEADWAY_SESSION", &session)
+            || (session.is_none() && is_set("HEADWAY_AGENT", &self.agent));
+        GivenName { session, agent: self.agent.clone(), is_inherited }
+    }
 }
 
 impl Remote {
@@ -91,22 +100,20 @@ impl Remote {
         }
     }
 
-    /// Looks the address up each time, since a restarted gateway may have another port.
+    pub fn target(&self) -> Result<Target> {
+        Ok(Target { url: self.given_url()?.map(str::to_owned), token: token_from_environment() })
+    }
+
     pub async fn connect(&self) -> Result<Client> {
-        let url = match self.given_url()? {
-            Some(url) => url.to_owned(),
-            None => self
-                .state_dir()?
-                .gateway_url()?
-                .unwrap_or_else(|| format!("http://127.0.0.1:{DEFAULT_PORT}")),
-        };
-        let token = match token_from_environment() {
-            Some(token) => token,
-            None => self.state_dir()?.token_for(&url)?.with_context(|| {
-                format!("no token for a gateway at {url}; start `headway serve` on this machine, or set HEADWAY_TOKEN")
-            })?,
-        };
-        Ok(Client::connect(&url, &token).await?)
+        match self.target()? {
+            // These need no home directory.
+            Target { url: Some(url), token: Some(token) } => {
+                Ok(Client::connect(&url, &token).await?)
+            }
+            Target { url, token } => {
+                Client::find(&self.state_dir()?, url.as_deref(), token.as_deref()).await
+            }
+        }
     }
 
     pub async fn connect_to(&self, name: &SessionName) -> Result<(Client, Address)> {

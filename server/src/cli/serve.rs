@@ -6,13 +6,14 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
+use headway_client::DEFAULT_PORT;
 use headway_gateway::config::Config;
 use headway_gateway::{Options, Server};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use super::log::LogFormat;
-use super::remote::{DEFAULT_PORT, Remote, token_from_environment};
+use super::remote::{Remote, token_from_environment};
 use super::{output, signals};
 use crate::web;
 

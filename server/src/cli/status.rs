@@ -51,8 +51,11 @@ fn describe(
     }
     sessions.sort_by_key(|row| Place::of(row, now));
     let line = |row: &SessionRow| {
-        let label = row.label.as_ref().map(|label| format!(" ({label})")).unwrap_or_default();
-        let bar = row.card.as_ref().and_then(|card| card.bar.as_ref()).map(|bar| bar.caption());
+        let label = match row.display_name == row.address.name() && row.label.is_none() {
+            true => String::new(),
+            false => format!(" ({})", truncate_str(&row.display_name, HEADLINE_COLUMNS, "…")),
+        };
+        let bar = row.current_card().and_then(|card| card.bar.as_ref()).map(|bar| bar.caption());
         let progress: Vec<_> =
             row.count().map(|count| count.to_string()).into_iter().chain(bar).collect();
         [

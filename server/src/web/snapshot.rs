@@ -41,11 +41,8 @@ pub async fn read(gateway: &Gateway, caller: &Caller, route: Route) -> Snapshot 
     if let Some(address) = route.address() {
         reader.add_session(&mut snapshot, address).await;
     }
-    let is_outside = snapshot
-        .sessions
-        .iter()
-        .flatten()
-        .any(|row| Some(&row.address) == route.address() && row.source.is_outside());
+    let row = snapshot.sessions.iter().flatten().find(|row| Some(&row.address) == route.address());
+    let is_outside = row.is_some_and(|row| row.source.is_outside());
     match &route {
         Route::Session(address) | Route::EmbeddedChat(address) if is_outside => {
             let history = reader.ask(GetCardHistory {
@@ -53,6 +50,9 @@ pub async fn read(gateway: &Gateway, caller: &Caller, route: Route) -> Snapshot 
                 ..GetCardHistory::of(address)
             });
             snapshot.page.revisions = history.await.map(|history| history.revisions);
+            if row.is_some_and(|row| row.identity.client.is_some()) {
+                snapshot.page.chat = reader.chat(address).await
+            }
         }
         Route::Session(address) | Route::EmbeddedChat(address) => {
             snapshot.page.chat = reader.chat(address).await

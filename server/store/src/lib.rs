@@ -29,6 +29,7 @@ use self::engine::writer::Writer;
 pub use self::tables::drafts::{Draft, Posted, Purpose};
 pub use self::tables::flows::*;
 pub use self::tables::gateways::{Member, Presence};
+pub use self::tables::job_results::JobResult;
 pub use self::tables::outbox::{OutgoingMessage, Receipt};
 pub use self::tables::pipelines::{Checkpoint, GateKey, Halt};
 pub use self::tables::schedules::MAX_RUNS_PER_JOB;

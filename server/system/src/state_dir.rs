@@ -50,7 +50,7 @@ impl StateDir {
         self.read(URL_FILE)
     }
 
-    /// Where hooks note which conversation each client process is in.
+    /// The companion's socket, and what it knows of each conversation.
     pub fn conversations(&self) -> Self {
         Self(self.0.join("conversations"))
     }

@@ -228,7 +228,7 @@ export const SCENES = [
         name: "A finished card gives way to the next job",
         reach: think,
         state: "working",
-        checks: [check.lacks("card")],
+        checks: [check.is("card.isEarlier", true)],
       },
     ],
   },

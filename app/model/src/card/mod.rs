@@ -64,6 +64,9 @@ pub enum Revision {
     Cleared { revision: i64, updated_at: Millis, cleared: bool },
 }
 
+/// Marks a card wherever it is shown beside a later job.
+pub const EARLIER_JOB: &str = "From an earlier job";
+
 impl Card {
     pub fn lifetime(&self) -> Lifetime {
         Lifetime(self.first_revision, self.created_at)

@@ -19,6 +19,25 @@ pub struct Prompt {
     pub created_at: Millis,
     #[serde(flatten)]
     pub ask: Ask,
+    /// The tool that an approval is for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool: Option<String>,
+    /// An approval's diff, plan or whole input.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
+    /// Several of a question's options may be chosen.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub multiple: bool,
+    /// False if it can be answered only in its agent's terminal.
+    #[serde(default = "was_always_answerable")]
+    pub can_answer: bool,
+    /// It is the end of a reply and no dialog, so skipping it only takes it off the lists.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub can_dismiss: bool,
+}
+
+fn was_always_answerable() -> bool {
+    true
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,15 +1,13 @@
-//! What an outside agent's hooks tell of it, in terms that no one client owns.
+//! The events of `runs.observe`, for a client that has no companion. The session keeps its tracker.
 
 use serde::{Deserialize, Serialize};
 
-use super::{RunKind, RunState, Session};
+use super::{Cue, PlanChange, RunKind, Session};
 use crate::Millis;
-use crate::card::{Content, ItemStatus, MAX_STEP_BYTES, PlanItem};
-use crate::text::{one_line, shorten};
+use crate::outside::{Call, Dialog, Event, MAIN_AGENT, Opening, Tracker};
 
-const MAX_TASKS: usize = 200;
-const MAX_ID_BYTES: usize = 64;
-const MAX_REASON_BYTES: usize = 300;
+/// These events do not tell subagents apart.
+const SUBAGENT: &str = "subagent";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(
@@ -53,200 +51,76 @@ pub enum Activity {
     Cleared,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "camelCase", deny_unknown_fields)]
-pub enum PlanChange {
-    Whole {
-        items: Vec<PlanItem>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        explanation: Option<String>,
-    },
-    /// The whole of a list whose items later change one by one.
-    Tasks {
-        tasks: Vec<PlanTask>,
-    },
-    Add {
-        task: PlanTask,
-    },
-    Update {
-        id: String,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        text: Option<String>,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        status: Option<ItemStatus>,
-    },
-    Remove {
-        id: String,
-    },
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct PlanTask {
-    pub id: String,
-    #[serde(flatten)]
-    pub item: PlanItem,
-}
-
-/// What the agent should be told in return.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Cue {
-    Card,
-    Refresh,
-    SelfCheck,
-}
-
 impl Session {
-    /// `new_id` names the run, if this opens one.
+    /// `new_id` starts the names of the runs that this opens.
     pub fn observe(&mut self, activity: Activity, new_id: String, now: Millis) -> Option<Cue> {
         self.expire_leases(now);
-        let is_subagents = matches!(
-            activity,
-            Activity::SubagentToolUsed
-                | Activity::SubagentEnded
-                | Activity::Waiting { is_subagent: true, .. }
-        );
-        let was_delegated = self.hooked_run().is_none_or(|run| run.is_delegated);
-        let cue = self.apply(activity, new_id, now);
-        if let Some(id) = self.hooked_run().map(|run| run.id.clone()) {
-            self.run_mut(&id)?.is_delegated = was_delegated && is_subagents;
+        let (is_clear, opening) = (activity == Activity::Cleared, activity.opening());
+        let mut tracker = self.take_tracker(new_id, now);
+        activity.events().into_iter().for_each(|event| tracker.apply(event, now));
+        while let Some((report, receipt)) = tracker.report().filter(|_| tracker.has_news()) {
+            // Only the limit on active runs refuses one, and a later event tries again.
+            _ = self.take_job(report, now);
+            tracker.confirm(&receipt);
         }
+        let cue = opening.and_then(|opening| self.cue(opening, tracker.job_id(), now));
+        if cue.is_some() && matches!(opening, Some(Opening::AtEnd { .. })) {
+            tracker.apply(Event::Resumed, now);
+        }
+        if is_clear {
+            self.clear_conversation(now);
+        }
+        self.outside.get_or_insert_default().tracker = Some(tracker);
         cue
     }
 
-    fn apply(&mut self, activity: Activity, new_id: String, now: Millis) -> Option<Cue> {
-        match activity {
-            Activity::SubagentEnded if self.hooked_run().is_some_and(|run| run.is_delegated) => {
-                self.end_hooked_run(RunState::Done, None, now)
-            }
-            Activity::SubagentEnded => {}
-            Activity::Opened => {}
-            Activity::Compacted => return self.card.is_some().then_some(Cue::Card),
-            Activity::Prompted => {
-                // No hook told of an earlier run's end, so how it ended is not known.
-                self.end_hooked_run(RunState::Lost, None, now);
-                if !self.plan_tasks.iter().any(|task| task.item.status.is_open()) {
-                    self.plan_tasks.clear();
-                }
-                self.hear(new_id, RunState::Running, None, now);
-            }
-            Activity::ToolUsed { plan, is_card_write } => {
-                let id = self.hear(new_id, RunState::Running, None, now);
-                self.count_tool_call(&id, is_card_write);
-                if let Some(content) = plan.and_then(|change| self.change_plan(change)) {
-                    self.write_plan(&id, content, now);
-                }
-                return self.relay_refreshes().then_some(Cue::Refresh);
-            }
-            Activity::SubagentToolUsed if self.hooked_run().is_some_and(|run| run.is_own_wait) => {}
-            Activity::SubagentToolUsed => drop(self.hear(new_id, RunState::Running, None, now)),
-            // A notification repeats the request before it, and says less.
-            Activity::Waiting { reason: None, .. }
-                if self.hooked_run().is_some_and(|run| run.state == RunState::Waiting) => {}
-            Activity::Waiting { reason, is_subagent } => {
-                let was_own = self.hooked_run().is_some_and(|run| run.is_own_wait);
-                let id = self.hear(new_id, RunState::Waiting, reason, now);
-                self.run_mut(&id)?.is_own_wait = was_own || !is_subagent;
-            }
-            Activity::Answered { can_continue, wants_self_check } => {
-                let cue = can_continue.then(|| self.last_word(wants_self_check)).flatten();
-                match cue {
-                    Some(_) => drop(self.hear(new_id, RunState::Running, None, now)),
-                    None => self.end_hooked_run(RunState::Done, None, now),
-                }
-                return cue;
-            }
-            Activity::Failed { reason } => {
-                self.hear(new_id, RunState::Running, None, now);
-                self.end_hooked_run(RunState::Failed, reason, now);
-            }
-            Activity::Stopped => self.end_hooked_run(RunState::Stopped, None, now),
-            Activity::Cleared => {
-                self.end_hooked_run(RunState::Stopped, None, now);
-                self.plan_tasks.clear();
-                self.clear_card(now);
-            }
+    /// The run decides, since its lease or a final card may have ended it, and a release kept no tracker.
+    fn take_tracker(&mut self, new_id: String, now: Millis) -> Tracker {
+        let kept = self.outside.as_mut().and_then(|outside| outside.tracker.take());
+        let run = self.active_runs().rfind(|run| run.kind == RunKind::Hooked);
+        match (kept, run) {
+            (Some(kept), run) if kept.is_active() == run.is_some() => kept,
+            (_, Some(run)) => Tracker::within(run.id.clone(), now),
+            (_, None) => Tracker::new(new_id),
         }
-        None
-    }
-
-    fn hooked_run(&self) -> Option<&super::Run> {
-        self.active_runs().rfind(|run| run.kind == RunKind::Hooked)
-    }
-
-    /// Renews the run, which it opens if need be, and returns its id.
-    fn hear(
-        &mut self,
-        new_id: String,
-        state: RunState,
-        reason: Option<String>,
-        now: Millis,
-    ) -> String {
-        let id = self.hooked_run().map_or(new_id, |run| run.id.clone());
-        self.mark_run(&id, RunKind::Hooked, state, reason.map(brief), now);
-        id
-    }
-
-    fn end_hooked_run(&mut self, state: RunState, reason: Option<String>, now: Millis) {
-        // An MCP write between two prompts opened a run that no later hook would end.
-        let is_ours = |run: &&super::Run| matches!(run.kind, RunKind::Hooked | RunKind::Implicit);
-        let ours = self.active_runs().rfind(is_ours).map(|run| (run.id.clone(), run.kind));
-        if let Some((id, kind)) = ours {
-            self.mark_run(&id, kind, state, reason.map(brief), now);
-        }
-    }
-
-    fn last_word(&mut self, wants_self_check: bool) -> Option<Cue> {
-        let id = self.hooked_run()?.id.clone();
-        let has_open_steps = self
-            .card
-            .as_ref()
-            .is_some_and(|card| card.run_id.as_ref() == Some(&id) && card.current_step().is_some());
-        let is_checked = wants_self_check
-            && has_open_steps
-            && !std::mem::replace(&mut self.run_mut(&id)?.was_checked, true);
-        let wants_refresh = self.relay_refreshes();
-        is_checked.then_some(Cue::SelfCheck).or(wants_refresh.then_some(Cue::Refresh))
-    }
-
-    /// `None` if the change says nothing new.
-    fn change_plan(&mut self, change: PlanChange) -> Option<Content> {
-        let before = self.plan_tasks.clone();
-        let tasks = &mut self.plan_tasks;
-        match change {
-            PlanChange::Whole { items, explanation } => {
-                return Some(Content::fitted(&items, explanation.as_deref()));
-            }
-            PlanChange::Tasks { tasks: listed } => *tasks = listed,
-            PlanChange::Add { task } => {
-                tasks.retain(|other| other.id != task.id);
-                tasks.push(task);
-            }
-            PlanChange::Update { id, text, status } => {
-                let item = &mut tasks.iter_mut().find(|task| task.id == id)?.item;
-                *item = PlanItem {
-                    text: text.unwrap_or(item.text.clone()),
-                    status: status.unwrap_or(item.status),
-                };
-            }
-            PlanChange::Remove { id } => tasks.retain(|task| task.id != id),
-        }
-        let mut surplus = tasks.len().saturating_sub(MAX_TASKS);
-        tasks.retain(|task| {
-            let is_dropped = surplus > 0 && !task.item.status.is_open();
-            surplus -= usize::from(is_dropped);
-            !is_dropped
-        });
-        tasks.truncate(MAX_TASKS);
-        for task in tasks.iter_mut() {
-            // Twice a step's length, so that fitting still sees that it was too long.
-            (task.id, task.item.text) =
-                (shorten(&task.id, MAX_ID_BYTES), shorten(&task.item.text, 2 * MAX_STEP_BYTES));
-        }
-        let items: Vec<_> = tasks.iter().map(|task| task.item.clone()).collect();
-        (*tasks != before).then(|| Content::fitted(&items, None))
     }
 }
 
-fn brief(reason: String) -> String {
-    shorten(&one_line(&reason), MAX_REASON_BYTES)
+impl Activity {
+    fn events(self) -> Vec<Event> {
+        let call = |is_subagent| Call {
+            agent: if is_subagent { SUBAGENT } else { MAIN_AGENT }.to_owned(),
+            ..Call::default()
+        };
+        match self {
+            Self::Opened | Self::Compacted => Vec::new(),
+            Self::Prompted => vec![Event::Prompted(None)],
+            Self::ToolUsed { plan, is_card_write } => {
+                let ended = Event::ToolEnded { call: call(false), is_card_write };
+                [ended].into_iter().chain(plan.map(Event::Planned)).collect()
+            }
+            Self::SubagentToolUsed => {
+                vec![Event::ToolEnded { call: call(true), is_card_write: false }]
+            }
+            Self::SubagentEnded => vec![Event::SubagentEnded(SUBAGENT.to_owned())],
+            Self::Waiting { reason, is_subagent } => {
+                vec![Event::Asked(Dialog { call: call(is_subagent), reason, ..Dialog::default() })]
+            }
+            // A sender need not report a subagent's end, so only one that waits outlasts the turn.
+            Self::Answered { .. } => vec![Event::Subagents(Vec::new()), Event::Replied(None)],
+            Self::Failed { reason } => vec![Event::Failed(reason)],
+            Self::Stopped | Self::Cleared => vec![Event::Stopped],
+        }
+    }
+
+    fn opening(&self) -> Option<Opening> {
+        match *self {
+            Self::Compacted => Some(Opening::AfterCompaction),
+            Self::ToolUsed { .. } => Some(Opening::AfterTool),
+            Self::Answered { can_continue: true, wants_self_check } => {
+                Some(Opening::AtEnd { wants_self_check })
+            }
+            _ => None,
+        }
+    }
 }

@@ -109,7 +109,7 @@ impl Session {
         self.updated_at = now;
     }
 
-    fn supersede_outcomes(&mut self, now: Millis) {
+    pub(super) fn supersede_outcomes(&mut self, now: Millis) {
         self.expire_leases(now);
         for run in self.runs.iter_mut().filter(|run| !run.state.is_active()) {
             run.is_superseded = true;

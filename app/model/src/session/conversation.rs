@@ -198,9 +198,12 @@ impl Session {
 
     /// The session's own open prompt, and its subagents'.
     pub fn prompts(&self) -> impl Iterator<Item = &Prompt> {
-        let own = self.turn().and_then(|turn| turn.prompt.as_ref());
-        own.into_iter()
+        self.own_prompts()
             .chain(self.conversation.subagents.iter().flat_map(|subagent| &subagent.prompt))
+    }
+
+    pub fn own_prompts(&self) -> impl Iterator<Item = &Prompt> {
+        self.turn().and_then(|turn| turn.prompt.as_ref()).into_iter().chain(self.outside_prompts())
     }
 
     /// Ends the turn, if there is one. `unrecorded` is text that was streamed but is not stored yet.

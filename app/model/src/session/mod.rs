@@ -7,6 +7,8 @@ mod cards;
 mod conversation;
 #[cfg(test)]
 mod conversation_tests;
+mod jobs;
+mod plan;
 mod refreshes;
 mod row;
 mod runs;
@@ -15,9 +17,11 @@ mod subagents;
 #[cfg(test)]
 mod tests;
 
-pub use activity::{Activity, Cue, PlanChange, PlanTask};
+pub use activity::Activity;
 pub use cards::Writer;
 pub use conversation::{Conversation, Ending, News, Outcome, Steering, Subagent, Turn, TurnKind};
+pub use jobs::{Cue, JOB_LEASE, Outside};
+pub use plan::{PlanChange, PlanTask};
 pub use row::{CardSummary, RunSummary, SessionRow};
 pub use runs::{DEFAULT_LEASE, Report, ReportedState, Run, RunKind, RunState};
 use serde::{Deserialize, Serialize};
@@ -54,6 +58,8 @@ pub struct Session {
     /// The plan of an outside agent that changes it one item at a time.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     plan_tasks: Vec<PlanTask>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    outside: Option<Box<Outside>>,
 }
 
 /// What created a session. Later writes never change it.
@@ -103,6 +109,7 @@ impl Session {
             parent: None,
             conversation: Conversation::default(),
             plan_tasks: Vec::new(),
+            outside: None,
         }
     }
 

@@ -2,15 +2,17 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{ProgressState, Run, RunKind, RunState, Session, Source};
+use super::{Outside, ProgressState, Run, RunKind, RunState, Session, Source};
 use crate::Millis;
 use crate::address::Address;
 use crate::card::{Bar, Card, StepCount};
+use crate::outside::{Changes, Identity};
 use crate::text::shorten;
 use crate::time::duration_words;
 
 const QUIET_AFTER_TOOL_CALLS: u32 = 20;
 const EXCERPT_BYTES: usize = 400;
+const BEFORE_CAUSE: &str = ": ";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -35,6 +37,22 @@ pub struct SessionRow {
     /// The open question or approval, a subagent's too.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub asks: Option<String>,
+    #[serde(flatten)]
+    pub identity: Identity,
+    /// The tool call under way, or a script's last line of output.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub activity: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_reply: Option<String>,
+    /// Commands that go on behind the agent.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub background: Vec<String>,
+    /// What the last job did to its Git work tree.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changes: Option<Changes>,
+    /// Rises when `sessions.diff` or `sessions.output` has something new.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub results_revision: Option<i64>,
     /// The key of a subagent's parent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub spawned_by: Option<String>,
@@ -73,6 +91,9 @@ pub struct CardSummary {
     /// The opening of the note after its leading bar, as Markdown.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub excerpt: Option<String>,
+    /// An earlier job wrote it, so it says nothing of the current one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_earlier: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -85,6 +106,9 @@ pub struct RunSummary {
     pub ended_at: Option<Millis>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// The end of `reason`, where that quotes a script's output.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
     /// Set for a pipeline's run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub flow_id: Option<String>,
@@ -96,22 +120,33 @@ impl Session {
     pub fn row(&self, quiet_after: Millis) -> SessionRow {
         let run = self.current_run();
         let progress_state = self.progress_state();
-        let working =
-            self.card.as_ref().zip(run).filter(|_| progress_state == ProgressState::Working);
+        let is_earlier = self.is_card_earlier();
+        let working = (self.card.as_ref().zip(run))
+            .filter(|_| progress_state == ProgressState::Working && !is_earlier);
+        let nothing = Outside::default();
+        let outside = self.outside.as_deref().unwrap_or(&nothing);
+        let is_lost = run.is_some_and(|run| run.state == RunState::Lost);
         SessionRow {
             address: self.address.clone(),
             session_id: self.session_id.clone(),
             kind: if self.address.is_global() { "global" } else { "direct" }.to_owned(),
             source: self.source,
             label: self.label.clone(),
-            display_name: self.label.as_deref().unwrap_or(self.address.name()).to_owned(),
+            display_name: display_name(self.label.as_ref(), &outside.identity, &self.address),
             folder: self.folder.clone(),
             created_at: self.created_at,
             updated_at: self.updated_at,
             progress_state,
-            card: self.card.as_ref().map(|card| CardSummary::of(card, self.card_state())),
+            card: (self.card.as_ref())
+                .map(|card| CardSummary::of(card, self.card_state(), is_earlier)),
             run: run.map(RunSummary::of),
             asks: self.prompts().next().map(|prompt| prompt.ask.summary()),
+            identity: outside.identity.clone(),
+            activity: outside.activity.clone().filter(|_| !is_lost),
+            last_reply: outside.last_reply.clone(),
+            background: if is_lost { Vec::new() } else { outside.background.clone() },
+            changes: outside.changes,
+            results_revision: Some(outside.results_revision).filter(|revision| *revision > 0),
             spawned_by: self.parent.as_ref().map(Address::display_key),
             can_stop: self.active_runs().any(|run| run.kind == RunKind::Hosted)
                 || !self.conversation.subagents.is_empty(),
@@ -129,11 +164,67 @@ impl Session {
     }
 }
 
+/// A name that the user gave, as a label or as the key, wins over the title.
+fn display_name(label: Option<&String>, identity: &Identity, address: &Address) -> String {
+    let kind = address.name().split_once(':').map(|(kind, _)| kind);
+    let is_made_up = kind == Some(identity.client.as_deref().unwrap_or("run"));
+    let own = || identity.title.clone().or_else(|| identity.plain_name()).filter(|_| is_made_up);
+    label.cloned().or_else(own).unwrap_or_else(|| address.name().to_owned())
+}
+
 impl SessionRow {
+    /// What a `view` token gets: nothing that a person or an agent said, ran or printed. Each field
+    /// is named, so that a new one does not compile until it is decided on.
+    pub fn for_viewers(self) -> Self {
+        let Identity { client, client_name, title: _, project, branch, host } = self.identity;
+        let identity = Identity { client, client_name, title: None, project, branch, host };
+        Self {
+            display_name: display_name(self.label.as_ref(), &identity, &self.address),
+            identity,
+            run: self.run.map(RunSummary::for_viewers),
+            asks: None,
+            activity: None,
+            last_reply: None,
+            background: Vec::new(),
+            changes: None,
+            results_revision: None,
+            address: self.address,
+            session_id: self.session_id,
+            kind: self.kind,
+            source: self.source,
+            label: self.label,
+            folder: self.folder,
+            created_at: self.created_at,
+            updated_at: self.updated_at,
+            progress_state: self.progress_state,
+            card: self.card,
+            spawned_by: self.spawned_by,
+            can_stop: self.can_stop,
+            takes_requests: self.takes_requests,
+            quiet_at: self.quiet_at,
+            has_active_run: self.has_active_run,
+            active_run_ids: self.active_run_ids,
+            status: self.status,
+            started_at: self.started_at,
+            ended_at: self.ended_at,
+        }
+    }
+
+    /// Whether it is a coding agent's that sends what was said.
+    pub fn has_conversation(&self) -> bool {
+        self.identity.client.is_some()
+            && (self.identity.title.is_some() || self.last_reply.is_some())
+    }
+
+    /// The card, unless an earlier job wrote it.
+    pub fn current_card(&self) -> Option<&CardSummary> {
+        self.card.as_ref().filter(|card| !card.is_earlier)
+    }
+
     /// "No update for 12 min", once a working card may have fallen behind; or that its run was lost.
     pub fn quiet_warning(&self, now: Millis) -> Option<String> {
-        let written_at = self.card.as_ref()?.updated_at;
-        if self.status == Some(RunState::Lost) && self.ended_at > Some(written_at) {
+        let written_at = self.card.as_ref().map(|card| card.updated_at);
+        if self.status == Some(RunState::Lost) && self.ended_at > written_at {
             return Some("Stopped reporting".to_owned());
         }
         let card = self.card.as_ref().filter(|_| self.quiet_at.is_some_and(|at| at <= now))?;
@@ -156,13 +247,13 @@ impl SessionRow {
     }
 
     pub fn count(&self) -> Option<StepCount> {
-        let card = self.card.as_ref().filter(|card| card.total > 0)?;
+        let card = self.current_card().filter(|card| card.total > 0)?;
         Some(StepCount { completed: card.completed, total: card.total })
     }
 }
 
 impl CardSummary {
-    fn of(card: &Card, state: ProgressState) -> Self {
+    fn of(card: &Card, state: ProgressState, is_earlier: bool) -> Self {
         let note = card.markdown.as_deref().unwrap_or_default();
         let (bar, rest) = Bar::leading(note).map_or((None, note), |(bar, rest)| (Some(bar), rest));
         Self {
@@ -174,6 +265,7 @@ impl CardSummary {
             step: card.current_step().map(|step| step.step.clone()),
             bar,
             excerpt: Some(excerpt(rest.trim())).filter(|excerpt| !excerpt.is_empty()),
+            is_earlier,
         }
     }
 }
@@ -188,13 +280,26 @@ fn excerpt(note: &str) -> String {
 }
 
 impl RunSummary {
+    fn for_viewers(mut self) -> Self {
+        if let Some((reason, cause)) = self.reason.as_mut().zip(self.cause.take()) {
+            let quote = format!("{BEFORE_CAUSE}{cause}");
+            *reason = reason.strip_suffix(&quote).unwrap_or_default().to_owned();
+        }
+        self
+    }
+
     pub fn of(run: &Run) -> Self {
+        let cause = run.job.as_ref().and_then(|job| job.cause.clone());
         Self {
             id: run.id.clone(),
             state: run.state,
             started_at: run.started_at,
             ended_at: run.ended_at,
-            reason: run.reason.clone(),
+            reason: match (&run.reason, &cause) {
+                (Some(reason), Some(cause)) => Some(format!("{reason}{BEFORE_CAUSE}{cause}")),
+                (reason, _) => reason.clone(),
+            },
+            cause,
             flow_id: (run.kind == RunKind::Pipeline).then(|| run.id.clone()),
             tool_calls: run.tool_calls,
             tool_calls_since_write: run.tool_calls_since_write,

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Session;
+use super::jobs::JobMarks;
 use crate::wire::Error;
 use crate::{DAY, MINUTE, Millis};
 
@@ -39,16 +40,13 @@ pub struct Run {
     /// It writes over MCP, whose results can carry a request to its agent.
     #[serde(default)]
     pub(super) takes_requests: bool,
-    /// It waits for its user itself, and not only through a subagent.
-    #[serde(default)]
-    pub(super) is_own_wait: bool,
-    /// Only subagents work in it: their parent has answered already.
-    #[serde(default)]
-    pub(super) is_delegated: bool,
+    /// Set if it is a job of a coding agent or of `headway run`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) job: Option<JobMarks>,
     #[serde(default)]
     pub(super) was_checked: bool,
-    lease_ms: Millis,
-    heard_at: Millis,
+    pub(super) lease_ms: Millis,
+    pub(super) heard_at: Millis,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -112,10 +110,8 @@ impl Session {
             return Ok(());
         }
         let was_active = known.is_some_and(|index| self.runs[index].state.is_active());
-        if state.is_active() && !was_active && self.active_runs().count() >= MAX_ACTIVE_RUNS {
-            return Err(Error::invalid(format!(
-                "a session can have at most {MAX_ACTIVE_RUNS} active runs"
-            )));
+        if state.is_active() && !was_active {
+            self.check_room_for_run()?;
         }
         let is_known = known.is_some();
         self.drop_guesses_but(&report.run_id);
@@ -141,6 +137,15 @@ impl Session {
         Ok(())
     }
 
+    pub(super) fn check_room_for_run(&self) -> Result<(), Error> {
+        if self.active_runs().count() >= MAX_ACTIVE_RUNS {
+            return Err(Error::invalid(format!(
+                "a session can have at most {MAX_ACTIVE_RUNS} active runs"
+            )));
+        }
+        Ok(())
+    }
+
     /// Gives a run the state that the gateway knows it to have, and opens it if it is new.
     pub fn mark_run(
         &mut self,
@@ -158,7 +163,6 @@ impl Session {
             None => self.open_run(id.to_owned(), kind, now),
         };
         run.lease_ms = state.usual_lease();
-        run.is_own_wait &= state == RunState::Waiting;
         (run.state, run.reason, run.heard_at) = (state, reason, now);
         run.ended_at = (!state.is_active()).then_some(now);
     }
@@ -174,7 +178,9 @@ impl Session {
     pub fn expire_leases(&mut self, now: Millis) {
         for run in &mut self.runs {
             if let Some(end) = run.lease_end().filter(|end| *end <= now) {
-                run.end(RunState::Lost, end);
+                // All that is unknown of one that had replied is whether its client is still there.
+                let has_replied = run.job.as_ref().is_some_and(|job| job.has_replied);
+                run.end(if has_replied { RunState::Done } else { RunState::Lost }, end);
                 run.reason = None;
             }
         }
@@ -256,8 +262,7 @@ impl Session {
             has_own_card: false,
             has_failed_write: false,
             takes_requests: kind == RunKind::Hooked,
-            is_own_wait: false,
-            is_delegated: false,
+            job: None,
             was_checked: false,
             lease_ms: DEFAULT_LEASE,
             heard_at: now,

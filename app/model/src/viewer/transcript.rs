@@ -3,13 +3,16 @@
 use std::collections::BTreeMap;
 
 use crate::chat::{Body, Message};
+use crate::outside::KEPT_TOOL_CALLS;
 use crate::wire::methods::ChatHistory;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Transcript {
     session_id: Option<String>,
-    /// By `seq`, with no gap.
+    /// By `seq`, with no gap but those of a coding agent's oldest tool calls, which are dropped.
     settled: BTreeMap<i64, Message>,
+    /// The `seq` of the oldest message that there is, once a page has told.
+    first: Option<i64>,
     /// Sent, and not yet taken by the run.
     waiting: Vec<Message>,
 }
@@ -23,6 +26,9 @@ impl Transcript {
         self.session_id = page.session_id;
         if is_latest {
             self.waiting.clear();
+        }
+        if !page.has_more {
+            self.first = page.messages.first().and_then(|message| message.seq);
         }
         page.messages.into_iter().for_each(|message| self.insert(message));
         self.drop_all_before_a_gap();
@@ -61,7 +67,7 @@ impl Transcript {
 
     /// The `before` of the next older page, if there is one.
     pub fn earlier_before(&self) -> Option<i64> {
-        self.settled.keys().next().copied().filter(|first| *first > 1)
+        self.settled.keys().next().copied().filter(|first| *first > self.first.unwrap_or(1))
     }
 
     fn insert(&mut self, message: Message) {
@@ -79,9 +85,9 @@ impl Transcript {
 
     fn drop_all_before_a_gap(&mut self) {
         let seqs = || self.settled.keys().rev().copied();
-        if let Some((start, _)) =
-            seqs().zip(seqs().skip(1)).find(|(later, earlier)| later - earlier > 1)
-        {
+        let whole_after = seqs().next().unwrap_or(0) - KEPT_TOOL_CALLS;
+        let is_gap = |(later, earlier): &(i64, i64)| later - earlier > 1 && later - 1 > whole_after;
+        if let Some((start, _)) = seqs().zip(seqs().skip(1)).find(is_gap) {
             self.settled = self.settled.split_off(&start);
         }
     }
@@ -101,7 +107,7 @@ mod tests {
             session_key: String::new(),
             session_id: Some(session_id.into()),
             messages,
-            has_more: false,
+            has_more: seqs[0] > 2,
             total_messages: 0,
         }
     }
@@ -122,6 +128,17 @@ mod tests {
         assert_eq!(held(&transcript), [8, 9]);
         transcript.merge(page("made anew", &[1]), true);
         assert_eq!(held(&transcript), [1]);
+    }
+
+    #[test]
+    fn dropped_tool_calls_leave_no_gap_to_fill() {
+        let mut transcript = Transcript::default();
+        transcript.merge(page("a", &Vec::from_iter(101..=600)), true);
+        transcript.merge(page("a", &[2, 50]), false);
+        assert_eq!(
+            (&held(&transcript)[..3], transcript.earlier_before()),
+            (&[2, 50, 101][..], None)
+        );
     }
 
     #[test]

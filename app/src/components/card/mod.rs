@@ -5,7 +5,7 @@ mod controls;
 mod live_card;
 
 pub use body::{CardBody, Note, QuietWarning};
-use headway_model::card::Card;
+use headway_model::card::{Card, EARLIER_JOB};
 use headway_model::viewer::card_choice::Opening;
 use headway_model::viewer::card_slot::ReadStatus;
 use leptos::prelude::*;
@@ -103,6 +103,7 @@ pub fn ProgressCard(
                     .then(|| view! { <ClearButton live /> })}
             </div>
             <div class="card-notices">
+                <EarlierMark live />
                 <QuietWarning row=live.row />
                 {choice.map(|_| view! { <RefreshNotice live /> })}
                 <Show when=move || live.status.get() == ReadStatus::Failed>
@@ -112,6 +113,25 @@ pub fn ProgressCard(
             {children.map(|children| children())}
         </section>
     }
+    .into_any()
+}
+
+#[component]
+pub fn EarlierMark(live: LiveCard) -> AnyView {
+    let is_earlier = Memo::new(move |_| {
+        let summary = live.row.get().and_then(|row| row.card);
+        summary.is_some_and(|it| {
+            it.is_earlier && live.read(|card| Some(card.revision)) == Some(it.revision)
+        })
+    });
+    (move || {
+        is_earlier.get().then(|| {
+            view! {
+                <span class="quiet">{EARLIER_JOB}</span>
+                " "
+            }
+        })
+    })
     .into_any()
 }
 

@@ -58,7 +58,12 @@ pub fn MessageView(
                     .is_some_and(|row| row.active_run_ids.contains(&run_id.read_value()))
             });
             let seq = message.seq.unwrap_or(0);
+            let is_outside =
+                row.read_untracked().as_ref().is_some_and(|row| row.source.is_outside());
             let calls = message.body.tool_calls().cloned().enumerate().map(|(index, call)| {
+                if is_outside {
+                    return tool_line(call);
+                }
                 let result =
                     Memo::new(move |_| match &transcript.read().result_of(seq, index)?.body {
                         body @ Body::ToolResult { is_error, .. } => {
@@ -66,7 +71,7 @@ pub fn MessageView(
                         }
                         _ => None,
                     });
-                view! { <ToolCallView call result is_running /> }
+                view! { <ToolCallView call result is_running /> }.into_any()
             });
             view! {
                 <div class="message">
@@ -87,6 +92,19 @@ pub fn MessageView(
 pub fn Prose(#[prop(into)] text: Signal<String>) -> AnyView {
     view! { <div class="prose" inner_html=move || headway_markdown::to_html(&text.read()) /> }
         .into_any()
+}
+
+/// A coding agent's call, of which only a line is known.
+fn tool_line(call: ToolCall) -> AnyView {
+    let summary = call.arguments["summary"].as_str().unwrap_or_default().to_owned();
+    view! {
+        <p class="tool-line">
+            <code>{call.name}</code>
+            " "
+            <bdi>{summary}</bdi>
+        </p>
+    }
+    .into_any()
 }
 
 /// `result` is the result's text, and whether it is an error.

@@ -3,6 +3,7 @@
 mod composer;
 mod message;
 mod prompts;
+mod terminal_request;
 mod transcript;
 
 pub use composer::Composer;

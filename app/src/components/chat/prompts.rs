@@ -5,6 +5,7 @@ use headway_model::chat::{Ask, Decision, Prompt};
 use headway_model::wire::methods::{AnswerQuestion, ResolveApproval};
 use leptos::prelude::*;
 
+use super::terminal_request::TerminalRequest;
 use crate::components::{Icon, IconButton, icon};
 use crate::live::browser::focus;
 use crate::live::{Connection, Conversation, Notices};
@@ -16,7 +17,7 @@ pub fn Prompts(
     #[prop(optional)] is_covering: RwSignal<bool>,
     children: Children,
 ) -> AnyView {
-    let Conversation { question, approvals, .. } = conversation;
+    let Conversation { question, approvals, terminal_requests, row, .. } = conversation;
     let collapsed_id = RwSignal::new(None::<String>);
     let expanded = Memo::new(move |_| {
         question.get().filter(|prompt| collapsed_id.read().as_ref() != Some(&prompt.id))
@@ -26,6 +27,9 @@ pub fn Prompts(
     Effect::watch(move || shape.get(), |_, _, _| request_animation_frame(catch_focus), false);
     view! {
         <div class="chat-foot">
+            <For each=move || terminal_requests.get() key=|prompt| prompt.id.clone() let:prompt>
+                <TerminalRequest prompt row />
+            </For>
             <For each=move || approvals.get() key=|prompt| prompt.id.clone() let:prompt>
                 <Approval prompt />
             </For>

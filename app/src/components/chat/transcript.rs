@@ -5,7 +5,7 @@ use leptos::prelude::*;
 
 use super::message::{MessageView, Prose};
 use crate::components::card::LiveCard;
-use crate::components::{Empty, Icon, ReadFailure, Reason, icon};
+use crate::components::{Empty, Icon, ReadFailure, Reason, Results, icon};
 use crate::live::{Conversation, Following, Scroll};
 
 #[component]
@@ -89,6 +89,7 @@ pub fn TranscriptView(
                         <MessageView message transcript row=live.row />
                     </For>
                     <Reason row=live.row />
+                    <Results live />
                 </div>
             </div>
             <Show when=move || !following.is_following.get()>

@@ -69,6 +69,8 @@ pub fn SessionFacts(live: LiveCard) -> AnyView {
                 "Model",
                 Memo::new(move |_| Some(agent.get()?.model.unwrap_or("None configured".to_owned()))),
             )} {fact("Source", |row, _| Some(row.source.label().to_owned()))}
+            {fact("Client", |row, _| row.identity.client_name.clone())}
+            {fact("Host", |row, _| row.identity.host.clone())}
             {entry(
                 "Folder",
                 Memo::new(move |_| row.get()?.folder.or_else(|| agent.get()?.workspace)),

@@ -1,10 +1,12 @@
-//! One session: its conversation, or its activity if it is driven from outside; and Details on request.
+//! One session: its conversation, or its activity if it has none; and Details on request.
 
 mod actions;
 mod details;
 mod facts;
 
+use headway_model::access::Scope;
 use headway_model::address::Address;
+use headway_model::session::SessionRow;
 use headway_model::viewer::card_slot::ReadStatus;
 use headway_model::viewer::route::Route;
 use leptos::prelude::*;
@@ -13,8 +15,8 @@ use self::actions::SessionMenu;
 use self::details::{DetailsButton, DetailsPanel};
 use crate::components::card::{LiveCard, StepAnnouncer};
 use crate::components::chat::{Composer, Prompts, TranscriptView};
-use crate::components::{Activity, Icon, NoAccess, icon};
-use crate::live::{Conversation, Following, Seen, Sessions};
+use crate::components::{Activity, Icon, NoAccess, Place, icon};
+use crate::live::{Connection, Conversation, Following, Seen, Sessions};
 
 #[component]
 pub fn SessionPage(address: Address) -> AnyView {
@@ -30,13 +32,16 @@ pub fn SessionPage(address: Address) -> AnyView {
             </div>
         }
         .into_any(),
-        (false, true) => view! { <Activity live /> }.into_any(),
+        (false, true) => view! { <OutsideWork live /> }.into_any(),
         (false, false) => view! { <Chat live /> }.into_any(),
     };
     view! {
         <main id="main" class="session">
             <div class="session-head">
-                <h1 dir="auto">{move || sessions.name_of(&live.address.read_value())}</h1>
+                <div class="session-name">
+                    <h1 dir="auto">{move || sessions.name_of(&live.address.read_value())}</h1>
+                    <Place row=live.row />
+                </div>
                 <a
                     class="icon-button"
                     href=Route::Dashboard(address).href()
@@ -67,4 +72,29 @@ fn Chat(live: LiveCard) -> AnyView {
         </Prompts>
     }
     .into_any()
+}
+
+#[component]
+fn OutsideWork(live: LiveCard) -> AnyView {
+    let has_conversation =
+        Memo::new(move |_| live.row.read().as_ref().is_some_and(SessionRow::has_conversation));
+    let can_ask = Memo::new(move |_| {
+        live.row.read().as_ref().is_some_and(|row| row.identity.client.is_some())
+    });
+    let may_read = expect_context::<Connection>().may(Scope::Read);
+    let work = move || {
+        if !(may_read && can_ask.get()) {
+            return view! { <Activity live /> }.into_any();
+        }
+        let (conversation, following) =
+            (Conversation::watch(&live.address.read_value(), live.row), Following::start());
+        view! {
+            <Show when=move || has_conversation.get() fallback=move || view! { <Activity live /> }>
+                <TranscriptView live conversation following />
+            </Show>
+            <Prompts conversation>{()}</Prompts>
+        }
+        .into_any()
+    };
+    work.into_any()
 }

@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 pub(crate) use authenticator::{Authenticator, generate_token};
 use headway_model::access::{Scope, SessionPatterns};
 use headway_model::address::Address;
+use headway_model::session::SessionRow;
 use headway_model::wire::Error;
 use headway_model::wire::events::Audience;
 use headway_store::CheckedAddress;
@@ -59,6 +60,22 @@ impl Caller {
         }
     }
 
+    /// Whether it may have what people and agents said, ran and printed.
+    pub(crate) fn reads_text(&self) -> bool {
+        self.scope >= Some(Scope::Read)
+    }
+
+    pub(crate) fn shown(&self, row: SessionRow) -> SessionRow {
+        if self.reads_text() { row } else { row.for_viewers() }
+    }
+
+    /// The event's payload as this caller may have it, if it hears the event at all.
+    pub(crate) fn payload<'a>(&self, event: &'a Published) -> Option<&'a str> {
+        let payload =
+            || if self.reads_text() { Some(&**event.payload) } else { event.for_viewers() };
+        self.hears(event).then(payload)?
+    }
+
     /// Resolves a session that the caller names, and refuses one in which it does not participate.
     pub(crate) async fn address(
         &self,
@@ -73,7 +90,7 @@ impl Caller {
         gateway.store.check_address(address, self.sessions()).await
     }
 
-    pub(crate) fn hears(&self, event: &Published) -> bool {
+    fn hears(&self, event: &Published) -> bool {
         let is_addressed = match event.audience {
             Audience::Everyone => true,
             Audience::Holders(scope) => self.scope >= Some(scope),

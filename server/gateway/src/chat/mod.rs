@@ -5,6 +5,7 @@ pub mod refresh;
 use headway_model::access::Scope;
 use headway_model::address::Address;
 use headway_model::chat::{Body, StopReason};
+use headway_model::outside::KEPT_TOOL_CALLS;
 use headway_model::session::{Ending, Outcome, Session, TurnKind};
 use headway_model::text::{check_identifier, check_length, is_blank};
 use headway_model::wire::Error;
@@ -68,16 +69,20 @@ pub async fn history(
     };
     let conversation = session.conversation();
     let end = before.min(conversation.length + 1);
-    let mut messages = gateway.store.messages(&session, end - limit..end).await?;
+    let mut messages = gateway.store.messages_before(&session, end, limit + 1).await?;
+    let has_more = messages.len() as i64 > limit;
+    messages.truncate(limit as usize);
+    messages.reverse();
     if params.before.is_none() {
         messages.extend(conversation.inbox.iter().cloned());
     }
-    let total_messages = conversation.length + conversation.inbox.len() as i64;
+    let dropped = session.outside().map_or(0, |it| (it.tool_calls - KEPT_TOOL_CALLS).max(0));
+    let total_messages = conversation.length - dropped + conversation.inbox.len() as i64;
     Ok(ChatHistory {
         session_key,
         session_id: Some(session.session_id.clone()),
         messages,
-        has_more: end - limit > 1,
+        has_more,
         total_messages,
     })
 }

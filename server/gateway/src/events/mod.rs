@@ -2,11 +2,11 @@
 
 mod peer_message;
 
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use headway_model::address::Address;
 use headway_model::session::Session;
-use headway_model::wire::events::{Audience, Event};
+use headway_model::wire::events::{Audience, Event, SessionChanged};
 use headway_model::wire::json;
 use headway_model::wire::methods::TokenInfo;
 use tokio::sync::broadcast;
@@ -39,6 +39,7 @@ pub struct Published {
     pub about: Option<Subject>,
     /// Encoded by the first connection that hears it, and never if none does.
     pub payload: LazyLock<String, Box<dyn FnOnce() -> String + Send>>,
+    payload_for_viewers: OnceLock<Option<String>>,
 }
 
 /// What decides participation in a session.
@@ -68,6 +69,28 @@ impl Subject {
 }
 
 impl Published {
+    fn new(
+        name: &'static str,
+        audience: Audience,
+        about: Option<Subject>,
+        encode: impl FnOnce() -> String + Send + 'static,
+    ) -> Self {
+        let payload = LazyLock::new(Box::new(encode) as Box<_>);
+        Self { name, audience, about, payload, payload_for_viewers: OnceLock::new() }
+    }
+
+    /// The payload for a `view` token. `None` for a row that cannot be read, and so not be trimmed.
+    pub fn for_viewers(&self) -> Option<&str> {
+        if self.name != SessionChanged::NAME {
+            return Some(&self.payload);
+        }
+        let trim = || {
+            let change: SessionChanged = self.decode()?;
+            Some(json::encode(&SessionChanged { row: change.row.for_viewers(), ..change }))
+        };
+        self.payload_for_viewers.get_or_init(trim).as_deref()
+    }
+
     /// `None` for another kind of event.
     pub fn decode<E: Event>(&self) -> Option<E> {
         (self.name == E::NAME).then(|| serde_json::from_str(&self.payload).ok())?
@@ -76,8 +99,7 @@ impl Published {
 
 impl Announcement {
     pub fn event<E: Event>(about: Option<Subject>, event: E) -> Self {
-        let payload = LazyLock::new(Box::new(move || json::encode(&event)) as Box<_>);
-        Self::Event(Published { name: E::NAME, audience: E::AUDIENCE, about, payload })
+        Self::Event(Published::new(E::NAME, E::AUDIENCE, about, move || json::encode(&event)))
     }
 }
 

@@ -1,6 +1,6 @@
 //! What one gateway tells the others about a commit.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use headway_model::session::Session;
 use headway_model::wire::events::{self, Audience};
@@ -53,12 +53,7 @@ impl PeerMessage {
         Some(match self {
             Self::Event { name, audience, about, payload } => {
                 let name = events::NAMES.iter().find(|known| **known == name)?;
-                Announcement::Event(Published {
-                    name,
-                    audience,
-                    about,
-                    payload: LazyLock::new(Box::new(move || payload)),
-                })
+                Announcement::Event(Published::new(name, audience, about, move || payload))
             }
             Self::Token { name, token } => Announcement::TokenChanged { name, token },
             Self::Deliveries => Announcement::DeliveriesChanged,

@@ -1,4 +1,4 @@
-//! Open questions and approvals. Each belongs to a turn, and ends with it.
+//! Open questions and approvals. Each belongs to a turn or a coding agent's job, and ends with it.
 
 use headway_model::chat::{Prompt, Resolution};
 use headway_model::session::Session;
@@ -78,7 +78,9 @@ async fn list(
                 .cloned()
                 .collect()
         }
-        None => askers(gateway, caller).await?.iter().filter_map(own_prompt).cloned().collect(),
+        None => {
+            askers(gateway, caller).await?.iter().flat_map(Session::own_prompts).cloned().collect()
+        }
     };
     prompts.sort_by_key(|prompt| prompt.created_at);
     Ok(prompts)
@@ -96,29 +98,31 @@ async fn resolve(
         "there is no open {} {id:?}",
         if is_approval { "approval" } else { "question" }
     ));
-    let is_asking = move |session: &Session| {
-        own_prompt(session)
-            .is_some_and(|prompt| prompt.id == id && prompt.ask.is_approval() == is_approval)
+    let asked = move |session: &Session| {
+        let is_meant =
+            |prompt: &&Prompt| prompt.id == id && prompt.ask.is_approval() == is_approval;
+        session.own_prompts().find(is_meant).cloned()
     };
-    let asker =
-        askers(gateway, caller).await?.into_iter().find(&is_asking).ok_or_else(|| gone.clone())?;
+    let asker = askers(gateway, caller)
+        .await?
+        .into_iter()
+        .find(|it| asked(it).is_some())
+        .ok_or_else(|| gone.clone())?;
     let if_missing = IfMissing::Answer(Err(gone.clone()));
     sessions::edit(gateway, CheckedAddress::of(&asker), if_missing, async move |session, tx| {
-        if !is_asking(session) {
-            Err(gone)?;
+        match asked(session).ok_or(gone)? {
+            Prompt { can_answer: true, .. } => session.resolve_prompt(resolution, tx.now),
+            Prompt { id, .. }
+                if resolution == Resolution::Skipped && session.dismiss(&id, tx.now) => {}
+            _ => Err(Error::invalid("this can be answered only in its agent's terminal"))?,
         }
-        session.resolve_prompt(resolution, tx.now);
         Ok(Resolved { ok: true })
     })
     .await
 }
 
 async fn askers(gateway: &Gateway, caller: &Caller) -> Result<Vec<Session>, Error> {
-    let mut sessions = gateway.store.sessions_with_turn().await?;
+    let mut sessions = gateway.store.sessions_that_ask().await?;
     sessions.retain(|session| caller.participates(&Subject::of(session)));
     Ok(sessions)
-}
-
-fn own_prompt(session: &Session) -> Option<&Prompt> {
-    session.turn()?.prompt.as_ref()
 }

@@ -1,6 +1,7 @@
 //! Runs that report themselves, and the leases that end those who stop reporting.
 
 pub mod activity;
+pub mod jobs;
 
 use std::sync::Arc;
 

@@ -93,11 +93,14 @@ impl<'a> SessionEvents<'a> {
     }
 
     fn turn_changes(&mut self, before: Option<&Session>, news: &News) {
-        let own_prompt = |session: &Session| session.turn()?.prompt.clone();
-        let (old, new) = (before.and_then(own_prompt), own_prompt(self.session));
-        if old != new {
-            old.into_iter().for_each(|prompt| self.prompt(PromptAction::Resolved, prompt));
-            new.into_iter().for_each(|prompt| self.prompt(PromptAction::Requested, prompt));
+        let (old, new) = (before.iter().flat_map(|before| before.own_prompts()), self.session);
+        for gone in old.filter(|old| new.own_prompts().all(|prompt| prompt.id != old.id)) {
+            self.prompt(PromptAction::Resolved, gone.clone());
+        }
+        let is_known =
+            |new: &Prompt| before.is_some_and(|it| it.own_prompts().any(|old| old == new));
+        for prompt in new.own_prompts().filter(|prompt| !is_known(prompt)) {
+            self.prompt(PromptAction::Requested, prompt.clone());
         }
         for run_id in before
             .into_iter()

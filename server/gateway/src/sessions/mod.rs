@@ -57,6 +57,7 @@ pub async fn list(
         agent_id: agent_id.as_deref(),
         address: address.as_ref(),
         search: search.as_deref(),
+        searches_private_text: caller.reads_text(),
     };
     let sessions = gateway.store.sessions(&filter, limit, offset).await?;
     let next_offset = offset + sessions.len() as i64;
@@ -70,7 +71,7 @@ pub async fn list(
         has_more: next_offset < total_count,
         next_offset: (next_offset < total_count).then_some(next_offset),
         defaults: Default::default(),
-        sessions: sessions.iter().map(|session| row(gateway, session)).collect(),
+        sessions: sessions.iter().map(|session| caller.shown(row(gateway, session))).collect(),
     })
 }
 

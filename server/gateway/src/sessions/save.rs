@@ -60,8 +60,13 @@ fn store(
     if session.revision() != before.map_or(0, Session::revision) {
         record_revision(gateway, tx, session);
     }
+    let calls_in = |session: &Session| session.outside().map_or(0, |outside| outside.tool_calls);
+    let mut call_numbers = before.map_or(0, calls_in) + 1..=calls_in(session);
     for (seq, message) in news.messages.iter().filter_map(|message| Some((message.seq?, message))) {
-        tx.add_message(session, seq, message);
+        match message.body.tool_calls().next().and_then(|_| call_numbers.next()) {
+            Some(number) => tx.add_tool_call(session, seq, number, message),
+            None => tx.add_message(session, seq, message),
+        }
     }
 }
 

@@ -90,7 +90,7 @@ impl TurnWriter {
     }
 
     /// Waits for a person. With no answer in a day, it counts as skipped.
-    pub async fn ask(&self, ask: Ask) -> Result<Resolution, Error> {
+    pub async fn ask(&self, ask: Ask, tool: Option<String>) -> Result<Resolution, Error> {
         let turn = self.turn.as_ref().ok_or_else(|| {
             Error::invalid(
                 "this needs a person's answer or approval, which only a run can wait for",
@@ -103,6 +103,11 @@ impl TurnWriter {
             run_id: turn.id.clone(),
             created_at: self.gateway.clock.now(),
             ask,
+            tool,
+            detail: None,
+            multiple: false,
+            can_answer: true,
+            can_dismiss: false,
         };
         self.edit(|session, now| session.open_prompt(prompt, now)).await?;
 

@@ -3,7 +3,7 @@
 use console::style;
 use headway_model::Millis;
 use headway_model::address::Address;
-use headway_model::card::{Bar, Card, Revision, Step, StepStatus};
+use headway_model::card::{Bar, Card, EARLIER_JOB, Revision, Step, StepStatus};
 use headway_model::session::{ProgressState, SessionRow};
 use headway_model::text::{one_line, strip_invisible};
 use headway_model::viewer::timeline::{Entry, Wording, timeline};
@@ -23,6 +23,8 @@ pub fn card(
     heading.extend(row.and_then(SessionRow::reason).map(one_line));
     let mut lines = vec![heading.join(" · ")];
     let Some(card) = card else { return format!("{}\nNo progress card.", lines[0]) };
+    let is_earlier = row.and_then(|row| row.card.as_ref()).is_some_and(|card| card.is_earlier);
+    lines.extend(is_earlier.then(|| style(EARLIER_JOB).dim().to_string()));
 
     let note = card.markdown.as_deref().unwrap_or_default();
     let (bar, note) = Bar::leading(note).map_or((None, note), |(bar, rest)| (Some(bar), rest));

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use headway_model::chat::Message;
+use headway_model::outside::KEPT_TOOL_CALLS;
 use headway_model::session::Session;
 use headway_model::wire::{Error, json};
 
@@ -20,9 +21,32 @@ impl Store {
         self.records(Statement::new(sql, arguments![&session.session_id, range.start, range.end]))
             .await
     }
+
+    /// The last `limit` messages before the one at `before`, newest first.
+    pub async fn messages_before(
+        &self,
+        session: &Session,
+        before: i64,
+        limit: i64,
+    ) -> Result<Vec<Message>, Error> {
+        let sql = "SELECT record FROM messages WHERE session_id = $1 AND seq < $2 ORDER BY seq DESC LIMIT $3";
+        self.records(Statement::new(sql, arguments![&session.session_id, before, limit])).await
+    }
 }
 
 impl Tx {
+    /// A coding agent's tool call, which drops the oldest beyond those that are kept.
+    pub fn add_tool_call(&mut self, session: &Session, seq: i64, number: i64, message: &Message) {
+        let id = &session.session_id;
+        let sql =
+            "INSERT INTO messages (session_id, seq, record, call_number) VALUES ($1, $2, $3, $4)";
+        self.change(sql, arguments![id, seq, json::encode(message), number]);
+        if number > KEPT_TOOL_CALLS {
+            let sql = "DELETE FROM messages WHERE session_id = $1 AND call_number = $2";
+            self.change(sql, arguments![id, number - KEPT_TOOL_CALLS]);
+        }
+    }
+
     pub fn add_message(&mut self, session: &Session, seq: i64, message: &Message) {
         let sql = "INSERT INTO messages (session_id, seq, record) VALUES ($1, $2, $3)";
         self.change(sql, arguments![&session.session_id, seq, json::encode(message)]);

@@ -6,6 +6,7 @@ pub mod dashboards;
 pub mod drafts;
 pub mod flows;
 pub mod gateways;
+pub mod job_results;
 pub mod milestones;
 pub mod outbox;
 pub mod pipelines;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use headway_model::access::SessionPatterns;
 use headway_model::address::Address;
-use headway_model::session::Session;
+use headway_model::session::{Outside, Session};
 use headway_model::wire::{Error, json};
 
 use crate::engine::statement::{Argument, Statement, arguments, escape_like};
@@ -26,6 +26,8 @@ pub struct SessionFilter<'a> {
     pub address: Option<&'a CheckedAddress>,
     /// Looked for in the key, label, steps and note, in any letter case.
     pub search: Option<&'a str>,
+    /// Looks in the title, the last reply and what is asked too.
+    pub searches_private_text: bool,
 }
 
 impl Store {
@@ -52,9 +54,9 @@ impl Store {
 
     pub async fn count_sessions(&self, filter: &SessionFilter<'_>) -> Result<i64, Error> {
         let count = match filter {
-            SessionFilter { patterns: None, agent_id: None, address: None, search: None } => {
-                Statement::new("SELECT total FROM session_count", [])
-            }
+            SessionFilter {
+                patterns: None, agent_id: None, address: None, search: None, ..
+            } => Statement::new("SELECT total FROM session_count", []),
             _ => filter.select("COUNT(*)"),
         };
         Ok(self.column(count).await?.pop().unwrap_or(0))
@@ -64,6 +66,13 @@ impl Store {
     pub async fn sessions_with_turn(&self) -> Result<Vec<Session>, Error> {
         self.records(Statement::new("SELECT record FROM sessions WHERE turn_id IS NOT NULL", []))
             .await
+    }
+
+    /// Those that may have a question or an approval of their own open.
+    pub async fn sessions_that_ask(&self) -> Result<Vec<Session>, Error> {
+        let sql = "SELECT record FROM sessions WHERE turn_id IS NOT NULL
+                   UNION ALL SELECT record FROM sessions WHERE is_asking IS NOT NULL AND turn_id IS NULL";
+        self.records(Statement::new(sql, [])).await
     }
 
     /// The sessions whose run leases end soonest.
@@ -105,10 +114,10 @@ impl Tx {
 
     pub fn save_session(&mut self, session: Arc<Session>) {
         self.change(
-            "INSERT INTO sessions (session_key, agent_id, display_key, updated_at, lease_end, search_text, record, turn_id, parent_key)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+            "INSERT INTO sessions (session_key, agent_id, display_key, updated_at, lease_end, search_text, record, turn_id, parent_key, private_text, is_asking)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
              ON CONFLICT (session_key, agent_id)
-             DO UPDATE SET updated_at = $4, lease_end = $5, search_text = $6, record = $7, turn_id = $8",
+             DO UPDATE SET updated_at = $4, lease_end = $5, search_text = $6, record = $7, turn_id = $8, private_text = $10, is_asking = $11",
             [
                 session.address.key().into(),
                 session.address.agent_id().into(),
@@ -119,6 +128,8 @@ impl Tx {
                 json::encode(&session).into(),
                 Argument::Text(session.turn().map(|turn| turn.id.clone())),
                 Argument::Text(session.parent.as_ref().map(Address::display_key)),
+                Argument::Text(private_text(&session)),
+                Argument::Number(session.own_prompts().next().map(|_| 1)),
             ],
         );
         self.changed.push((session.address.clone(), Some(session)));
@@ -137,6 +148,7 @@ impl Tx {
             "DELETE FROM card_revisions WHERE session_id = $1",
             "DELETE FROM messages WHERE session_id = $1",
             "DELETE FROM requests WHERE session_id = $1",
+            "DELETE FROM job_results WHERE session_id = $1",
             "DELETE FROM boards WHERE session_id = $1",
         ] {
             self.change(sql, [session.session_id.as_str().into()]);
@@ -156,6 +168,10 @@ fn by_address(address: &Address) -> Statement {
 fn search_text(session: &Session) -> String {
     let mut parts = vec![session.address.key()];
     parts.extend(session.label.as_deref());
+    if let Some(Outside { identity, .. }) = session.outside() {
+        let names = [&identity.client_name, &identity.project, &identity.branch, &identity.host];
+        parts.extend(names.into_iter().flatten().map(String::as_str));
+    }
     if let Some(card) = session.card() {
         parts.extend(card.steps.iter().map(|step| step.step.as_str()));
         parts.extend(card.markdown.as_deref());
@@ -163,13 +179,24 @@ fn search_text(session: &Session) -> String {
     parts.join("\n").to_lowercase()
 }
 
+fn private_text(session: &Session) -> Option<String> {
+    let outside = session.outside()?;
+    let asked = session.own_prompts().next().map(|prompt| prompt.ask.summary());
+    let parts = [&outside.identity.title, &outside.last_reply, &outside.activity, &asked];
+    Some(Vec::from_iter(parts.into_iter().flatten().map(String::as_str)).join("\n").to_lowercase())
+}
+
 impl SessionFilter<'_> {
     fn select(&self, what: &str) -> Statement {
         let search = self.search.map(|text| format!("%{}%", escape_like(&text.to_lowercase())));
+        let test = match self.searches_private_text {
+            true => r"(search_text LIKE $1 ESCAPE '\' OR private_text LIKE $1 ESCAPE '\')",
+            false => r"search_text LIKE $1 ESCAPE '\'",
+        };
         Statement::new(format!("SELECT {what} FROM sessions WHERE 1 = 1"), [])
             .and("agent_id = $1", self.address.map(|address| address.agent_id()).or(self.agent_id))
             .and("session_key = $1", self.address.map(|address| address.key()))
-            .and(r"search_text LIKE $1 ESCAPE '\'", search)
+            .and(test, search)
             .and_matching(&["display_key", "parent_key"], self.patterns)
     }
 }

@@ -5,6 +5,7 @@ use crate::Millis;
 use crate::address::Address;
 use crate::card::tool::Arguments;
 use crate::card::{Card, Revision, Step};
+use crate::outside::{Diff, Identity, JobReport, Opening, Output};
 use crate::session::{Activity, ReportedState, RunSummary, Source};
 
 /// Starts the `runId` of a refresh.
@@ -39,6 +40,19 @@ params! {
 
     /// What an outside agent's hook saw. `origin` counts only when the session is new.
     ReportActivity { session_key: String, activity: Activity; agent_id: String, origin: Origin }
+
+    /// A coding agent's conversation or a script, as it stands. Times are on the sender's clock.
+    #[derive(Default)]
+    SyncJob {
+        session_key: String, sent_at: Millis;
+        agent_id: String, origin: Origin, identity: Identity, job: JobReport, diff: Diff,
+        output: Output, opening: Opening,
+        /// The client's id for the conversation, whose new job ends its earlier ones.
+        conversation: String,
+        /// The user cleared the conversation.
+        is_cleared: bool
+    }
+
     /// Where outside work comes from. `source` and `folder` count only when the session is new.
     Origin { source: Source; label: String, folder: String }
 }
@@ -62,6 +76,12 @@ results! {
         /// Words for the agent. After an answer they mean that it should go on.
         message: String
     }
+    SyncedJob { ok: bool,
+        /// There are words for the agent, which wait for an `opening`.
+        has_message_waiting: bool;
+        message: String
+    }
+
     ReportedRun { ok: bool; run: RunSummary }
 }
 

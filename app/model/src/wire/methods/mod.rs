@@ -28,6 +28,7 @@ pub use tokens::*;
 
 use crate::access::Scope;
 use crate::board::Board;
+use crate::outside::{Diff, Output};
 pub use crate::released::MAX_LEDGER_PAGE;
 use crate::schedule::Job;
 
@@ -65,12 +66,15 @@ methods! {
     "progressCard.refresh", WRITE, RefreshCard => RefreshAccepted;
     "runs.report", WRITE, ReportRun => ReportedRun;
     "runs.observe", WRITE, ReportActivity => ReportedActivity;
+    "runs.sync", WRITE, SyncJob => SyncedJob;
     "sessions.list", VIEW, ListSessions => SessionList;
     "sessions.subscribe", VIEW, Subscribe => Subscribed;
     "sessions.create", WRITE, CreateSession => CreatedSession;
     "sessions.patch", WRITE, PatchSession => SessionEntry;
     "sessions.reset", ADMIN, ResetSession => SessionEntry;
     "sessions.delete", ADMIN, DeleteSession => DeletedSession;
+    "sessions.diff", READ, GetDiff => Diff;
+    "sessions.output", READ, GetOutput => Output;
     "agents.list", READ, ListAgents => AgentList;
     "chat.history", READ, GetChatHistory => ChatHistory;
     "chat.send", WRITE, SendChat => ChatSent;

@@ -24,6 +24,10 @@ params! {
     ResetSession { key: String; agent_id: String, reason: ResetReason, expected_session_id: String }
 
     DeleteSession { key: String; agent_id: String }
+
+    GetDiff { key: String; agent_id: String }
+
+    GetOutput { key: String; agent_id: String }
 }
 
 #[derive(Debug, Clone, Copy, serde::Serialize, serde::Deserialize)]

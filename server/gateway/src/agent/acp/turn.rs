@@ -148,15 +148,15 @@ async fn converse(
 /// Writing the card needs no approval. Nobody sees a status turn, so it may do nothing else.
 async fn is_allowed(
     writer: &TurnWriter,
-    what: Option<String>,
+    what: Option<(String, String)>,
     folder: String,
 ) -> Result<bool, Error> {
-    let Some(command) = what else { return Ok(true) };
+    let Some((tool, command)) = what else { return Ok(true) };
     if writer.kind() == TurnKind::Status {
         return Ok(false);
     }
     let approval = Ask::Approval { command: for_approval(command), folder };
-    Ok(writer.ask(approval).await? == Resolution::Decided(Decision::Allow))
+    Ok(writer.ask(approval, Some(tool)).await? == Resolution::Decided(Decision::Allow))
 }
 
 /// A person must see what they approve, or that they do not see all of it.

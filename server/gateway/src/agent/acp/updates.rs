@@ -51,7 +51,7 @@ impl<'a> Recorder<'a> {
     }
 
     /// What a call that asks for permission would do. `None` for a card write, which needs none.
-    pub fn describe(&self, call: &Value) -> Option<String> {
+    pub fn describe(&self, call: &Value) -> Option<(String, String)> {
         let mut fields = call["toolCallId"]
             .as_str()
             .and_then(|id| self.calls.get(id))
@@ -66,7 +66,8 @@ impl<'a> Recorder<'a> {
         let input = input
             .filter(|input| input != "{}" && !title.contains(input))
             .map(|input| format!("\n{input}"));
-        (!is_card_write(&call)).then(|| format!("{title}{}", input.unwrap_or_default()))
+        let kind = call["kind"].as_str().unwrap_or("other").to_owned();
+        (!is_card_write(&call)).then(|| (kind, format!("{title}{}", input.unwrap_or_default())))
     }
 
     pub async fn finish(mut self) -> Result<Option<Body>, Error> {

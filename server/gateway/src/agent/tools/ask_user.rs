@@ -44,7 +44,7 @@ pub async fn ask(
     let options = options
         .iter()
         .filter_map(|option| short_field("an option", Some(option), MAX_OPTION_BYTES).transpose());
-    Ok(Output::from(match writer.ask(Ask::Question { question, options: options.collect::<Result<_, _>>()? }).await? {
+    Ok(Output::from(match writer.ask(Ask::Question { question, options: options.collect::<Result<_, _>>()? }, None).await? {
         Resolution::Answered(answer) => format!("The user answered: {answer}"),
         _ => "The user skipped the question. Go on with your best judgement, or say what you need.".to_owned(),
     }))

@@ -1,5 +1,6 @@
 //! `exec`: a shell command in the workspace, with a person's approval unless it is allowed outright.
 
+use headway_model::chat::policy::Tool;
 use headway_model::chat::{Ask, Decision, Resolution};
 use headway_model::text::{check_length, is_blank, strip_invisible};
 use headway_model::wire::Error;
@@ -63,7 +64,10 @@ pub async fn run(writer: &TurnWriter, Arguments { command }: Arguments) -> Resul
 
 pub async fn get_approval(writer: &TurnWriter, command: String) -> Result<(), Error> {
     match writer
-        .ask(Ask::Approval { command, folder: files::workspace(writer)?.display().to_string() })
+        .ask(
+            Ask::Approval { command, folder: files::workspace(writer)?.display().to_string() },
+            Some(Tool::Exec.name().to_owned()),
+        )
         .await?
     {
         Resolution::Decided(Decision::Allow) => Ok(()),

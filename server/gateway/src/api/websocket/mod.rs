@@ -197,8 +197,10 @@ impl Connection<'_> {
 
     fn hear(&mut self, announcement: &Announcement) -> Result<(), Close> {
         match announcement {
-            Announcement::Event(event) if self.caller.hears(event) => {
-                self.socket.queue_encoded_event(event.name, &event.payload)
+            Announcement::Event(event) => {
+                if let Some(payload) = self.caller.payload(event) {
+                    self.socket.queue_encoded_event(event.name, payload);
+                }
             }
             Announcement::Gap => return Err(Close::BEHIND),
             Announcement::TokenChanged { name, token } if name == self.caller.token_name() => {

@@ -1,6 +1,7 @@
 //! What a chat should get next, given its draft and its session.
 
 use headway_model::Millis;
+use headway_model::card::EARLIER_JOB;
 use headway_model::channel::Channel;
 use headway_model::chat::{Ask, Body, Message, StopReason};
 use headway_model::session::{ProgressState, Run, RunState, Session};
@@ -37,6 +38,7 @@ pub fn of_follow(draft: &Draft, session: &Session, settings: &ChannelConfig) -> 
     NextUpdate::Show(
         title
             .into_iter()
+            .chain(session.is_card_earlier().then(|| Line::Text(EARLIER_JOB.to_owned())))
             .chain(card)
             .chain(session.active_run().and_then(failure_notice))
             .collect(),

@@ -19,6 +19,7 @@ pub struct ConfigFile {
     /// Without a byte order mark, and with LF line ends.
     text: String,
     is_changed: bool,
+    is_deleted: bool,
 }
 
 impl ConfigFile {
@@ -37,11 +38,21 @@ impl ConfigFile {
             text: original.trim_start_matches(BOM).replace("\r\n", "\n"),
             original,
             is_changed: false,
+            is_deleted: false,
         })
     }
 
     pub fn is_changed(&self) -> bool {
         self.is_changed
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Whether the edits so far took out a place where it said `words`.
+    pub fn loses(&self, words: &str) -> bool {
+        self.original.matches(words).count() > self.text.matches(words).count()
     }
 
     /// For JSON alone.
@@ -67,6 +78,23 @@ impl ConfigFile {
         self.replace(json::set_hook(&self.text, event, group, is_ours))
     }
 
+    /// Has `item` in the list under `keys`, or not. For JSON alone.
+    pub fn set_item(&mut self, keys: &[&str], item: &str, is_wanted: bool) -> Result<()> {
+        self.replace(json::set_item(&self.text, keys, item, is_wanted))
+    }
+
+    /// `None` removes the field under `keys`. For JSON alone.
+    pub fn set_field(&mut self, keys: &[&str], value: Option<Value>) -> Result<()> {
+        self.replace(json::set_field(&self.text, keys, value.as_ref()))
+    }
+
+    /// `None` deletes the file.
+    pub fn set_whole(&mut self, text: Option<&String>) {
+        let text = text.cloned().unwrap_or_default();
+        (self.is_changed, self.is_deleted) = (text != self.text, text.is_empty());
+        self.text = text;
+    }
+
     /// Replaces the file in one step. A link stays a link, and the mode stays.
     pub fn save(&self) -> Result<()> {
         let text = if self.original.contains("\r\n") {
@@ -75,6 +103,9 @@ impl ConfigFile {
             self.text.clone()
         };
         let save = || -> Result<()> {
+            if self.is_deleted {
+                return Ok(fs::remove_file(&self.path)?);
+            }
             let path =
                 fs::canonicalize(&self.path).or_else(|_| fs::read_link(&self.path)).map_or_else(
                     |_| self.path.clone(),

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use jsonc_parser::ParseOptions;
-use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
+use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::Value;
 
 pub fn get(text: &str, keys: &[&str]) -> Result<Option<Value>> {
@@ -18,13 +18,7 @@ pub fn set_table(
 ) -> Result<Option<String>> {
     edit(text, |root| {
         let Some(fields) = fields.and_then(Value::as_object) else {
-            let table = keys.iter().try_fold(root, |table, key| table.object_value(key));
-            if let Some((table, entry)) =
-                table.and_then(|table| Some((table.clone(), table.get(name)?)))
-            {
-                entry.remove();
-                remove_if_empty(table);
-            }
+            remove_field(root, keys, name);
             return Ok(());
         };
         let table = keys.iter().chain([&name]).try_fold(root, |table, key| child(&table, key))?;
@@ -77,8 +71,8 @@ pub fn set_hook(
             let hooks = other
                 .as_object()
                 .and_then(|group| group.array_value("hooks"))
-                .map(|hooks| hooks.elements())
-                .unwrap_or_default();
+                // Some clients list hooks without groups.
+                .map_or_else(|| vec![other.clone()], |hooks| hooks.elements());
             let (ours, theirs): (Vec<_>, Vec<_>) = hooks.into_iter().partition(|hook| {
                 hook.to_serde_value()
                     .is_some_and(|hook| hook["command"].as_str().is_some_and(&is_ours))
@@ -99,6 +93,57 @@ pub fn set_hook(
         }
         Ok(())
     })
+}
+
+pub fn set_item(text: &str, keys: &[&str], item: &str, is_wanted: bool) -> Result<Option<String>> {
+    let (name, keys) = keys.split_last().context("no key")?;
+    edit(text, |root| {
+        let is_it = |node: &CstNode| node.to_serde_value().is_some_and(|value| value == item);
+        if is_wanted {
+            let table = keys.iter().try_fold(root, |table, key| child(&table, key))?;
+            let list =
+                table.array_value_or_create(name).with_context(|| format!("{name} is no list"))?;
+            if !list.elements().iter().any(is_it) {
+                list.append(item.into());
+            }
+        } else if let Some(list) = find(root.clone(), keys).and_then(|it| it.array_value(name)) {
+            match list.elements().into_iter().partition::<Vec<_>, _>(is_it) {
+                (ours, theirs) if theirs.is_empty() && !ours.is_empty() => {
+                    remove_field(root, keys, name)
+                }
+                (ours, _) => ours.into_iter().for_each(CstNode::remove),
+            }
+        }
+        Ok(())
+    })
+}
+
+pub fn set_field(text: &str, keys: &[&str], value: Option<&Value>) -> Result<Option<String>> {
+    let (name, keys) = keys.split_last().context("no key")?;
+    edit(text, |root| {
+        let Some(value) = value else {
+            remove_field(root, keys, name);
+            return Ok(());
+        };
+        let table = keys.iter().try_fold(root, |table, key| child(&table, key))?;
+        match table.get(name) {
+            Some(field) => field.set_value(input(value)),
+            None => drop(table.append(name, input(value))),
+        }
+        Ok(())
+    })
+}
+
+fn find(root: CstObject, keys: &[&str]) -> Option<CstObject> {
+    keys.iter().try_fold(root, |table, key| table.object_value(key))
+}
+
+fn remove_field(root: CstObject, keys: &[&str], name: &str) {
+    if let Some((table, field)) = find(root, keys).and_then(|it| Some((it.clone(), it.get(name)?)))
+    {
+        field.remove();
+        remove_if_empty(table);
+    }
 }
 
 fn edit(text: &str, change: impl FnOnce(CstObject) -> Result<()>) -> Result<Option<String>> {

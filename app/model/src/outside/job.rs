@@ -1,0 +1,276 @@
+//! One job: all that a conversation does from a person's prompt until the next.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Call, Deed, Dialog, Entry, KEPT_TOOL_CALLS, MAIN_AGENT, MAX_OPEN_REQUESTS};
+use super::{MAX_TEXT_BYTES, OpenRequest, Request, closing_question};
+use crate::text::shorten;
+use crate::{Millis, SECOND};
+
+/// Calls that start this close to a dialog belong to the same batch, and say nothing about it.
+const BATCH_TIME: Millis = SECOND;
+/// Of calls under way, of those that are over, and of subagents. Ends get lost.
+const MAX_REMEMBERED: usize = 64;
+/// While the gateway is away. Each tool call is two entries.
+const MAX_WAITING_ENTRIES: usize = 3 * KEPT_TOOL_CALLS as usize;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Job {
+    pub id: String,
+    pub started_at: Millis,
+    pub heard_at: Millis,
+    pub turn: Turn,
+    pub subagents: BTreeSet<String>,
+    pub calls: VecDeque<Started>,
+    pub waits: Vec<Wait>,
+    pub question: Option<OpenRequest>,
+    /// Until then it counts as working, whatever its turn did.
+    pub unsettled_until: Option<Millis>,
+    /// Those that the gateway does not have yet.
+    pub entries: VecDeque<Entry>,
+    /// Rises with each change.
+    pub revision: u64,
+    pub confirmed_revision: u64,
+    /// Calls that ended or were cut off, so that a late or repeated event of one starts nothing.
+    past_calls: VecDeque<Call>,
+    said: Option<String>,
+    was_refused: bool,
+    /// For entries and dialogs.
+    last_number: u32,
+}
+
+/// The main agent's.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Turn {
+    Running,
+    Replied {
+        has_text: bool,
+    },
+    Failed(Option<String>),
+    Stopped,
+    /// No event ended it, but the client says that it is idle.
+    FellSilent,
+    /// The next job began, and nothing told how this one ended.
+    Unknown,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Started {
+    pub call: Call,
+    at: Millis,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Wait {
+    pub dialog: Dialog,
+    pub number: u32,
+    pub since: Millis,
+    /// The client's own status has borne it out.
+    pub was_seen: bool,
+}
+
+impl Job {
+    pub fn new(id: String, now: Millis) -> Self {
+        Self {
+            id,
+            started_at: now,
+            heard_at: now,
+            turn: Turn::Running,
+            subagents: BTreeSet::new(),
+            calls: VecDeque::new(),
+            waits: Vec::new(),
+            question: None,
+            unsettled_until: None,
+            entries: VecDeque::new(),
+            revision: 1,
+            confirmed_revision: 0,
+            past_calls: VecDeque::new(),
+            said: None,
+            was_refused: false,
+            last_number: 0,
+        }
+    }
+
+    pub fn is_at_work(&self) -> bool {
+        self.turn == Turn::Running || !self.subagents.is_empty() || self.unsettled_until.is_some()
+    }
+
+    pub fn record(&mut self, deed: Deed, now: Millis) {
+        let number = self.next_number();
+        self.entries.push_back(Entry { number, at: now, deed });
+        if self.entries.len() > MAX_WAITING_ENTRIES {
+            let is_tool =
+                |entry: &Entry| matches!(entry.deed, Deed::ToolCall { .. } | Deed::ToolEnd { .. });
+            self.entries.remove(self.entries.iter().position(is_tool).unwrap_or(0));
+        }
+    }
+
+    pub fn note_work(&mut self, agent: &str) {
+        if agent == MAIN_AGENT {
+            (self.turn, self.question, self.unsettled_until) = (Turn::Running, None, None);
+        } else if self.subagents.len() < MAX_REMEMBERED {
+            self.subagents.insert(agent.to_owned());
+        }
+    }
+
+    /// `is_watched`: the client's own status will tell when this agent's dialogs close.
+    pub fn start_call(&mut self, call: Call, is_watched: bool, now: Millis) {
+        let mut known = self.calls.iter().map(|started| &started.call).chain(&self.past_calls);
+        if call.id.is_some() && known.any(|other| other.id.is_some() && other.is(&call)) {
+            return;
+        }
+        self.note_work(&call.agent);
+        if call.agent == MAIN_AGENT {
+            (self.said, self.was_refused) = (None, false);
+        }
+        if !is_watched {
+            self.waits.retain(|wait| !wait.is_left_by(&call, Some(now)));
+        }
+        self.record(Deed::ToolCall { name: call.name.clone(), line: call.line.clone() }, now);
+        remember(&mut self.calls, Started { call, at: now });
+    }
+
+    pub fn end_call(&mut self, call: Call, is_card_write: bool, is_watched: bool, now: Millis) {
+        let place = self.calls.iter().position(|started| started.call.is(&call));
+        let started = place.and_then(|place| self.calls.remove(place));
+        if started.is_none() {
+            if let Some(place) = self.past_calls.iter().position(|past| past.is(&call)) {
+                // With no id, the next such call is another one.
+                if call.id.is_none() {
+                    self.past_calls.remove(place);
+                }
+                if call.id.is_some() || !self.is_at_work() {
+                    return;
+                }
+            }
+            self.record(Deed::ToolCall { name: call.name.clone(), line: call.line.clone() }, now);
+        }
+        self.note_work(&call.agent);
+        let started_at = started.map(|started| started.at);
+        self.waits.retain(|wait| {
+            !wait.dialog.call.is(&call) && (is_watched || !wait.is_left_by(&call, started_at))
+        });
+        if call.agent == MAIN_AGENT {
+            self.record(Deed::ToolEnd { is_card_write }, now);
+        }
+        if call.id.is_some() {
+            remember(&mut self.past_calls, call);
+        }
+    }
+
+    pub fn ask(&mut self, mut dialog: Dialog, now: Millis) {
+        let is_same = |wait: &Wait| match (&wait.dialog.id, &dialog.id) {
+            (Some(id), Some(other)) => id == other,
+            _ => wait.dialog.call.is(&dialog.call),
+        };
+        if self.waits.iter().any(is_same) || self.waits.len() >= MAX_OPEN_REQUESTS {
+            return;
+        }
+        // A dialog that says more takes the place of one that only said that it waits.
+        self.waits.retain(|wait| wait.dialog != Dialog::default());
+        if let Some(started) = self.calls.iter().find(|started| started.call.is(&dialog.call)) {
+            dialog.call = started.call.clone();
+        }
+        if dialog != Dialog::default() || !self.is_at_work() {
+            self.note_work(&dialog.call.agent);
+        }
+        let number = self.next_number();
+        self.waits.push(Wait { dialog, number, since: now, was_seen: false });
+    }
+
+    pub fn answer(&mut self, id: Option<&str>, at: Option<Millis>, is_refusal: bool) {
+        let is_meant = |wait: &Wait| match id {
+            Some(id) => wait.dialog.id.as_deref() == Some(id),
+            None => at.is_none_or(|at| wait.since <= at),
+        };
+        if let Some(place) = self.waits.iter().position(is_meant) {
+            self.waits.remove(place);
+            self.was_refused = is_refusal;
+        }
+    }
+
+    pub fn say(&mut self, text: String, now: Millis) {
+        match self.turn {
+            // Some transcripts are written after the hook that ends the turn.
+            Turn::Replied { has_text: false } => self.keep_reply(text, now),
+            _ => (self.said, self.was_refused) = (Some(text), false),
+        }
+    }
+
+    pub fn reply(&mut self, text: Option<String>, now: Millis) {
+        match (&self.turn, text.or(self.said.take())) {
+            (Turn::Stopped | Turn::Replied { has_text: true }, _) => {}
+            (_, Some(text)) => self.keep_reply(text, now),
+            (Turn::Failed(_), None) => {}
+            (_, None) if self.was_refused => self.end_turn(Turn::Stopped),
+            (_, None) => self.end_turn(Turn::Replied { has_text: false }),
+        }
+    }
+
+    pub fn end_turn(&mut self, turn: Turn) {
+        (self.turn, self.question, self.said) = (turn, None, None);
+        self.end_agent(MAIN_AGENT);
+    }
+
+    pub fn end_agent(&mut self, agent: &str) {
+        self.subagents.remove(agent);
+        self.waits.retain(|wait| wait.dialog.call.agent != agent);
+        let (ended, others) = self.calls.drain(..).partition(|started| started.call.agent == agent);
+        self.calls = others;
+        for Started { call, .. } in VecDeque::into_iter(ended) {
+            remember(&mut self.past_calls, call);
+        }
+    }
+
+    pub fn keep_subagents(&mut self, is_kept: impl Fn(&str) -> bool) {
+        let askers = self.waits.iter().map(|wait| &wait.dialog.call.agent);
+        let mut agents: Vec<_> = self.subagents.iter().chain(askers).cloned().collect();
+        agents.retain(|agent| agent != MAIN_AGENT && !is_kept(agent));
+        agents.iter().for_each(|agent| self.end_agent(agent));
+    }
+
+    /// Nothing of it stays open. `unfinished` is its end if it was still at work.
+    pub fn close(&mut self, unfinished: Turn) {
+        if self.turn == Turn::Running || !self.subagents.is_empty() {
+            self.end_turn(unfinished);
+        }
+        self.keep_subagents(|_| false);
+        self.end_agent(MAIN_AGENT);
+        (self.question, self.unsettled_until) = (None, None);
+    }
+
+    fn keep_reply(&mut self, text: String, now: Millis) {
+        self.end_turn(Turn::Replied { has_text: true });
+        let number = self.next_number();
+        self.question = closing_question(&text).map(|question| OpenRequest {
+            id: format!("{}.{number}", self.id),
+            since: now,
+            request: Request::question(shorten(question, MAX_TEXT_BYTES), Vec::new(), false),
+        });
+        self.record(Deed::Reply { text: shorten(&text, MAX_TEXT_BYTES) }, now);
+    }
+
+    fn next_number(&mut self) -> u32 {
+        self.last_number += 1;
+        self.last_number
+    }
+}
+
+impl Wait {
+    /// Whether another call shows that whoever asked has gone on.
+    fn is_left_by(&self, call: &Call, started_at: Option<Millis>) -> bool {
+        self.dialog.id.is_none()
+            && self.dialog.call.agent == call.agent
+            && (self.dialog.call.name.is_empty()
+                || started_at.is_none_or(|at| at > self.since + BATCH_TIME))
+    }
+}
+
+fn remember<T>(items: &mut VecDeque<T>, item: T) {
+    if items.len() == MAX_REMEMBERED {
+        items.pop_front();
+    }
+    items.push_back(item);
+}

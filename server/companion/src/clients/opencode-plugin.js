@@ -1,0 +1,84 @@
+// Tells Headway what opencode is doing. `headway connect opencode` writes this file, and replaces it.
+import { spawn } from "node:child_process";
+
+const HOOK = ["headway", "hook", "opencode"];
+const PASSED_ON = /^(permission\.(asked|replied)|question\.|todo\.updated|session\.(idle|error))/;
+const PATIENCE_MS = 2000;
+
+/** @typedef {Record<string, any>} Fields */
+
+/**
+ * Resolves with what the hook printed. A failure is never opencode's concern.
+ * @param {Fields} event
+ * @returns {Promise<string>}
+ */
+function runHook(event) {
+  return new Promise((resolve) => {
+    const [program = "", ...args] = HOOK;
+    const hook = spawn(program, args, { stdio: ["pipe", "pipe", "ignore"], timeout: PATIENCE_MS });
+    let printed = "";
+    hook.stdout.setEncoding("utf8").on("data", (text) => (printed += text));
+    hook.on("error", () => resolve("")).on("close", () => resolve(printed));
+    hook.stdin.on("error", () => {}).end(JSON.stringify(event));
+  });
+}
+
+/** @param {{ directory: string }} context */
+export const Headway = async ({ directory }) => {
+  /** @type {Map<string, string>} */
+  const parents = new Map();
+  /** @type {Map<string, string>} */
+  const titles = new Map();
+  let queue = Promise.resolve("");
+
+  /**
+   * Events go one at a time, so that they arrive in order.
+   * @param {string} name
+   * @param {string | undefined} session
+   * @param {Fields} fields
+   */
+  function tell(name, session, fields) {
+    if (!session) return queue;
+    let root = session;
+    for (let parent; (parent = parents.get(root));) root = parent;
+    const agent_id = root === session ? undefined : session;
+    const event = { ...fields, hook_event_name: name, session_id: root, agent_id, cwd: directory, pid: process.pid };
+    return (queue = queue.then(() => runHook(event)).catch(() => ""));
+  }
+
+  /** @param {{ event: { type: string, properties: Fields } }} input */
+  async function event({ event: { type, properties } }) {
+    const { info, part, sessionID } = properties;
+    if (PASSED_ON.test(type)) {
+      tell(type, sessionID, properties);
+    } else if (type === "session.deleted") {
+      tell(type, info.id, {});
+    } else if (type === "session.created" || type === "session.updated") {
+      if (info.parentID) parents.set(info.id, info.parentID);
+      else if (titles.get(info.id) !== info.title) tell(type, info.id, { title: info.title });
+      titles.set(info.id, info.title);
+    } else if (type === "message.part.updated" && part.type === "text" && part.time?.end && !part.synthetic) {
+      tell("text.ended", part.sessionID, { text: part.text });
+    } else if (type === "message.part.updated" && part.type === "tool" && part.state.status === "error") {
+      tell("tool.failed", part.sessionID, { tool: part.tool, callID: part.callID, args: part.state.input });
+    }
+  }
+
+  return {
+    event,
+    "chat.message": async (/** @type {Fields} */ input, /** @type {{ parts: Fields[] }} */ { parts }) => {
+      const typed = parts.filter((part) => part.type === "text" && !part.synthetic);
+      tell("chat.message", input.sessionID, { prompt: typed.map((part) => part.text).join("\n") });
+    },
+    "tool.execute.before": async (/** @type {Fields} */ input, /** @type {Fields} */ { args }) => {
+      const told = tell("tool.execute.before", input.sessionID, { ...input, args });
+      // Headway's MCP server learns from this event which conversation the card belongs to.
+      if (input.tool.endsWith("progress_card")) await told;
+    },
+    "tool.execute.after": async (/** @type {Fields} */ input, /** @type {Fields | undefined} */ result) => {
+      const printed = await tell("tool.execute.after", input.sessionID, input);
+      if (printed && typeof result?.output === "string") result.output += `\n\n${JSON.parse(printed).words}`;
+    },
+    dispose: async () => void (await queue),
+  };
+};

@@ -1,0 +1,153 @@
+//! A tool call as a line, and as the request in its dialog.
+
+use headway_model::card::{PlanItem, tool};
+use headway_model::chat::Ask;
+use headway_model::outside::*;
+use headway_model::session::PlanChange;
+use headway_model::text::shorten;
+use serde_json::Value;
+
+use super::{Context, items, text, word};
+
+/// The fields that say most about a call, best first.
+const TELLING_FIELDS: [&str; 13] = [
+    "command",
+    "cmd",
+    "file_path",
+    "filePath",
+    "notebook_path",
+    "pattern",
+    "url",
+    "query",
+    "path",
+    "description",
+    "subject",
+    "prompt",
+    "message",
+];
+const PATCH_START: &str = "*** Begin Patch";
+const MAX_OPTIONS: usize = 32;
+
+pub fn call(agent: &str, id: &Value, name: &str, input: &Value, context: &Context) -> Call {
+    let telling = TELLING_FIELDS.iter().find_map(|field| input[field].as_str());
+    let telling = telling.or(input["questions"][0]["question"].as_str()).unwrap_or_default();
+    let in_folder = telling.strip_prefix(context.folder).and_then(|rest| rest.strip_prefix('/'));
+    let summary = match telling.starts_with(PATCH_START) {
+        true => line(&patched_files(telling)),
+        false => line(in_folder.filter(|_| !context.folder.is_empty()).unwrap_or(telling)),
+    };
+    Call {
+        agent: agent.to_owned(),
+        id: text(id),
+        name: line(name).unwrap_or_default(),
+        line: summary.unwrap_or_default(),
+    }
+}
+
+pub fn ended(call: Call) -> Event {
+    Event::ToolEnded { is_card_write: is_card_tool(&call.name), call }
+}
+
+/// Each client puts a prefix of its own before the name.
+pub fn is_card_tool(name: &str) -> bool {
+    name.ends_with(tool::NAME)
+}
+
+pub fn whole_plan(list: &Value, text_field: &str, explanation: &Value) -> Option<Event> {
+    let items = list.is_array().then(|| PlanItem::list(list, text_field))?;
+    Some(Event::Planned(PlanChange::Whole { items, explanation: text(explanation) }))
+}
+
+/// A shell command is shown whole. For another tool a line says what is asked, and `detail` the rest.
+pub fn approval(call: Call, input: &Value, context: &Context) -> Dialog {
+    let command = text(&input["command"]).filter(|command| !command.starts_with(PATCH_START));
+    let detail = command.is_none().then(|| detail(input)).flatten();
+    let command = command.unwrap_or_else(|| match (input["plan"].is_string(), &call.line) {
+        (true, _) => "Go ahead with the plan".to_owned(),
+        (false, line) => format!("{} {line}", call.name).trim().to_owned(),
+    });
+    let request = Request {
+        ask: Ask::Approval {
+            command: shorten(&command, MAX_DETAIL_BYTES),
+            folder: context.folder.to_owned(),
+        },
+        tool: Some(call.name.clone()),
+        detail: detail.map(|detail| shorten(&detail, MAX_DETAIL_BYTES)),
+        multiple: false,
+    };
+    let reason = match call.name.as_str() {
+        "" => "Asks for permission".to_owned(),
+        tool => format!("Asks to use {tool}"),
+    };
+    Dialog { id: None, call, reason: Some(reason), requests: vec![request] }
+}
+
+/// Most clients list `{question, options: [{label}]}`.
+pub fn questions(call: Call, list: &Value) -> Dialog {
+    let request = |item: &Value| {
+        let options = items(&item["options"]).map(|option| option.get("label").unwrap_or(option));
+        let multiple = item["multiSelect"] == true || item["multiple"] == true;
+        question(&item["question"], options, multiple)
+    };
+    asking(call, items(list).filter_map(request).collect())
+}
+
+/// A form as MCP describes it, with a question for each field.
+pub fn form(call: Call, message: &Value, schema: &Value) -> Dialog {
+    let fields: Vec<_> = schema["properties"].as_object().into_iter().flatten().collect();
+    let request = |(name, field): &(&String, &Value)| {
+        let choices = field.get("items").unwrap_or(field);
+        let titled = items(&choices["oneOf"]).chain(items(&choices["anyOf"]));
+        let options = items(&choices["enum"]).chain(titled.map(|choice| &choice["title"]));
+        let words = match fields.len() {
+            1 => message.clone(),
+            _ => format!("{} ({})", word(message), field["title"].as_str().unwrap_or(name)).into(),
+        };
+        question(&words, options, field["type"] == "array")
+    };
+    let mut requests: Vec<_> = fields.iter().filter_map(request).collect();
+    requests.extend(question(message, [].into_iter(), false).filter(|_| fields.is_empty()));
+    asking(call, requests)
+}
+
+/// The words in an error, which is often an API's JSON inside the client's own.
+pub fn failure(error: &str) -> Event {
+    let json =
+        error.find('{').zip(error.rfind('}')).and_then(|(start, end)| error.get(start..=end));
+    let body: Value = json.and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
+    match text(&body["error"]["message"]).or_else(|| text(&body["message"])) {
+        Some(inner) => failure(&inner),
+        None => Event::Failed(line(error)),
+    }
+}
+
+fn question<'a>(
+    words: &Value,
+    options: impl Iterator<Item = &'a Value>,
+    multiple: bool,
+) -> Option<Request> {
+    let options = options.filter_map(|option| line(word(option))).take(MAX_OPTIONS).collect();
+    Some(Request::question(shorten(&text(words)?, MAX_TEXT_BYTES), options, multiple))
+}
+
+fn asking(call: Call, requests: Vec<Request>) -> Dialog {
+    Dialog { id: None, call, reason: Some("Has a question".to_owned()), requests }
+}
+
+fn detail(input: &Value) -> Option<String> {
+    let marked = |mark: char, field: &str| -> String {
+        word(&input[field]).lines().map(|line| format!("{mark}{line}\n")).collect()
+    };
+    let edit = input["new_string"].is_string().then(|| {
+        let scope = if input["replace_all"] == true { "At each place:\n" } else { "" };
+        format!("{scope}{}{}", marked('-', "old_string"), marked('+', "new_string"))
+    });
+    let whole = || input.as_object().filter(|it| !it.is_empty()).map(|_| format!("{input:#}"));
+    let written = ["diff", "fileDiff", "plan", "command", "content"];
+    edit.or_else(|| written.iter().find_map(|field| text(&input[field]))).or_else(whole)
+}
+
+fn patched_files(patch: &str) -> String {
+    let file = |line| str::strip_prefix(line, "*** ")?.split_once(" File: ").map(|(_, file)| file);
+    patch.lines().filter_map(file).collect::<Vec<_>>().join(", ")
+}

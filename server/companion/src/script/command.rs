@@ -1,0 +1,172 @@
+//! Runs a command with its output passing through us, so that it cannot tell.
+//!
+//! A command that has the user's terminal for both input and output gets a stand-in for all of it.
+//! Any other keeps its input and its process group, and only its output is stood in for.
+
+use std::io::{self, IsTerminal, stderr, stdin, stdout};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Command, ExitStatus};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use rustix::process::{Pid, Signal, kill_current_process_group, kill_process};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
+use tokio::net::UnixStream;
+use tokio::process::Child;
+
+use super::monitor::{self, News};
+use super::relay::{Printed, Relay};
+use super::terminal::{Keyboard, StandIn, is_in_foreground};
+
+pub struct Running {
+    /// The command, or its monitor.
+    child: Child,
+    pid: Option<Pid>,
+    relays: Vec<Relay>,
+    stand_ins: Vec<StandIn>,
+    session: Option<Session>,
+}
+
+struct Session {
+    monitor: Lines<BufReader<UnixStream>>,
+    keyboard: Keyboard,
+}
+
+pub enum Change {
+    Suspended,
+    Ended(ExitStatus),
+}
+
+impl Running {
+    pub async fn start(command: Command) -> io::Result<Self> {
+        let has_keyboard = is_in_foreground(stdin()) && is_same_file(stdin(), stdout());
+        let mut command = if has_keyboard { under_monitor(&command)? } else { command };
+        let (mut relays, mut stand_ins) = (Vec::new(), Vec::new());
+        let mut stand_in_for = |real: OwnedFd, is_output_only| -> io::Result<OwnedFd> {
+            let (source, end) = if real.is_terminal() {
+                let (stand_in, end) = StandIn::open(real.try_clone()?, is_output_only)?;
+                (stand_ins.push_mut(stand_in).master()?, end)
+            } else {
+                wide_pipe()?
+            };
+            relays.push(Relay::start(source, real));
+            Ok(end)
+        };
+        let output = stand_in_for(stdout().as_fd().try_clone_to_owned()?, !has_keyboard)?;
+        // Two streams that go to one place keep their order only on one way there.
+        command.stderr(match is_same_file(stdout(), stderr()) {
+            true => output.try_clone()?,
+            false => stand_in_for(stderr().as_fd().try_clone_to_owned()?, true)?,
+        });
+        command.stdout(output);
+
+        let session = match stand_ins.first().filter(|_| has_keyboard) {
+            Some(stand_in) => {
+                let (ours, theirs) = UnixStream::pair()?;
+                let theirs = theirs.into_std()?;
+                theirs.set_nonblocking(false)?;
+                command.stdin(OwnedFd::from(theirs));
+                let monitor = BufReader::new(ours).lines();
+                Some(Session { monitor, keyboard: Keyboard::connect(stand_in)? })
+            }
+            None => None,
+        };
+        // The command holds our copies of the child's ends, and goes with this statement.
+        let child = tokio::process::Command::from(command).spawn()?;
+        let pid = child.id().and_then(|id| Pid::from_raw(id.cast_signed()));
+        let mut running = Self { child, pid, relays, stand_ins, session };
+        match running.hear_monitor().await {
+            Some(News::Started { pid }) => running.pid = Pid::from_raw(pid),
+            Some(News::NotStarted { errno }) => return Err(io::Error::from_raw_os_error(errno)),
+            _ => {}
+        }
+        Ok(running)
+    }
+
+    /// stdout's, then stderr's if that goes elsewhere.
+    pub fn printed(&self) -> Vec<Arc<Mutex<Printed>>> {
+        self.relays.iter().map(|relay| relay.printed.clone()).collect()
+    }
+
+    pub async fn next_change(&mut self) -> io::Result<Change> {
+        Ok(match self.hear_monitor().await {
+            Some(News::Suspended) => Change::Suspended,
+            Some(News::Ended { status }) => Change::Ended(ExitStatus::from_raw(status)),
+            _ => Change::Ended(self.child.wait().await?),
+        })
+    }
+
+    pub fn pass_on(&self, signal: Signal) {
+        if signal == Signal::WINCH {
+            self.stand_ins.iter().for_each(StandIn::copy_size);
+        }
+        let has_it_already = match (signal, &self.session) {
+            // It would take a second Ctrl-C as impatience.
+            (Signal::INT | Signal::QUIT, None) => {
+                std::fs::File::open("/dev/tty").is_ok_and(is_in_foreground)
+            }
+            (Signal::WINCH, session) => session.is_some() || self.stand_ins.is_empty(),
+            _ => false,
+        };
+        if let Some(pid) = self.pid.filter(|_| !has_it_already) {
+            _ = kill_process(pid, signal);
+        }
+    }
+
+    /// Stops our own job as the command was stopped, and continues the command when we are.
+    pub async fn suspend(&mut self) -> io::Result<()> {
+        let Some(Session { monitor, keyboard }) = &mut self.session else { return Ok(()) };
+        keyboard.set_aside(|| _ = kill_current_process_group(Signal::TSTP));
+        self.stand_ins.iter().for_each(StandIn::copy_size);
+        monitor.get_mut().write_all(b"\n").await
+    }
+
+    pub fn was_interrupted(&self) -> bool {
+        self.session.as_ref().is_some_and(|session| session.keyboard.was_interrupted())
+    }
+
+    pub async fn drain(&mut self) {
+        futures::future::join_all(self.relays.iter_mut().map(Relay::drain)).await;
+    }
+
+    /// Gives the terminal back. A script around us has not had the Ctrl-C that ended the command.
+    pub fn finish(&mut self, status: ExitStatus) {
+        let is_by_key = self.was_interrupted() && status.signal() == Some(Signal::INT.as_raw());
+        self.session = None;
+        if is_by_key {
+            _ = kill_current_process_group(Signal::INT);
+        }
+    }
+
+    async fn hear_monitor(&mut self) -> Option<News> {
+        serde_json::from_str(&self.session.as_mut()?.monitor.next_line().await.ok()??).ok()
+    }
+}
+
+fn under_monitor(command: &Command) -> io::Result<Command> {
+    let mut monitor = Command::new(std::env::current_exe()?);
+    monitor.args([monitor::COMMAND, "--"]).arg(command.get_program()).args(command.get_args());
+    for (name, value) in command.get_envs() {
+        match value {
+            Some(value) => monitor.env(name, value),
+            None => monitor.env_remove(name),
+        };
+    }
+    Ok(monitor)
+}
+
+fn wide_pipe() -> io::Result<(OwnedFd, OwnedFd)> {
+    let (source, end) = io::pipe()?;
+    // Fewer turns between the command and us make up for our look at its bytes.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::pipe::fcntl_setpipe_size(&source, 1 << 20);
+    Ok((source.into(), end.into()))
+}
+
+fn is_same_file(one: impl AsFd, other: impl AsFd) -> bool {
+    let identity = |file: rustix::fs::Stat| (file.st_dev, file.st_ino);
+    let (one, other) =
+        (rustix::fs::fstat(one).map(identity), rustix::fs::fstat(other).map(identity));
+    one.is_ok() && one == other
+}
