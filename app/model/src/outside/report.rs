@@ -30,7 +30,7 @@ pub struct JobReport {
     pub started_at: Millis,
     /// Every reader gets this.
     pub reason: Option<String>,
-    /// The line of a script's output that explains its failure.
+    /// What explains a failure, in a script's or an API's words. Only for the read scope.
     pub cause: Option<String>,
     pub activity: Option<String>,
     /// The progress that a script printed.

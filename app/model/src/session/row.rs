@@ -106,7 +106,7 @@ pub struct RunSummary {
     pub ended_at: Option<Millis>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
-    /// The end of `reason`, where that quotes a script's output.
+    /// The end of `reason`, where that quotes a script or an API.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     /// Set for a pipeline's run.
@@ -281,9 +281,9 @@ fn excerpt(note: &str) -> String {
 
 impl RunSummary {
     fn for_viewers(mut self) -> Self {
-        if let Some((reason, cause)) = self.reason.as_mut().zip(self.cause.take()) {
+        if let Some(cause) = self.cause.take() {
             let quote = format!("{BEFORE_CAUSE}{cause}");
-            *reason = reason.strip_suffix(&quote).unwrap_or_default().to_owned();
+            self.reason = self.reason.and_then(|it| Some(it.strip_suffix(&quote)?.to_owned()));
         }
         self
     }
@@ -297,7 +297,7 @@ impl RunSummary {
             ended_at: run.ended_at,
             reason: match (&run.reason, &cause) {
                 (Some(reason), Some(cause)) => Some(format!("{reason}{BEFORE_CAUSE}{cause}")),
-                (reason, _) => reason.clone(),
+                (reason, cause) => reason.clone().or(cause.clone()),
             },
             cause,
             flow_id: (run.kind == RunKind::Pipeline).then(|| run.id.clone()),

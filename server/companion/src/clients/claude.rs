@@ -20,6 +20,7 @@ pub const CLIENT: Client = Client {
     answer,
     transcript_words: &[],
     conversation_variable: Some("CLAUDE_CODE_SESSION_ID"),
+    doubt: None,
 };
 
 const EVENTS: &str = "SessionStart UserPromptSubmit PreToolUse PermissionRequest PermissionDenied \

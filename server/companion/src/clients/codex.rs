@@ -19,6 +19,7 @@ pub const CLIENT: Client = Client {
     answer: shared_hooks::answer,
     transcript_words: &["\"task_complete\"", "\"turn_aborted\""],
     conversation_variable: None,
+    doubt: None,
 };
 
 const EVENTS: &str = "SessionStart UserPromptSubmit PreToolUse PermissionRequest PostToolUse \

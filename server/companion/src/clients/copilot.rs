@@ -28,6 +28,7 @@ pub const CLIENT: Client = Client {
         "\"subagent.failed\"",
     ],
     conversation_variable: Some("COPILOT_AGENT_SESSION_ID"),
+    doubt: None,
 };
 
 const EVENTS: &str = "SessionStart UserPromptSubmit PreToolUse PermissionRequest Notification \

@@ -21,6 +21,7 @@ pub const CLIENT: Client = Client {
     answer,
     transcript_words: &[],
     conversation_variable: None,
+    doubt: Some("At work, or at a dialog: Cursor does not say which"),
 };
 
 const EVENTS: &str = "sessionStart beforeSubmitPrompt postToolUse postToolUseFailure afterAgentResponse stop sessionEnd";

@@ -19,6 +19,7 @@ pub const CLIENT: Client = Client {
     answer,
     transcript_words: &["\"info\"", "\"error\""],
     conversation_variable: None,
+    doubt: None,
 };
 
 const EVENTS: &str =

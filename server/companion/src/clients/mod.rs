@@ -44,6 +44,8 @@ pub struct Client {
     pub transcript_words: &'static [&'static str],
     /// Gives its MCP server the id of the conversation in which that was started.
     pub conversation_variable: Option<&'static str>,
+    /// Stands for its activity while it works, if that may not be what it does.
+    pub doubt: Option<&'static str>,
 }
 
 /// Where a hook event belongs, and what else is to be done about it.

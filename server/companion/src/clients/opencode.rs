@@ -18,6 +18,7 @@ pub const CLIENT: Client = Client {
     answer,
     transcript_words: &[],
     conversation_variable: None,
+    doubt: None,
 };
 
 const PLUGIN: &str = include_str!("opencode-plugin.js");

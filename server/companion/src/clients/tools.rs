@@ -25,6 +25,11 @@ const TELLING_FIELDS: [&str; 13] = [
     "prompt",
     "message",
 ];
+/// The last is a call whose start was not heard of.
+const SHELL_TOOLS: [&str; 5] = ["bash", "shell", "powershell", "run_shell_command", ""];
+/// One field of theirs is all that there is to judge. Of any other tool, the whole input is shown.
+const WRITING_TOOLS: [&str; 6] =
+    ["edit", "write", "replace", "write_file", "apply_patch", "exitplanmode"];
 const PATCH_START: &str = "*** Begin Patch";
 const MAX_OPTIONS: usize = 32;
 
@@ -60,8 +65,14 @@ pub fn whole_plan(list: &Value, text_field: &str, explanation: &Value) -> Option
 
 /// A shell command is shown whole. For another tool a line says what is asked, and `detail` the rest.
 pub fn approval(call: Call, input: &Value, context: &Context) -> Dialog {
-    let command = text(&input["command"]).filter(|command| !command.starts_with(PATCH_START));
-    let detail = command.is_none().then(|| detail(input)).flatten();
+    let is_one_of = |tools: &[&str]| tools.iter().any(|tool| tool.eq_ignore_ascii_case(&call.name));
+    let fields = input.as_object().map_or(0, |fields| fields.len());
+    let command = text(&input["command"])
+        .filter(|command| !command.starts_with(PATCH_START))
+        .filter(|_| fields == 1 || is_one_of(&SHELL_TOOLS));
+    let written = is_one_of(&WRITING_TOOLS).then(|| written(input)).flatten();
+    let whole = || (fields > 0 && command.is_none()).then(|| format!("{input:#}"));
+    let detail = written.or_else(whole);
     let command = command.unwrap_or_else(|| match (input["plan"].is_string(), &call.line) {
         (true, _) => "Go ahead with the plan".to_owned(),
         (false, line) => format!("{} {line}", call.name).trim().to_owned(),
@@ -134,7 +145,7 @@ fn asking(call: Call, requests: Vec<Request>) -> Dialog {
     Dialog { id: None, call, reason: Some("Has a question".to_owned()), requests }
 }
 
-fn detail(input: &Value) -> Option<String> {
+fn written(input: &Value) -> Option<String> {
     let marked = |mark: char, field: &str| -> String {
         word(&input[field]).lines().map(|line| format!("{mark}{line}\n")).collect()
     };
@@ -142,9 +153,8 @@ fn detail(input: &Value) -> Option<String> {
         let scope = if input["replace_all"] == true { "At each place:\n" } else { "" };
         format!("{scope}{}{}", marked('-', "old_string"), marked('+', "new_string"))
     });
-    let whole = || input.as_object().filter(|it| !it.is_empty()).map(|_| format!("{input:#}"));
-    let written = ["diff", "fileDiff", "plan", "command", "content"];
-    edit.or_else(|| written.iter().find_map(|field| text(&input[field]))).or_else(whole)
+    let fields = ["diff", "fileDiff", "plan", "command", "content"];
+    edit.or_else(|| fields.iter().find_map(|field| text(&input[field])))
 }
 
 fn patched_files(patch: &str) -> String {

@@ -5,19 +5,25 @@
 
 use std::io::{self, IsTerminal, stderr, stdin, stdout};
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use rustix::io::Errno;
 use rustix::process::{Pid, Signal, kill_current_process_group, kill_process};
+use rustix::termios::tcgetpgrp;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::net::UnixStream;
 use tokio::process::Child;
 
+use super::keyboard::{Claim, Keyboard};
 use super::monitor::{self, News};
 use super::relay::{Printed, Relay};
-use super::terminal::{Keyboard, StandIn, is_in_foreground};
+use super::terminal::{StandIn, is_in_foreground};
+
+const WIND_DOWN_TIME: Duration = Duration::from_secs(60);
 
 pub struct Running {
     /// The command, or its monitor.
@@ -25,12 +31,10 @@ pub struct Running {
     pid: Option<Pid>,
     relays: Vec<Relay>,
     stand_ins: Vec<StandIn>,
-    session: Option<Session>,
-}
-
-struct Session {
-    monitor: Lines<BufReader<UnixStream>>,
-    keyboard: Keyboard,
+    monitor: Option<Lines<BufReader<UnixStream>>>,
+    keyboard: Option<Keyboard>,
+    /// When the real terminal last sent our group an interrupt.
+    interrupted_at: Option<Instant>,
 }
 
 pub enum Change {
@@ -40,13 +44,13 @@ pub enum Change {
 
 impl Running {
     pub async fn start(command: Command) -> io::Result<Self> {
-        let has_keyboard = is_in_foreground(stdin()) && is_same_file(stdin(), stdout());
+        let has_keyboard = tcgetpgrp(stdin()).is_ok() && is_same_file(stdin(), stdout());
         let mut command = if has_keyboard { under_monitor(&command)? } else { command };
         let (mut relays, mut stand_ins) = (Vec::new(), Vec::new());
         let mut stand_in_for = |real: OwnedFd, is_output_only| -> io::Result<OwnedFd> {
             let (source, end) = if real.is_terminal() {
                 let (stand_in, end) = StandIn::open(real.try_clone()?, is_output_only)?;
-                (stand_ins.push_mut(stand_in).master()?, end)
+                (stand_ins.push_mut(stand_in).master.try_clone()?, end)
             } else {
                 wide_pipe()?
             };
@@ -61,21 +65,27 @@ impl Running {
         });
         command.stdout(output);
 
-        let session = match stand_ins.first().filter(|_| has_keyboard) {
-            Some(stand_in) => {
-                let (ours, theirs) = UnixStream::pair()?;
-                let theirs = theirs.into_std()?;
-                theirs.set_nonblocking(false)?;
-                command.stdin(OwnedFd::from(theirs));
-                let monitor = BufReader::new(ours).lines();
-                Some(Session { monitor, keyboard: Keyboard::connect(stand_in)? })
-            }
-            None => None,
-        };
+        let claim = if has_keyboard { Claim::Always } else { Claim::OnDemand };
+        // A command that has the real terminal as its input reads its keys there.
+        let needs_keys = has_keyboard || !stdin().is_terminal();
+        let keyboard = stand_ins
+            .first()
+            .filter(|_| needs_keys)
+            .map(|it| Keyboard::connect(it, claim))
+            .transpose()?;
+        let mut monitor = None;
+        if has_keyboard {
+            let (ours, theirs) = UnixStream::pair()?;
+            let theirs = theirs.into_std()?;
+            theirs.set_nonblocking(false)?;
+            command.stdin(OwnedFd::from(theirs));
+            monitor = Some(BufReader::new(ours).lines());
+        }
         // The command holds our copies of the child's ends, and goes with this statement.
         let child = tokio::process::Command::from(command).spawn()?;
         let pid = child.id().and_then(|id| Pid::from_raw(id.cast_signed()));
-        let mut running = Self { child, pid, relays, stand_ins, session };
+        let mut running =
+            Self { child, pid, relays, stand_ins, monitor, keyboard, interrupted_at: None };
         match running.hear_monitor().await {
             Some(News::Started { pid }) => running.pid = Pid::from_raw(pid),
             Some(News::NotStarted { errno }) => return Err(io::Error::from_raw_os_error(errno)),
@@ -97,18 +107,21 @@ impl Running {
         })
     }
 
-    pub fn pass_on(&self, signal: Signal) {
+    pub fn pass_on(&mut self, signal: Signal) {
         if signal == Signal::WINCH {
             self.stand_ins.iter().for_each(StandIn::copy_size);
         }
-        let has_it_already = match (signal, &self.session) {
+        let has_it_already = match (signal, &self.monitor) {
             // It would take a second Ctrl-C as impatience.
             (Signal::INT | Signal::QUIT, None) => {
                 std::fs::File::open("/dev/tty").is_ok_and(is_in_foreground)
             }
-            (Signal::WINCH, session) => session.is_some() || self.stand_ins.is_empty(),
+            (Signal::WINCH, monitor) => monitor.is_some() || self.stand_ins.is_empty(),
             _ => false,
         };
+        if signal == Signal::INT && has_it_already {
+            self.interrupted_at = Some(Instant::now());
+        }
         if let Some(pid) = self.pid.filter(|_| !has_it_already) {
             _ = kill_process(pid, signal);
         }
@@ -116,31 +129,40 @@ impl Running {
 
     /// Stops our own job as the command was stopped, and continues the command when we are.
     pub async fn suspend(&mut self) -> io::Result<()> {
-        let Some(Session { monitor, keyboard }) = &mut self.session else { return Ok(()) };
+        let Some((monitor, keyboard)) = self.monitor.as_mut().zip(self.keyboard.as_ref()) else {
+            return Ok(());
+        };
         keyboard.set_aside(|| _ = kill_current_process_group(Signal::TSTP));
         self.stand_ins.iter().for_each(StandIn::copy_size);
         monitor.get_mut().write_all(b"\n").await
     }
 
+    /// Whether Ctrl-C was pressed a short while ago. A command may get over one, and fail later.
     pub fn was_interrupted(&self) -> bool {
-        self.session.as_ref().is_some_and(|session| session.keyboard.was_interrupted())
+        let at = self.keyboard.as_ref().and_then(Keyboard::interrupted_at).or(self.interrupted_at);
+        at.is_some_and(|at| at.elapsed() < WIND_DOWN_TIME)
     }
 
-    pub async fn drain(&mut self) {
-        futures::future::join_all(self.relays.iter_mut().map(Relay::drain)).await;
+    /// Once the command has ended. An error means that some of its output is lost.
+    pub async fn drain(&mut self) -> Result<(), Errno> {
+        let drained = futures::future::join_all(self.relays.iter_mut().map(Relay::drain)).await;
+        drained.into_iter().collect()
     }
 
-    /// Gives the terminal back. A script around us has not had the Ctrl-C that ended the command.
-    pub fn finish(&mut self, status: ExitStatus) {
-        let is_by_key = self.was_interrupted() && status.signal() == Some(Signal::INT.as_raw());
-        self.session = None;
-        if is_by_key {
-            _ = kill_current_process_group(Signal::INT);
-        }
+    pub fn give_back_terminal(&mut self) {
+        self.keyboard = None;
+    }
+
+    /// Ends us as Ctrl-C ended the command. A shell leaves its loop only if it has had the signal
+    /// too, and its child died of it.
+    pub fn end_by_interrupt(&self) {
+        let whom = if self.monitor.is_some() { "0" } else { "$$" };
+        // Only a new program is rid of our handler for it.
+        _ = Command::new("/bin/sh").args(["-c", &format!("kill -INT {whom}")]).exec();
     }
 
     async fn hear_monitor(&mut self) -> Option<News> {
-        serde_json::from_str(&self.session.as_mut()?.monitor.next_line().await.ok()??).ok()
+        serde_json::from_str(&self.monitor.as_mut()?.next_line().await.ok()??).ok()
     }
 }
 

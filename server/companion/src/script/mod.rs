@@ -3,6 +3,7 @@
 
 mod cause;
 mod command;
+mod keyboard;
 mod lines;
 pub mod monitor;
 mod name;
@@ -12,7 +13,7 @@ mod relay;
 mod reporter;
 mod terminal;
 
-use std::io::ErrorKind;
+use std::io::{ErrorKind, IsTerminal, Write, stderr};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitStatus};
 use std::time::Duration;
@@ -69,8 +70,9 @@ pub async fn run(
                 tokio::select! {
                     biased;
                     Some(signal) = signals.next() => {
-                        was_told_to_stop |= STOPPING.contains(&signal);
                         running.pass_on(signal);
+                        let is_key = signal == Signal::INT && running.was_interrupted();
+                        was_told_to_stop |= STOPPING.contains(&signal) && !is_key;
                     }
                     change = running.next_change() => return change,
                 }
@@ -88,18 +90,32 @@ pub async fn run(
             }
         }
     };
-    let Ending { state, reason, code } =
-        ending(status, was_told_to_stop || running.was_interrupted());
-    _ = tokio::time::timeout(LAST_OUTPUT_TIME, running.drain()).await;
+    let was_interrupted = running.was_interrupted();
+    let mut ending = ending(status, was_told_to_stop || was_interrupted);
+    let drained = tokio::time::timeout(LAST_OUTPUT_TIME, running.drain()).await;
+    if let Ok(Err(error)) = drained {
+        let reason = format!("cannot write the output of {program}: {error}");
+        ending = Ending { state: RunState::Failed, reason: Some(one_line(&reason)), code: 1 };
+    }
+    let is_ours_to_tell = matches!(drained, Ok(Err(_)))
+        // The shell would have said that it crashed.
+        || (ending.state == RunState::Failed && status.signal().is_some() && stderr().is_terminal());
     let stop = signals.filter(|signal| std::future::ready(STOPPING.contains(signal))).into_future();
     let pass_rest = async {
         tokio::select! {
-            () = running.drain() => running.finish(status),
+            _ = running.drain() => {}
             _ = stop => {}
         }
+        running.give_back_terminal();
+        if let Some(reason) = ending.reason.as_ref().filter(|_| is_ours_to_tell) {
+            _ = writeln!(stderr(), "headway: {reason}");
+        }
     };
-    tokio::join!(biased; pass_rest, reporter.end(state, reason, &printed));
-    Ok(code)
+    tokio::join!(biased; pass_rest, reporter.end(ending.state, ending.reason.clone(), &printed));
+    if was_interrupted && status.signal() == Some(Signal::INT.as_raw()) {
+        running.end_by_interrupt();
+    }
+    Ok(ending.code)
 }
 
 fn ending(status: ExitStatus, was_told_to_stop: bool) -> Ending {
@@ -113,7 +129,12 @@ fn ending(status: ExitStatus, was_told_to_stop: bool) -> Ending {
             let crashes = [Signal::SEGV, Signal::ABORT, Signal::BUS, Signal::ILL, Signal::FPE];
             let has_crashed = crashes.iter().any(|crash| crash.as_raw() == signal);
             let state = if has_crashed { RunState::Failed } else { RunState::Stopped };
-            (state, Some(format!("Ended by signal {signal}")), 128 + signal)
+            let name = nix::sys::signal::Signal::try_from(signal).map(|name| format!(" ({name})"));
+            (
+                state,
+                Some(format!("Ended by signal {signal}{}", name.unwrap_or_default())),
+                128 + signal,
+            )
         }
     };
     Ending { state, reason, code: code as u8 }

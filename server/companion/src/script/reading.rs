@@ -7,6 +7,8 @@ use super::cause;
 use super::lines::Lines;
 use super::progress::{Pattern, Progress};
 
+const KEY_ECHOES: [&str; 3] = ["^C", "^Z", "^\\"];
+
 /// Stream 0 is stdout, or both streams if they go to one place. Stream 1 is stderr.
 pub struct Reading {
     streams: [Lines; 2],
@@ -30,7 +32,12 @@ impl Reading {
             lines.restart();
         }
         lines.add(bytes, |piece| self.progress.hear(piece));
-        self.last_line = lines.all().rev().find_map(line).or(self.last_line.take());
+        self.last_line = lines
+            .all()
+            .rev()
+            .filter(|it| !KEY_ECHOES.contains(it))
+            .find_map(line)
+            .or(self.last_line.take());
     }
 
     pub fn bar(&self) -> Option<&Bar> {

@@ -1,6 +1,7 @@
 //! Copies one stream of a command's output to where it was meant to go, and keeps its end for the
 //! reader. The copy never waits for that reader.
 
+use std::io::IsTerminal;
 use std::os::fd::{AsFd, OwnedFd};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
@@ -31,7 +32,8 @@ pub struct Printed {
 pub struct Relay {
     pub printed: Arc<Mutex<Printed>>,
     has_ended: Arc<AtomicBool>,
-    copying: Option<JoinHandle<()>>,
+    copying: Option<JoinHandle<io::Result<()>>>,
+    outcome: io::Result<()>,
 }
 
 impl Printed {
@@ -58,21 +60,28 @@ impl Relay {
         let (printed, has_ended) = (Arc::<Mutex<Printed>>::default(), Arc::<AtomicBool>::default());
         let shared = (printed.clone(), has_ended.clone());
         let copying = spawn_blocking(move || copy(source, sink, &shared.0, &shared.1));
-        Self { printed, has_ended, copying: Some(copying) }
+        Self { printed, has_ended, copying: Some(copying), outcome: Ok(()) }
     }
 
     /// Once the command has ended, waits until all that it printed is passed on.
-    pub async fn drain(&mut self) {
+    pub async fn drain(&mut self) -> io::Result<()> {
         self.has_ended.store(true, Ordering::Relaxed);
         if let Some(copying) = &mut self.copying {
-            _ = copying.await;
+            self.outcome = copying.await.unwrap_or(Ok(()));
             self.copying = None;
         }
+        self.outcome
     }
 }
 
 /// If the sink closes, so does the source, and the command learns of it as it would have.
-fn copy(source: OwnedFd, sink: OwnedFd, printed: &Mutex<Printed>, has_ended: &AtomicBool) {
+fn copy(
+    source: OwnedFd,
+    sink: OwnedFd,
+    printed: &Mutex<Printed>,
+    has_ended: &AtomicBool,
+) -> io::Result<()> {
+    let is_terminal = sink.is_terminal();
     let (mut chunk, mut leftover) = (vec![0; CHUNK_BYTES], 0);
     loop {
         let is_over = has_ended.load(Ordering::Relaxed);
@@ -82,21 +91,22 @@ fn copy(source: OwnedFd, sink: OwnedFd, printed: &Mutex<Printed>, has_ended: &At
         };
         if is_over && (!is_ready || leftover > LEFTOVER_BYTES) {
             // The command left a process behind, whose output must go on after we are gone.
-            return drop(
-                Command::new("cat").stdin(source).stdout(sink).stderr(Stdio::null()).spawn(),
-            );
+            _ = Command::new("cat").stdin(source).stdout(sink).stderr(Stdio::null()).spawn();
+            return Ok(());
         }
         if !is_ready {
             continue;
         }
         let length = match io::retry_on_intr(|| io::read(&source, &mut chunk)) {
-            Ok(0) | Err(_) => return,
+            Ok(0) | Err(_) => return Ok(()),
             Ok(length) => length,
         };
         printed.lock().add(&chunk[..length]);
         leftover += if is_over { length } else { 0 };
-        if write_all(&sink, &chunk[..length]).is_err() {
-            return;
+        match write_all(&sink, &chunk[..length]) {
+            Err(Errno::PIPE) => return Ok(()),
+            Err(Errno::IO) if is_terminal => return Ok(()),
+            outcome => outcome?,
         }
     }
 }

@@ -3,8 +3,10 @@
 use std::path::Path;
 
 use headway_model::Millis;
-use headway_model::outside::{Diff, Event, Identity, Opening, Receipt, Tracker};
-use headway_model::session::{DEFAULT_LEASE, JOB_LEASE, MAX_FOLDER_BYTES, MAX_LABEL_BYTES, Source};
+use headway_model::outside::{Diff, Event, Identity, JobReport, Opening, Receipt, Tracker};
+use headway_model::session::{
+    DEFAULT_LEASE, JOB_LEASE, MAX_FOLDER_BYTES, MAX_LABEL_BYTES, RunState, Source,
+};
 use headway_model::text::shorten;
 use headway_model::wire::methods::{Origin, SyncJob};
 use headway_system::clock;
@@ -208,7 +210,7 @@ impl Conversation {
                 title: self.tracker.title().filter(|_| self.sends_text).map(str::to_owned),
                 ..self.place.clone()
             }),
-            job: job.map(|job| if self.sends_text { job } else { job.without_text() }),
+            job: job.map(|job| self.as_sent(job)),
             diff: self.diff.clone().filter(|_| is_whole),
             output: None,
             opening: opening.filter(|_| is_whole),
@@ -226,6 +228,18 @@ impl Conversation {
         }
         // Clearing twice would take a card that was written since.
         self.is_cleared &= !sent.is_whole();
+    }
+
+    fn as_sent(&self, job: JobReport) -> JobReport {
+        let job = if self.sends_text { job } else { job.without_text() };
+        match job.state {
+            // An API's error may quote the request, so it is not for every reader.
+            RunState::Failed => JobReport { cause: job.reason, reason: None, ..job },
+            RunState::Running => {
+                JobReport { activity: job.activity.or(self.client.doubt.map(Into::into)), ..job }
+            }
+            _ => job,
+        }
     }
 
     fn has_been_shown(&self) -> bool {

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use headway_client::Client;
+use headway_model::outside::JobReport;
 use headway_model::wire::methods::{SyncJob, SyncedJob};
 use headway_model::wire::{Code, Error};
 use headway_system::state_dir::StateDir;
@@ -125,7 +126,8 @@ async fn sync(client: &mut Client, report: SyncJob) -> Result<Outcome, Error> {
     let mut outcome = client.sync_job(report.clone()).await;
     if outcome.as_ref().is_err_and(|error| error.code == Code::InvalidRequest) {
         // The state must arrive, whatever is wrong with the words.
-        let job = report.job.map(|job| job.without_text());
+        let job =
+            report.job.map(|job| JobReport { cause: job.cause.clone(), ..job.without_text() });
         outcome = client.sync_job(SyncJob { job, diff: None, ..report }).await;
     }
     match outcome {

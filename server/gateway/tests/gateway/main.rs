@@ -8,6 +8,7 @@ mod cards;
 mod contract;
 mod dashboards;
 mod flows;
+mod jobs;
 mod layers;
 mod metrics;
 mod pipelines;

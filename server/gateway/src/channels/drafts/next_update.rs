@@ -4,7 +4,7 @@ use headway_model::Millis;
 use headway_model::card::EARLIER_JOB;
 use headway_model::channel::Channel;
 use headway_model::chat::{Ask, Body, Message, StopReason};
-use headway_model::session::{ProgressState, Run, RunState, Session};
+use headway_model::session::{ProgressState, Run, RunState, RunSummary, Session};
 use headway_store::{Draft, Purpose};
 
 use crate::channels::RUN_PREFIX;
@@ -116,7 +116,7 @@ fn alert(draft: &Draft, session: &Session, opening: &str) -> Option<NextUpdate> 
     };
     if let Some(run) = session.failure_after(draft.told_through) {
         let text = (draft.purpose == Purpose::Follow || is_for_chat(&run.id))
-            .then(|| format!("{opening}Failed{}", because(run.reason.as_deref())));
+            .then(|| format!("{opening}Failed{}", because(RunSummary::of(run).reason.as_deref())));
         return Some(NextUpdate::Post(
             Draft { told_through: run.ended_at?, ..draft.clone() },
             text,
