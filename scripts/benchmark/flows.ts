@@ -1,12 +1,11 @@
 // How fast flows move, and what a great many waiting ones cost.
-import { readFile } from "node:fs/promises";
-import { setTimeout as sleep } from "node:timers/promises";
 import { Flows, type Flow } from "../../end2end/support/flows.ts";
 import type { Gateway } from "../../end2end/support/gateway.ts";
 import { keyOf } from "../../end2end/support/wire.ts";
 import { GatewayClient } from "../../tools/gateway-client.mjs";
 import { PHASE_MS, scaled } from "./size.ts";
 import { medianMs, perSecond } from "./timing.ts";
+import { cpuPercent } from "./usage.ts";
 
 const CONTROLLERS = 32;
 const STEPS = ["gather", "generate", "deliver"];
@@ -49,7 +48,7 @@ export async function measureFlows(gateway: Gateway, { phaseMs, waitingFlows, id
       flowListMs,
       waitingLookupMs,
       waitingLookupRatio: waitingLookupMs / lookupBefore,
-      waitingCpuPercent: await cpuPercent(gateway, idleMs),
+      waitingCpuPercent: await cpuPercent(gateway.server.pid, idleMs),
     };
   } finally {
     for (const client of clients) client.close();
@@ -89,17 +88,4 @@ async function share(controllers: Flows[], count: number, work: (flows: Flows) =
       while (count-- > 0) await work(flows);
     }),
   );
-}
-
-/** Of one core. `ps` counts only whole seconds, so this needs Linux's /proc and is NaN elsewhere. */
-async function cpuPercent(gateway: Gateway, ms: number) {
-  if (process.platform !== "linux") return NaN;
-  const usedMs = async () => {
-    const fields = (await readFile(`/proc/${gateway.server.pid}/stat`, "utf8")).split(") ").at(-1)!.split(" ");
-    const [userTicks, systemTicks] = fields.slice(11, 13);
-    return (Number(userTicks) + Number(systemTicks)) * 10;
-  };
-  const before = await usedMs();
-  await sleep(ms);
-  return (100 * ((await usedMs()) - before)) / ms;
 }

@@ -6,9 +6,9 @@ import { Peer } from "../../end2end/support/peer.ts";
 import { keyOf } from "../../end2end/support/wire.ts";
 import { typicalCard, whileStopped } from "./gateways.ts";
 import { format, type Measurement } from "./report.ts";
-import { residentMib } from "./server.ts";
 import { PHASE_MS, scaled } from "./size.ts";
 import { medianMs } from "./timing.ts";
+import { residentMib } from "./usage.ts";
 
 /** Beyond the session cache and a list's page, so that both sizes do the same work. */
 const FEW = scaled(10_000);
@@ -110,5 +110,5 @@ async function measure(gateway: Gateway, stored: number, operations: Operations)
     figures.push({ name, unit: " ms", value });
   }
   peer.close();
-  return [...figures, { name: "memory after these", unit: " MiB", value: await residentMib(gateway) }];
+  return [...figures, { name: "memory after these", unit: " MiB", value: await residentMib(gateway.server.pid) }];
 }

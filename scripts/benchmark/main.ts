@@ -1,9 +1,10 @@
 // Measures each part on fresh gateways and prints the medians. Run it through scripts/bench.
 import { parseArgs } from "node:util";
+import { measureIdleCompanion, measurePipe } from "./agents.ts";
 import { measureFlows } from "./flows.ts";
 import { withGateway } from "./gateways.ts";
 import { measureManySessions, measureManyTasks } from "./growth.ts";
-import { measureHooks } from "./hooks.ts";
+import { measureHooks, measureTextHooks } from "./hooks.ts";
 import { measurePages } from "./pages.ts";
 import { measurePostgres } from "./postgres.ts";
 import { measureReaders } from "./readers.ts";
@@ -46,6 +47,19 @@ const ON_ANY_DATABASE: Record<string, Part> = {
 };
 
 const ON_THEIR_OWN_DATABASE: Record<string, Part> = {
+  agents: {
+    rounds: 1,
+    // The companion is measured before the hooks add an eleventh conversation to it.
+    measure: () =>
+      withGateway(undefined, async (gateway) => {
+        await gateway.start();
+        return againstTargets({
+          ...(await measurePipe(gateway)),
+          ...(await measureIdleCompanion(gateway)),
+          ...(await measureTextHooks(gateway)),
+        });
+      }),
+  },
   ui: { rounds: 1, measure: () => withGateway(undefined, measureUi).then(againstTargets) },
   sessions: { rounds: 1, measure: () => withGateway(undefined, measureManySessions) },
   tasks: { rounds: 1, measure: () => withGateway(undefined, measureManyTasks) },

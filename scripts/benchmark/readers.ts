@@ -3,9 +3,9 @@ import type { Gateway } from "../../end2end/support/gateway.ts";
 import { Peer } from "../../end2end/support/peer.ts";
 import type { Card } from "../../end2end/support/wire.ts";
 import { typicalCard } from "./gateways.ts";
-import { residentMib } from "./server.ts";
 import { scaled } from "./size.ts";
 import { medianMs } from "./timing.ts";
+import { residentMib } from "./usage.ts";
 
 const CONNECTED_AT_ONCE = 50;
 const WRITES = 21;
@@ -17,7 +17,7 @@ export async function measureReaders(gateway: Gateway) {
   return {
     readersHeardMs: await medianMs(() => writeUntilSeen(writer, readers, "watched", "hear"), WRITES),
     readersReadMs: await medianMs(() => writeUntilSeen(writer, readers, "watched", "read back"), WRITES),
-    readersMib: await residentMib(gateway),
+    readersMib: await residentMib(gateway.server.pid),
   };
 }
 

@@ -1,6 +1,7 @@
 // What the gateway costs to start and keep, and how much it can carry.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Gateway } from "../../end2end/support/gateway.ts";
+import { residentMib } from "./usage.ts";
 
 const SETTLE_MS = 2000;
 
@@ -16,11 +17,7 @@ export async function measureStart(gateway: Gateway) {
   const readySeconds = (performance.now() - started) / 1000;
 
   await sleep(SETTLE_MS);
-  return { readySeconds, idleMib: await residentMib(gateway) };
-}
-
-export async function residentMib(gateway: Gateway) {
-  return Number(await gateway.spawn("ps", ["-o", "rss=", "-p", String(gateway.server.pid)]).succeeded()) / 1024;
+  return { readySeconds, idleMib: await residentMib(gateway.server.pid) };
 }
 
 export async function measureLoad(gateway: Gateway) {

@@ -1,4 +1,5 @@
-// Two ways to time an operation.
+// Two ways to time an operation, and one to wait for its effect.
+import { setTimeout as sleep } from "node:timers/promises";
 import { median } from "./report.ts";
 
 /** Repeats each operation in a closed loop of its own. */
@@ -22,4 +23,10 @@ export async function medianMs(operation: () => Promise<unknown>, times: number,
     durations.push(performance.now() - start);
   } while (durations.length < times && performance.now() < deadline);
   return median(durations);
+}
+
+export async function until(what: string, isSo: () => Promise<boolean>) {
+  for (const deadline = performance.now() + 15_000; !(await isSo()); await sleep(20)) {
+    if (performance.now() > deadline) throw new Error(`gave up waiting until ${what}`);
+  }
 }
