@@ -38,10 +38,10 @@ pub fn SessionLine(row: Row) -> AnyView {
                                 " "
                             }
                         })}
-                    <Place row=Signal::derive(move || Some(row.get())) />
-                    " "
                     <UnseenMark row />
                 </span>
+                " "
+                <Place row=Signal::derive(move || Some(row.get())) />
                 " "
                 <StateBadge state />
                 " "

@@ -117,7 +117,7 @@ fn Filters(search: RwSignal<String>, agent: RwSignal<String>) -> AnyView {
         <input
             type="search"
             aria-label="Search sessions"
-            placeholder="Search labels, steps and notes"
+            placeholder="Search sessions"
             maxlength="120"
             bind:value=search
         />

@@ -42,7 +42,7 @@ impl Run {
         let session = given.clone().unwrap_or_else(made_up);
         let command = self.command(&session, remote)?;
         let mut caught = [&STOPPING[..], &[Signal::USR1, Signal::USR2, Signal::WINCH]].concat();
-        caught.retain(|signal| *signal != Signal::HUP || !signals::is_hangup_ignored());
+        caught.retain(|signal| !signals::is_ignored(*signal));
         let script = Script {
             session,
             agent: self.agent,

@@ -19,11 +19,11 @@ pub fn stop_request() -> std::io::Result<impl Future<Output = ()>> {
     Ok(async move { _ = signals.next().await })
 }
 
-/// Whether we run under `nohup`. Catching the signal would undo that for a child too. Only Linux tells.
-pub fn is_hangup_ignored() -> bool {
+/// As `nohup` has it for one. Catching the signal would undo that for a child too. Only Linux tells.
+pub fn is_ignored(signal: Signal) -> bool {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
     let ignored = status
         .lines()
         .find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
-    ignored.is_some_and(|mask| mask & (1 << (Signal::HUP.as_raw() - 1)) != 0)
+    ignored.is_some_and(|mask| mask & (1 << (signal.as_raw() - 1)) != 0)
 }

@@ -15,7 +15,7 @@ use crate::live::{Connection, Conversation, Notices};
 pub fn Prompts(
     conversation: Conversation,
     #[prop(optional)] is_covering: RwSignal<bool>,
-    children: Children,
+    #[prop(optional)] children: Option<Children>,
 ) -> AnyView {
     let Conversation { question, approvals, terminal_requests, row, .. } = conversation;
     let collapsed_id = RwSignal::new(None::<String>);
@@ -41,7 +41,7 @@ pub fn Prompts(
                 </button>
             </Show>
             <div class="chat-input" hidden=move || expanded.read().is_some()>
-                {children()}
+                {children.map(|children| children())}
             </div>
         </div>
     }

@@ -92,7 +92,7 @@ fn OutsideWork(live: LiveCard) -> AnyView {
             <Show when=move || has_conversation.get() fallback=move || view! { <Activity live /> }>
                 <TranscriptView live conversation following />
             </Show>
-            <Prompts conversation>{()}</Prompts>
+            <Prompts conversation />
         }
         .into_any()
     };

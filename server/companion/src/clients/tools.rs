@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::{Context, items, text, word};
 
 /// The fields that say most about a call, best first.
-const TELLING_FIELDS: [&str; 13] = [
+const TELLING_FIELDS: [&str; 14] = [
     "command",
     "cmd",
     "file_path",
@@ -24,6 +24,7 @@ const TELLING_FIELDS: [&str; 13] = [
     "subject",
     "prompt",
     "message",
+    "status",
 ];
 /// The last is a call whose start was not heard of.
 const SHELL_TOOLS: [&str; 5] = ["bash", "shell", "powershell", "run_shell_command", ""];
