@@ -64,17 +64,23 @@ fn streams(Output { stdout, stderr }: Output) -> AnyView {
 /// Lines of one kind share an element, since a diff can have thousands.
 #[component]
 pub fn DiffText(text: String) -> AnyView {
-    let kind = |line: &str| match line.as_bytes() {
-        [b'+', b'+', b'+', b' ', ..] | [b'-', b'-', b'-', b' ', ..] | [b'@', b'@', ..] => "heading",
-        _ if line.starts_with("diff --git ") || line.starts_with("index ") => "heading",
-        [b'+', ..] => "added",
-        [b'-', ..] => "removed",
-        _ => "kept",
+    // Before a file's first hunk, `---` and `+++` name the file.
+    let mut is_in_heading = text.starts_with("Index: ");
+    let mut kind = |line: &str| {
+        is_in_heading =
+            line.starts_with("diff --git ") || (is_in_heading && !line.starts_with("@@"));
+        match line.as_bytes() {
+            _ if is_in_heading || line.starts_with("@@") => "heading",
+            [b'+', ..] => "added",
+            [b'-', ..] => "removed",
+            _ => "kept",
+        }
     };
-    let lines: Vec<_> = text.split_inclusive('\n').collect();
-    let runs = lines.chunk_by(|one, next| kind(one) == kind(next));
-    let runs: Vec<_> =
-        runs.map(|run| view! { <span class=kind(run[0])>{run.concat()}</span> }).collect();
+    let lines: Vec<_> = text.split_inclusive('\n').map(|line| (kind(line), line)).collect();
+    let span = |run: &[(&'static str, &str)]| {
+        view! { <span class=run[0].0>{run.iter().map(|(_, line)| *line).collect::<String>()}</span> }
+    };
+    let runs: Vec<_> = lines.chunk_by(|one, next| one.0 == next.0).map(span).collect();
     view! {
         <pre class="diff" tabindex="0">
             {runs}

@@ -7,6 +7,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Args;
 use headway_client::DEFAULT_PORT;
+use headway_companion::hook;
+use headway_companion::service::has_saved_conversations;
 use headway_gateway::config::Config;
 use headway_gateway::{Options, Server};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -44,7 +46,7 @@ impl Serve {
         let address = SocketAddr::new(self.bind, self.port);
         let options = Options {
             address,
-            state_dir,
+            state_dir: state_dir.clone(),
             config,
             database_url: remote.database_url().map(str::to_owned),
             owner_token: token_from_environment(),
@@ -59,6 +61,10 @@ impl Serve {
         output::print(&format!("Headway is listening on {url}\nSign in: {url}/{sign_in}"))?;
         if log_format == LogFormat::Json {
             tracing::info!(url, "listening");
+        }
+        if has_saved_conversations(&state_dir) {
+            // It left while the gateway was away, with reports to deliver.
+            _ = hook::start(&state_dir);
         }
         server.run(web::router(), stop).await
     }

@@ -74,7 +74,7 @@ pub fn approval(call: Call, input: &Value, context: &Context) -> Dialog {
     let written = is_one_of(&WRITING_TOOLS).then(|| written(input)).flatten();
     let whole = || (fields > 0 && command.is_none()).then(|| format!("{input:#}"));
     let detail = written.or_else(whole);
-    let command = command.unwrap_or_else(|| match (input["plan"].is_string(), &call.line) {
+    let command = command.unwrap_or_else(|| match (is_one_of(&["exitplanmode"]), &call.line) {
         (true, _) => "Go ahead with the plan".to_owned(),
         (false, line) => format!("{} {line}", call.name).trim().to_owned(),
     });

@@ -4,13 +4,13 @@ pub mod input;
 pub mod messages;
 pub mod socket;
 
-use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use headway_system::state_dir::StateDir;
 use tokio::net::UnixStream;
+use tokio::process::Command;
 
 use self::messages::{Request, Response};
 
@@ -43,7 +43,8 @@ pub async fn tell(state_dir: &StateDir, request: &Request) -> Result<Response> {
     unreachable!("the caller gives up first")
 }
 
-fn start(state_dir: &StateDir) -> Result<()> {
+/// One that finds another running leaves again.
+pub fn start(state_dir: &StateDir) -> Result<()> {
     state_dir.conversations().create()?;
     // Holding on to a pipe or a lock of the client's would keep someone waiting for it.
     close_fds::set_fds_cloexec(3, &[]);

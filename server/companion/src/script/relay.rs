@@ -11,6 +11,7 @@ use std::time::Instant;
 use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::{self, Errno};
+use rustix::termios::{OptionalActions, OutputModes, tcgetattr, tcsetattr};
 use tokio::task::{JoinHandle, spawn_blocking};
 
 const CHUNK_BYTES: usize = 128 << 10;
@@ -91,6 +92,11 @@ fn copy(
         };
         if is_over && (!is_ready || leftover > LEFTOVER_BYTES) {
             // The command left a process behind, whose output must go on after we are gone.
+            if let Ok(mut modes) = tcgetattr(&source) {
+                // The real terminal is about to do its own work on line ends again.
+                modes.output_modes.remove(OutputModes::OPOST);
+                _ = tcsetattr(&source, OptionalActions::Now, &modes);
+            }
             _ = Command::new("cat").stdin(source).stdout(sink).stderr(Stdio::null()).spawn();
             return Ok(());
         }

@@ -85,7 +85,7 @@ impl Companion {
     ) -> Result<Self> {
         let (files, now) = (Files::open(&state_dir, record)?, Instant::now());
         Ok(Self {
-            conversations: files.load()?.into_iter().map(|it| (it.key(), it)).collect(),
+            conversations: files.load().into_iter().map(|it| (it.key(), it)).collect(),
             processes: Processes::new()?,
             files,
             state_dir,

@@ -16,6 +16,7 @@ use uuid::Uuid;
 use super::observers::Observers;
 use crate::clients::{Client, Context, Sign, Sources};
 use crate::hook::messages::{GivenName, Target};
+use crate::hook::socket::short_hash;
 use crate::watch::processes::{ClientProcess, ProcessId};
 use crate::watch::transcript::Transcript;
 
@@ -39,8 +40,8 @@ pub struct Conversation {
     /// When its client ended or left it.
     pub closed_at: Option<Millis>,
     url: Option<String>,
-    /// A token is never saved, so after a restart the next hook has to bring it.
-    needs_token: bool,
+    /// A token is never saved, so after a restart some hook has to bring the same one.
+    token_hash: Option<String>,
     #[serde(skip)]
     token: Option<String>,
     place: Identity,
@@ -80,7 +81,7 @@ impl Conversation {
             heard_at: now,
             closed_at: None,
             url: None,
-            needs_token: false,
+            token_hash: None,
             token: None,
             place: Identity::default(),
             diff: None,
@@ -104,16 +105,16 @@ impl Conversation {
 
     pub fn target(&self) -> Option<Target> {
         let target = Target { url: self.url.clone(), token: self.token.clone() };
-        (self.token.is_some() || !self.needs_token).then_some(target)
+        (self.token.is_some() || self.token_hash.is_none()).then_some(target)
     }
 
     pub fn aim_at(&mut self, Target { url, token }: Target) {
-        (self.url, self.needs_token, self.token) = (url, token.is_some(), token);
+        (self.url, self.token_hash, self.token) = (url, hash_of(&token), token);
     }
 
-    /// Takes the token of another conversation with the same gateway, if it lacks its own.
+    /// Takes the token of another conversation, if that is the one which it lacks.
     pub fn borrow_token(&mut self, other: &Target) {
-        if self.target().is_none() && self.url == other.url {
+        if self.target().is_none() && self.token_hash == hash_of(&other.token) {
             self.token.clone_from(&other.token);
         }
     }
@@ -251,6 +252,10 @@ impl Sent {
     pub fn is_whole(&self) -> bool {
         self.revision.is_some()
     }
+}
+
+fn hash_of(token: &Option<String>) -> Option<String> {
+    token.as_ref().map(|token| short_hash(token.as_bytes()))
 }
 
 mod by_name {

@@ -1,8 +1,8 @@
 //! The companion's files, in a folder that is its user's alone.
 
-use std::fs::{self, File};
+use std::fs::{self, DirBuilder, File};
 use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -40,20 +40,28 @@ pub fn last_heard(state_dir: &StateDir, client: &Client) -> Option<SystemTime> {
     state_dir.conversations().path().join(heard_file(client)).metadata().ok()?.modified().ok()
 }
 
+/// Whether a companion has left something for the next one to do.
+pub fn has_saved_conversations(state_dir: &StateDir) -> bool {
+    saved_files(&state_dir.conversations()).next().is_some()
+}
+
+pub fn open_private(path: &Path) -> std::io::Result<File> {
+    File::options().create(true).append(true).mode(0o600).open(path)
+}
+
 pub fn lock_file(state_dir: &StateDir) -> PathBuf {
     state_dir.conversations().path().join("companion.lock")
 }
 
 impl Files {
     pub fn open(state_dir: &StateDir, record: Option<&Path>) -> Result<Self> {
-        let open = |path| File::options().create(true).append(true).mode(0o600).open(path);
         let files = Self {
             folder: state_dir.conversations(),
             lock: lock_file(state_dir),
-            record: record.map(open).transpose()?,
+            record: record.map(open_private).transpose()?,
         };
         _ = fs::remove_dir_all(files.scratch());
-        fs::create_dir(files.scratch())?;
+        DirBuilder::new().mode(0o700).create(files.scratch())?;
         Ok(files)
     }
 
@@ -67,16 +75,13 @@ impl Files {
     }
 
     /// What the last companion left. A file that is too old or cannot be read is deleted.
-    pub fn load(&self) -> Result<Vec<Conversation>> {
+    pub fn load(&self) -> Vec<Conversation> {
         let read = |path: &Path| {
             let age = path.metadata().ok()?.modified().ok()?.elapsed().unwrap_or_default();
             serde_json::from_slice(&fs::read(path).ok()?).ok().filter(|_| age < KEPT_FOR)
         };
-        let paths = fs::read_dir(self.folder.path())?.flatten().map(|entry| entry.path());
-        let saved = paths.filter(|path| path.extension().is_some_and(|it| it == "json"));
-        Ok(saved
-            .filter_map(|path| read(&path).or_else(|| fs::remove_file(path).ok().and(None)))
-            .collect())
+        let take = |path: PathBuf| read(&path).or_else(|| fs::remove_file(path).ok().and(None));
+        saved_files(&self.folder).filter_map(take).collect()
     }
 
     /// For the next companion, should this one end before its clients or the gateway stay away.
@@ -102,6 +107,12 @@ impl Files {
             _ = file.write_all(format!("{}\n", json::encode(&line())).as_bytes());
         }
     }
+}
+
+fn saved_files(folder: &StateDir) -> impl Iterator<Item = PathBuf> + use<> {
+    let paths =
+        fs::read_dir(folder.path()).into_iter().flatten().flatten().map(|entry| entry.path());
+    paths.filter(|path| path.extension().is_some_and(|extension| extension == "json"))
 }
 
 fn saved_file(conversation: &Conversation) -> String {

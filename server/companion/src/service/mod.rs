@@ -21,7 +21,7 @@ use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use self::companion::{Companion, Input};
-pub use self::files::{Recorded, last_heard};
+pub use self::files::{Recorded, has_saved_conversations, last_heard};
 use crate::hook::socket;
 
 /// For one that is leaving to let go of the lock.
@@ -70,7 +70,7 @@ pub async fn serve(
 }
 
 async fn lock(state_dir: &StateDir) -> Result<Option<File>> {
-    let file = File::create(files::lock_file(state_dir))?;
+    let file = files::open_private(&files::lock_file(state_dir))?;
     let deadline = Instant::now() + LOCK_TIME;
     loop {
         match file.try_lock() {

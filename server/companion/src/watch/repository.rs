@@ -37,6 +37,8 @@ pub struct Baseline {
     objects: PathBuf,
     /// Untracked at the start, and not copied.
     left_out: HashSet<Vec<u8>>,
+    /// The start, once the index has new files too.
+    tree: Option<String>,
 }
 
 struct Git {
@@ -97,7 +99,13 @@ impl Baseline {
         copied.extend(git.list(&["ls-files", "-z", "--modified"]).await?);
         let add = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
         git.run(&add, &copied.join(&0), 0).await?;
-        Ok(Self { git, _scratch: scratch, objects, left_out: left_out.into_iter().collect() })
+        Ok(Self {
+            git,
+            _scratch: scratch,
+            objects,
+            left_out: left_out.into_iter().collect(),
+            tree: None,
+        })
     }
 
     /// From the baseline to the files as they are now, whatever was committed in between.
@@ -107,11 +115,19 @@ impl Baseline {
         new.retain(|path| !self.left_out.contains(path));
         ensure!(new.len() <= MAX_UNTRACKED_FILES, "there are too many new files");
         if !new.is_empty() {
+            if self.tree.is_none() {
+                self.tree = Some(self.git.text(&["write-tree", "--missing-ok"]).await?);
+            }
             let note = ["add", "--intent-to-add", "--pathspec-from-file=-", "--pathspec-file-nul"];
             self.git.run(&note, &new.join(&0), 0).await?;
         }
+        // It is a list, parted by colons.
+        let quoted = format!(
+            "\"{}\"",
+            self.objects.display().to_string().replace('\\', r"\\").replace('"', "\\\"")
+        );
         // Only for reading: storing an object that the repository has would touch it there.
-        self.git.variables.push(("GIT_ALTERNATE_OBJECT_DIRECTORIES", self.objects.clone()));
+        self.git.variables.push(("GIT_ALTERNATE_OBJECT_DIRECTORIES", quoted.into()));
         let read = self.read_diff().await;
         self.git.variables.pop();
         read
@@ -119,7 +135,8 @@ impl Baseline {
 
     async fn read_diff(&self) -> Result<Diff> {
         let plain = "diff --no-ext-diff --no-textconv --no-color --ignore-submodules=all";
-        let diff = |form| Vec::from_iter(plain.split(' ').chain([form]));
+        let diff =
+            |form| Vec::from_iter(plain.split(' ').chain([form]).chain(self.tree.as_deref()));
         let mut changes = Changes::default();
         for file in self.git.text(&diff("--numstat")).await?.lines() {
             let mut counts = file.split('\t').map(|count| count.parse().unwrap_or(0));
