@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { Companion } from "./companion.ts";
 import { headwayBinary, inRepository } from "./paths.ts";
 import { Process, type ProcessOptions } from "./process.ts";
 import { keyOf, type Card, type CardContent, type SessionRow } from "./wire.ts";
@@ -10,6 +11,8 @@ export interface GatewayOptions {
   /** The text of `headway.toml`. */
   config?: string;
   databaseUrl?: string;
+  /** The name of the state directory. */
+  stateName?: string;
 }
 
 /** A real `headway serve` in a temporary folder, and the ways to reach it. Sessions go by bare name. */
@@ -17,20 +20,23 @@ export class Gateway {
   url = "";
   token = "";
   readonly stateDir: string;
+  readonly companion: Companion;
   #server?: Process;
   readonly #processes: Process[] = [];
 
   private constructor(
     /** Holds the state directory, and any file that a test needs. */
     readonly folder: string,
-    private readonly databaseUrl?: string,
+    private readonly databaseUrl: string | undefined,
+    stateName: string,
   ) {
-    this.stateDir = join(folder, "state");
+    this.stateDir = join(folder, stateName);
+    this.companion = new Companion(this.stateDir);
   }
 
   /** Prepares the state directory; `start` serves it. */
-  static async create({ config, databaseUrl }: GatewayOptions = {}) {
-    const gateway = new Gateway(await mkdtemp(join(tmpdir(), "headway-")), databaseUrl);
+  static async create({ config, databaseUrl, stateName = "state" }: GatewayOptions = {}) {
+    const gateway = new Gateway(await mkdtemp(join(tmpdir(), "headway-")), databaseUrl, stateName);
     if (config !== undefined) {
       await mkdir(gateway.stateDir);
       await writeFile(join(gateway.stateDir, "headway.toml"), config);
@@ -71,7 +77,9 @@ export class Gateway {
 
   async dispose() {
     await Promise.allSettled(this.#processes.map((child) => child.stop()));
-    await rm(this.folder, { recursive: true });
+    await this.companion.stop();
+    // A Git that the companion started may still be writing.
+    await rm(this.folder, { recursive: true, maxRetries: 5 });
   }
 
   /** Starts a program that finds this gateway, and no other, through its state directory. */

@@ -17,12 +17,37 @@ export interface Card {
   steps?: Step[];
 }
 
+export interface Changes {
+  files: number;
+  insertions: number;
+  deletions: number;
+}
+
 export interface SessionRow {
   key: string;
   label?: string;
+  displayName: string;
   progressState: string;
   card?: { revision: number } | null;
-  run?: { state: string; reason?: string; toolCalls: number };
+  run?: { id: string; state: string; reason?: string; toolCalls: number };
+  lastReply?: string;
+  changes?: Changes;
+}
+
+export interface Diff {
+  changes: Changes;
+  diff: string;
+  isCut: boolean;
+}
+
+/** An approval or a question. */
+export interface Request {
+  id: string;
+}
+
+export interface Message {
+  content:
+    string | ({ type: "text"; text: string } | { type: "toolCall"; name: string; arguments: { summary: string } })[];
 }
 
 export const done = (step: string): Step => ({ step, status: "completed" });

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { HookedConversation } from "../support/hooks.ts";
+import { HookedConversation, Terminal } from "../support/hooks.ts";
 import { test } from "../support/mcp.ts";
 import { headwayBinary } from "../support/paths.ts";
 import { DATABASES, expect } from "../support/test.ts";
@@ -43,15 +43,15 @@ for (const database of DATABASES) {
           label: `billing · ${client === "claude" ? "Claude Code" : "Codex"}`,
           progressState: "idle",
         });
-        await conversation.plans(plan);
 
         for (const [event, fields, state] of EVENTS[client]) {
           await conversation.prompts();
+          await conversation.plans(plan);
           expect(await conversation.state()).toBe("working");
           expect(await conversation.fires(event, fields)).toBeUndefined();
           expect(await conversation.state(), `${event} ${JSON.stringify(fields)}`).toBe(state);
+          expect((await conversation.card())?.steps).toEqual(plan);
         }
-        expect(await conversation.card()).toMatchObject({ revision: 1, steps: plan });
       });
     }
 
@@ -70,6 +70,23 @@ for (const database of DATABASES) {
       await claude.uses("Bash");
       await claude.fires("PostToolUseFailure", { tool_name: "Read", error: "No such file" });
       expect(await run()).toMatchObject({ state: "running", toolCalls: 2 });
+    });
+
+    test("a turn's end is Done, unless that very job left its card unfinished", async ({ gateway }) => {
+      const claude = new HookedConversation(gateway, "claude");
+      await claude.prompts();
+      await claude.fires("Stop");
+      expect(await claude.state()).toBe("done");
+
+      await claude.prompts();
+      await claude.plans(plan);
+      await claude.fires("Stop");
+      expect(await claude.state()).toBe("paused");
+
+      await claude.prompts();
+      expect(await claude.row()).toMatchObject({ progressState: "working", card: { revision: 1, isEarlier: true } });
+      await claude.fires("Stop");
+      expect(await claude.row()).toMatchObject({ progressState: "done", card: { revision: 1, isEarlier: true } });
     });
 
     test("finished work stays Done when the client quits", async ({ gateway }) => {
@@ -149,6 +166,7 @@ for (const database of DATABASES) {
       const env = { HEADWAY_TOKEN: await gateway.createToken("write") };
       const input = after.input("SessionStart", { source: "clear" });
       await gateway.spawn("sh", ["-c", '"$0" hook claude; true', headwayBinary], { env, input }).succeeded();
+      await Promise.all([before.delivered(), after.delivered()]);
       await server.write({ markdown: "A new task" });
 
       expect(await before.card()).toBeNull();
@@ -222,14 +240,13 @@ test("Codex's MCP calls go to the conversation that they name", async ({ connect
 });
 
 test("a clear in another terminal leaves this conversation alone", async ({ connectAgent, gateway }) => {
-  const [ours, theirs] = [new HookedConversation(gateway, "claude"), new HookedConversation(gateway, "claude")];
+  const ours = new HookedConversation(gateway, "claude");
+  const theirs = new HookedConversation(gateway, "claude", [], { terminal: new Terminal(gateway) });
   const server = await connectAgent("stdio", { env: { CLAUDE_CODE_SESSION_ID: ours.id } });
   await ours.prompts();
   await ours.plans(plan);
 
-  const otherClient = 'child_process.spawnSync(process.argv[1], ["hook", "claude"], { stdio: "inherit" })';
-  const input = theirs.input("SessionStart", { source: "clear" });
-  await gateway.spawn(process.execPath, ["-e", otherClient, headwayBinary], { input }).succeeded();
+  await theirs.fires("SessionStart", { source: "clear" });
   expect(await theirs.state()).toBe("idle");
 
   await server.write({ markdown: "Still here" });
@@ -237,15 +254,14 @@ test("a clear in another terminal leaves this conversation alone", async ({ conn
 });
 
 test("a clear spares the other terminals of Codex's shared server", async ({ gateway }) => {
-  const [busy, cleared] = [new HookedConversation(gateway, "codex"), new HookedConversation(gateway, "codex")];
-  const events = [
-    busy.input("UserPromptSubmit"),
-    busy.input("PostToolUse", { tool_name: "update_plan", tool_input: { plan } }),
-    cleared.input("SessionStart", { source: "clear" }),
-  ];
-  const server = `for (const input of process.argv.slice(3)) child_process.spawnSync(process.argv[2], ["hook", "codex"], { input })`;
+  const terminal = new Terminal(gateway, {}, "app-server");
+  const busy = new HookedConversation(gateway, "codex", [], { terminal });
+  const cleared = new HookedConversation(gateway, "codex", [], { terminal });
+  await busy.prompts();
+  await busy.plans(plan);
 
-  await gateway.spawn(process.execPath, ["-e", server, "app-server", headwayBinary, ...events]).succeeded();
+  await cleared.fires("SessionStart", { source: "clear" });
+  await busy.delivered();
 
   expect(await busy.card()).toMatchObject({ steps: plan });
   expect(await busy.state()).toBe("working");
@@ -259,9 +275,10 @@ test("a subagent that outlives its parent's turn ends its own run", async ({ gat
   await codex.fires("Stop");
 
   await codex.uses("Bash", {}, {}, SUBAGENT);
+  expect(await codex.state()).toBe("working");
   await codex.fires("SubagentStop", SUBAGENT);
 
-  expect(await codex.state()).toBe("idle");
+  expect(await codex.state()).toBe("done");
 });
 
 test("a failure gives the client's own words", async ({ gateway }) => {

@@ -52,6 +52,8 @@ for (const database of DATABASES) {
       await codex.plans(plan);
 
       await refresh(gateway, codex.session, "first");
+      // From this event on, the hooks wait for the request however slow the gateway is.
+      await codex.starts("Bash", { command: "make" });
       expect(await codex.fires("Stop")).toEqual({ decision: "block", reason: REQUEST });
       expect(await codex.fires("Stop", { stop_hook_active: true })).toBeUndefined();
 

@@ -1,9 +1,10 @@
 // What releases offered to scripts, files and coding agents, tried with today's binary.
 
 import { readdirSync } from "node:fs";
-import { mkdir, readdir, readFile, realpath, writeFile } from "node:fs/promises";
-import { dirname, join, relative } from "node:path";
-import { HookedConversation } from "../support/hooks.ts";
+import { realpath } from "node:fs/promises";
+import { join } from "node:path";
+import { readFiles, writeFiles, type Files } from "../support/files.ts";
+import { AT_WORST_SLOW, HookedConversation } from "../support/hooks.ts";
 import { test } from "../support/mcp.ts";
 import { headwayBinary } from "../support/paths.ts";
 import { readJson, Release } from "../support/releases/release.ts";
@@ -11,7 +12,6 @@ import { PARTS, readSurface, type Surface } from "../support/releases/surface.ts
 import { expect } from "../support/test.ts";
 import { doing } from "../support/wire.ts";
 
-type Files = Record<string, string>;
 type Hooks = Record<string, { hooks: { command: string }[] }[]>;
 
 /** What an event carries, and what it makes of a running run. Other events leave it running. */
@@ -25,23 +25,6 @@ const HOOK_EFFECTS: Record<string, [fields: object, run: object]> = {
   Interrupt: [{}, { state: "stopped" }],
   SessionEnd: [{}, { state: "stopped" }],
 };
-
-async function readFiles(folder: string) {
-  const files: Files = {};
-  for (const entry of await readdir(folder, { recursive: true, withFileTypes: true })) {
-    const path = join(entry.parentPath, entry.name);
-    if (entry.isFile()) files[relative(folder, path)] = await readFile(path, "utf8");
-  }
-  return files;
-}
-
-async function writeFiles(folder: string, files: Files) {
-  await mkdir(folder, { recursive: true });
-  for (const [name, text] of Object.entries(files)) {
-    await mkdir(dirname(join(folder, name)), { recursive: true });
-    await writeFile(join(folder, name), text);
-  }
-}
 
 /** The MCP server's program and arguments. Clients spell them as `command` and `args`, or as one list. */
 function serverCommand(files: Files) {
@@ -93,7 +76,8 @@ for (const release of Release.all()) {
             const input = conversation.input(event, fields);
             // A hook exits with 0 whatever happens, so only stderr tells of a refusal.
             const outcome = await gateway.spawn("sh", ["-c", command, headwayBinary], { input }).exited;
-            expect(outcome, event).toMatchObject({ code: 0, stderr: "" });
+            expect(outcome, event).toMatchObject({ code: 0, stderr: expect.stringMatching(AT_WORST_SLOW) });
+            await conversation.delivered();
           };
 
           for (const event of Object.keys(hooks)) {
