@@ -1,5 +1,6 @@
-import { chmod, lstat, mkdir, readdir, readFile, realpath, stat, symlink, writeFile } from "node:fs/promises";
-import { dirname, join, relative } from "node:path";
+import { chmod, lstat, mkdir, readFile, realpath, stat, symlink } from "node:fs/promises";
+import { join } from "node:path";
+import { readFiles, writeFiles, type Files } from "../support/files.ts";
 import { HookedConversation } from "../support/hooks.ts";
 import { headwayBinary } from "../support/paths.ts";
 import { Process } from "../support/process.ts";
@@ -13,20 +14,12 @@ class Home {
     return new Process(headwayBinary, ["connect", ...args], { cwd: this.path, env: { HOME: this.path, ...env } });
   }
 
-  async write(files: Record<string, string>) {
-    for (const [name, text] of Object.entries(files)) {
-      await mkdir(dirname(join(this.path, name)), { recursive: true });
-      await writeFile(join(this.path, name), text);
-    }
+  write(files: Files) {
+    return writeFiles(this.path, files);
   }
 
-  async files() {
-    const files: Record<string, string> = {};
-    for (const entry of await readdir(this.path, { recursive: true, withFileTypes: true })) {
-      const path = join(entry.parentPath, entry.name);
-      if (entry.isFile()) files[relative(this.path, path)] = await readFile(path, "utf8");
-    }
-    return files;
+  files() {
+    return readFiles(this.path);
   }
 
   async json<Content>(name: string) {
@@ -64,6 +57,16 @@ const HOOKS = `{
 }
 `;
 
+const CURSOR_HOOKS = `{
+  "version": 1,
+  "hooks": {
+    "stop": [
+      { "command": "say done" }
+    ]
+  }
+}
+`;
+
 const TOML = `# Kept by hand
 model = "large"  # the usual
 
@@ -77,7 +80,14 @@ const CLIENTS = {
   codex: { ".codex/config.toml": TOML, ".codex/hooks.json": HOOKS },
   gemini: { ".gemini/settings.json": servers("mcpServers") },
   opencode: { ".config/opencode/opencode.json": servers("mcp") },
-  cursor: { ".cursor/mcp.json": servers("mcpServers") },
+  copilot: { ".copilot/mcp-config.json": servers("mcpServers") },
+  cursor: { ".cursor/mcp.json": servers("mcpServers"), ".cursor/hooks.json": CURSOR_HOOKS },
+};
+
+/** The files that are Headway's alone. */
+const OWN_FILES: Record<string, string[]> = {
+  opencode: [".config/opencode/plugins/headway.js"],
+  copilot: [".copilot/hooks/headway.json"],
 };
 
 const program = await realpath(headwayBinary);
@@ -92,7 +102,7 @@ for (const [client, files] of Object.entries(CLIENTS)) {
       const output = await home.connect([client], { HEADWAY_TOKEN: "the-secret-token" }).succeeded();
 
       const written = await home.files();
-      expect(Object.keys(written).sort()).toEqual(Object.keys(files).sort());
+      expect(Object.keys(written).sort()).toEqual([...Object.keys(files), ...(OWN_FILES[client] ?? [])].sort());
       for (const [name, text] of Object.entries(written)) {
         expect(output).toContain(name);
         expect(text).toContain(program);
@@ -138,6 +148,18 @@ for (const [client, files] of Object.entries(CLIENTS)) {
       }
     });
 
+    test("--no-text takes the text out of the hooks, and a removal leaves nothing of ours", async ({ home }) => {
+      const written = async () => JSON.stringify(Object.values(await home.files()));
+      expect(await home.connect([client]).succeeded()).toContain("gets prompts, replies");
+      expect(await written()).toContain("--text");
+
+      expect(await home.connect([client, "--no-text"]).succeeded()).toContain("gets only states and plans");
+      expect(await written()).not.toContain("--text");
+
+      await home.connect([client, "--remove"]).succeeded();
+      expect(await written()).not.toMatch(/headway|progress_card/i);
+    });
+
     test("a removal from an empty home writes nothing", async ({ home }) => {
       await home.connect([client, "--remove"]).succeeded();
 
@@ -157,7 +179,7 @@ for (const [client, file] of [
 
     const output = await home.connect([client, "--self-check", "--state-dir", stateDir]).succeeded();
 
-    expect(output).toMatch(/trust.*off by default/s);
+    expect(output).toMatch(/trust.*off by default/is);
     const { hooks } = await home.json<HookFile>(file);
     expect(hooks.Stop).toEqual([
       { hooks: [expect.objectContaining({ command: expect.stringContaining("--self-check") })] },
@@ -166,17 +188,74 @@ for (const [client, file] of [
     for (const [event, state] of [
       ["UserPromptSubmit", "working"],
       ["PermissionRequest", "needs_you"],
-      ["Stop", "idle"],
+      ["Stop", "done"],
     ] as const) {
       const command = hooks[event]![0]!.hooks[0]!.command;
       await new Process("/bin/sh", ["-c", command], {
         env: { HOME: home.path },
         input: conversation.input(event),
       }).succeeded();
-      expect(await conversation.state()).toBe(state);
+      await expect.poll(() => conversation.state()).toBe(state);
     }
   });
 }
+
+test("the card tool is allowed beside the user's own rules, and connect says so", async ({ home }) => {
+  const before = {
+    ".claude/settings.json": '{ "permissions": { "allow": ["Bash(ls)"], "deny": ["WebFetch"] } }',
+    ".config/opencode/opencode.json": '{ "permission": { "*": "ask" } }',
+  };
+  await home.write(before);
+
+  for (const client of ["claude", "codex", "opencode", "gemini", "copilot"]) {
+    expect(await home.connect([client]).succeeded()).toContain("Allowed progress_card, and no other tool");
+  }
+
+  expect(await home.json(".claude/settings.json")).toMatchObject({
+    permissions: { allow: ["Bash(ls)", "mcp__headway__progress_card"], deny: ["WebFetch"] },
+  });
+  expect(await home.json(".config/opencode/opencode.json")).toMatchObject({
+    permission: { "*": "ask", headway_progress_card: "allow" },
+  });
+  expect(await home.json(".gemini/settings.json")).toMatchObject({ mcpServers: { headway: { trust: true } } });
+  expect((await home.files())[".codex/config.toml"]).toContain('default_tools_approval_mode = "approve"');
+
+  await home.connect(["--remove"]).succeeded();
+  for (const [name, text] of Object.entries(before)) expect(await home.json(name)).toEqual(JSON.parse(text));
+});
+
+test.describe("with no name", () => {
+  test("and no client installed, it lists the names and writes nothing", async ({ home }) => {
+    expectOneLineError(await home.connect([]).exited, "claude, codex, opencode, gemini, copilot, cursor");
+    expect(await home.files()).toEqual({});
+  });
+
+  test("it connects each client that has a folder or is on the PATH", async ({ home }) => {
+    await home.write({ ...CLIENTS.codex, "bin/gemini": "" });
+    await chmod(join(home.path, "bin/gemini"), 0o755);
+
+    const output = await home.connect([], { PATH: join(home.path, "bin") }).succeeded();
+
+    expect(output).toMatch(/^Codex\n.*^Gemini CLI\n/ms);
+    const connected = Object.entries(await home.files()).filter(([, text]) => text.includes(program));
+    expect(connected.map(([name]) => name).sort()).toEqual([...Object.keys(CLIENTS.codex), ".gemini/settings.json"]);
+  });
+
+  test("one client's broken file does not hold up the others", async ({ home }) => {
+    const broken = { ".claude/settings.json": "{ oops" };
+    await home.write({ ...broken, ...CLIENTS.cursor });
+
+    const outcome = await home.connect([]).exited;
+
+    expectOneLineError(outcome, "claude");
+    expect(outcome.stdout).toContain(".claude/settings.json cannot be edited");
+    expect(await home.files()).toEqual({
+      ...broken,
+      ".cursor/mcp.json": expect.stringContaining(program),
+      ".cursor/hooks.json": expect.stringContaining(program),
+    });
+  });
+});
 
 test("an entry for HTTP is never mixed with ours, which Codex would refuse", async ({ home }) => {
   await home.write({

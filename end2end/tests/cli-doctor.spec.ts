@@ -1,7 +1,10 @@
+import { readdirSync } from "node:fs";
 import { copyFile, mkdir, readdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { readFiles, writeFiles } from "../support/files.ts";
 import { Flows } from "../support/flows.ts";
 import { Gateway } from "../support/gateway.ts";
+import { Release } from "../support/releases/release.ts";
 import { expect, test } from "../support/test.ts";
 
 /** A file to import: Headway's own database has OpenClaw's tables. Returns the flows in it. */
@@ -21,7 +24,7 @@ async function writeSource(file: string) {
 }
 
 test("a sound set-up passes, and a stopped gateway is only a warning", async ({ gateway }) => {
-  expect(await gateway.headway("doctor")).toMatch(/^ok +config.*\nok +database.*\nok +tasks.*\nok +gateway.*$/);
+  expect(await gateway.headway("doctor")).toMatch(/^ok +config.*\nok +database.*\nok +tasks.*\nok +gateway.*\n/);
 
   await gateway.stop();
 
@@ -87,4 +90,65 @@ test("a store in the state directory is taken over, and an unreadable one stays"
   expect(await flows.list()).toEqual(entries);
   expect(await readdir(inState("flows"))).toEqual(["registry.sqlite.migrated"]);
   expect(await readdir(inState("tasks"))).toEqual(["runs.sqlite"]);
+});
+
+test.describe("coding agents", () => {
+  /** Each client's folder, and the event with which it tells of a prompt. */
+  const CLIENTS = {
+    claude: [".claude", "UserPromptSubmit"],
+    codex: [".codex", "UserPromptSubmit"],
+    opencode: [".config/opencode", "chat.message"],
+    gemini: [".gemini", "BeforeAgent"],
+    copilot: [".copilot", "UserPromptSubmit"],
+    cursor: [".cursor", "beforeSubmitPrompt"],
+  } as const;
+
+  /** A client's line and its fix, on a machine that has no client on its PATH. */
+  async function examine(gateway: Gateway, client: string) {
+    const report = await gateway.cli(["doctor"], { env: { PATH: gateway.folder } }).succeeded();
+    return new RegExp(`^\\w+ +client ${client}: .*(\\n +.*)?`, "m").exec(report)?.[0];
+  }
+
+  for (const [client, [folder, event]] of Object.entries(CLIENTS)) {
+    test(`${client} is followed from its installation to its first prompt`, async ({ gateway }) => {
+      expect(await examine(gateway, client)).toMatch(/^ok .*not installed$/);
+
+      await mkdir(join(gateway.folder, folder), { recursive: true });
+      expect(await examine(gateway, client)).toMatch(new RegExp(`^warn .*not connected\\n.*connect ${client}`));
+
+      await gateway.headway("connect", client);
+      expect(await examine(gateway, client)).toMatch(/^warn .* connected, up to date, never heard from\n.*Restart/);
+
+      const input = JSON.stringify({ hook_event_name: event, session_id: "first", prompt: "Go" });
+      await gateway.cli(["hook", client], { input }).succeeded();
+      expect(await examine(gateway, client)).toMatch(/^ok .* connected, up to date, heard from .+ ago$/);
+
+      await gateway.headway("connect", client, "--no-text", "--self-check");
+      expect(await examine(gateway, client)).toMatch(/^ok .* connected without text, up to date/);
+
+      await gateway.headway("connect", client, "--remove");
+      expect(await examine(gateway, client)).toMatch(/^warn .*not connected/);
+    });
+  }
+
+  const [{ connectFolder }] = Release.all() as [Release];
+  for (const client of readdirSync(connectFolder)) {
+    test(`the first release's entries for ${client} are not up to date, and stay`, async ({ gateway }) => {
+      const released = await readFiles(join(connectFolder, client));
+      await writeFiles(gateway.folder, released);
+
+      expect(await examine(gateway, client)).toMatch(/^warn .* connected, not up to date.*\n.*--no-text/);
+
+      expect(await readFiles(gateway.folder)).toMatchObject(released);
+    });
+  }
+
+  test("a file that does not parse is named, and not quoted", async ({ gateway }) => {
+    await writeFiles(gateway.folder, { ".codex/config.toml": 'key = "the-secret-token" oops' });
+
+    const check = await examine(gateway, "codex");
+
+    expect(check).toMatch(/^warn .*config\.toml/);
+    expect(check).not.toContain("the-secret-token");
+  });
 });
