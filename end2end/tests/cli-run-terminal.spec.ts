@@ -265,6 +265,24 @@ test.describe("job control", () => {
     await terminal.shows("got q");
   });
 
+  test("a full-screen program in the background is stopped before it draws", async ({ terminal }) => {
+    await terminal.run("set -o notify");
+    await terminal.start(ONE_KEY, "headway run -- ./job &");
+
+    expect(await terminal.shows("Stopped")).not.toContain("press:");
+  });
+
+  test("a pager that is fed by a pipe can put the screen back at Ctrl-Z", async ({ terminal }) => {
+    await terminal.start(
+      "trap 'echo screen restored; trap - TSTP; kill -TSTP $$' TSTP; stty -icanon <&2; echo more:; while :; do read -rt 0.05 <&2; done",
+      "echo page | headway run -- ./job",
+    );
+    await terminal.shows("more:");
+
+    terminal.press(CTRL.Z);
+    expect(await terminal.shows("Stopped")).toContain("screen restored");
+  });
+
   test("a shell under it has its own jobs, and a Ctrl-C there excuses no later failure", async ({
     terminal,
     gateway,
