@@ -50,7 +50,9 @@ export class Repository {
     for (const name of ["", ...(await readdir(join(this.path, ".git"), { recursive: true }))]) {
       const path = join(this.path, ".git", name);
       const entry = await lstat(path, { bigint: true });
-      facts[name] = `${entry.mtimeNs} ${entry.isFile() ? await readFile(path, "base64") : ""}`;
+      // Git renews the time of a split index whenever it reads one.
+      const time = name.startsWith("sharedindex.") ? "" : entry.mtimeNs;
+      facts[name] = `${time} ${entry.isFile() ? await readFile(path, "base64") : ""}`;
     }
     return facts;
   }
