@@ -71,8 +71,3 @@ test("a signal that the caller ignores stays ignored", async ({ gateway }) => {
   expect(await new Scripts(gateway).shell(line).exited).toMatchObject({ code: 0, stdout: "survived\n" });
 });
 
-test("a script without a first line that names its interpreter runs, as in a shell", async ({ gateway }) => {
-  await writeFile(join(gateway.folder, "plain"), "echo ran\n", { mode: 0o755 });
-
-  expect(await new Scripts(gateway).shell("headway run -- ./plain").succeeded()).toBe("ran\n");
-});

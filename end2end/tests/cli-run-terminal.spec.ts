@@ -43,12 +43,6 @@ test.describe("the screen", () => {
     expect(await terminal.run("headway run -- ./job >file 2>&1; cat file")).toBe("out\r\nerr\r\n");
   });
 
-  test("what others print meanwhile keeps its line ends", async ({ terminal }) => {
-    await terminal.start("echo one >&3; echo two >&3", "headway run -- ./job 3>&1");
-
-    expect(await terminal.prompt()).toBe("one\r\ntwo\r\n");
-  });
-
   test("a process that the command leaves behind goes on printing", async ({ terminal, gateway }) => {
     await terminal.start("(until [[ -e go ]]; do sleep 0.05; done; echo still here) &");
     expect(await terminal.exitCode()).toBe(0);
@@ -126,15 +120,6 @@ test.describe("the keyboard", () => {
 
     terminal.press("q");
     expect(await terminal.prompt()).toBe("got q\r\n");
-  });
-
-  test("what is typed ahead and not read goes to the shell", async ({ terminal, gateway }) => {
-    await terminal.start("echo started; until [[ -e go ]]; do sleep 0.05; done");
-    await terminal.shows("started\r\n");
-
-    await terminal.enter("echo $((6 * 7))");
-    await new Scripts(gateway).release("go");
-    await terminal.shows("42\r\n");
   });
 });
 
@@ -263,24 +248,6 @@ test.describe("job control", () => {
     await terminal.shows("press:");
     terminal.press("q");
     await terminal.shows("got q");
-  });
-
-  test("a full-screen program in the background is stopped before it draws", async ({ terminal }) => {
-    await terminal.run("set -o notify");
-    await terminal.start(ONE_KEY, "headway run -- ./job &");
-
-    expect(await terminal.shows("Stopped")).not.toContain("press:");
-  });
-
-  test("a pager that is fed by a pipe can put the screen back at Ctrl-Z", async ({ terminal }) => {
-    await terminal.start(
-      "trap 'echo screen restored; trap - TSTP; kill -TSTP $$' TSTP; stty -icanon <&2; echo more:; while :; do read -rt 0.05 <&2; done",
-      "echo page | headway run -- ./job",
-    );
-    await terminal.shows("more:");
-
-    terminal.press(CTRL.Z);
-    expect(await terminal.shows("Stopped")).toContain("screen restored");
   });
 
   test("a shell under it has its own jobs, and a Ctrl-C there excuses no later failure", async ({

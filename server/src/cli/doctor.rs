@@ -9,6 +9,7 @@ use console::style;
 use headway_gateway::config::Config;
 use headway_gateway::ops::doctor::{Check, Examination, Status};
 use headway_model::text::one_line;
+use headway_model::wire::methods::SyncJob;
 use serde_json::json;
 
 use super::connect;
@@ -56,6 +57,11 @@ impl Doctor {
 
 async fn running_gateway(remote: &Remote) -> Vec<Check> {
     match remote.connect().await {
+        Ok(client) if !client.offers::<SyncJob>() => vec![Check::warn(
+            "gateway",
+            "it is older than this headway, and takes no reports from hooks or `headway run`",
+            "Update it.",
+        )],
         Ok(_) => vec![Check::ok("gateway", "it is running")],
         Err(_) => vec![Check::warn("gateway", "none answers", "Start it with `headway serve`.")],
     }

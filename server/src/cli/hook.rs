@@ -70,7 +70,7 @@ impl Hook {
             sends_text: self.text,
             has_self_check: self.self_check,
         };
-        hook::tell(&remote.state_dir()?, &Request::Hook(Box::new(call))).await
+        hook::tell(&remote.companion_dir()?, &Request::Hook(Box::new(call))).await
     }
 }
 

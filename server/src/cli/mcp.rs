@@ -72,7 +72,7 @@ impl Conversation {
         let of_codex = codex_session(context).zip(Client::named("codex"));
         let conversation = of_codex.map(|(id, codex)| codex.session(id));
         let request = Request::Card { conversation: conversation.clone() };
-        let ask = async { hook::ask(&self.remote.state_dir().ok()?, &request).await };
+        let ask = async { hook::ask(&self.remote.companion_dir().ok()?, &request).await };
         let known = timeout(COMPANION_TIME, ask).await.ok().flatten().unwrap_or_default();
         ensure!(!known.is_subagent, tool::SUBAGENT_REFUSAL);
 

@@ -7,6 +7,7 @@ use anyhow::{Result, bail};
 use clap::Args;
 use headway_client::Client;
 use headway_companion::hook::messages::{GivenName, Target};
+use headway_companion::hook::socket;
 use headway_model::address::Address;
 use headway_system::state_dir::StateDir;
 
@@ -102,6 +103,17 @@ impl Remote {
 
     pub fn target(&self) -> Result<Target> {
         Ok(Target { url: self.given_url()?.map(str::to_owned), token: token_from_environment() })
+    }
+
+    /// With an address and a token, a client needs no home that it can write to.
+    pub fn companion_dir(&self) -> Result<StateDir> {
+        let usual = self.state_dir().and_then(|dir| dir.conversations().create().map(|()| dir));
+        match self.target()? {
+            Target { url: Some(_), token: Some(_) } if usual.is_err() => {
+                StateDir::locate(Some(socket::spare_folder()?))
+            }
+            _ => usual,
+        }
     }
 
     pub async fn connect(&self) -> Result<Client> {

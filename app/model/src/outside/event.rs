@@ -13,6 +13,8 @@ pub const MAIN_AGENT: &str = "";
 pub enum Event {
     /// A person starts a new job.
     Prompted(Option<String>),
+    /// A person adds to the turn that is under way.
+    Steered(Option<String>),
     /// The job goes on with no word from a person, as when a subagent's result wakes its parent.
     Resumed,
     Titled(String),

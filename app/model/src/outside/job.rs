@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Call, Deed, Dialog, Entry, KEPT_TOOL_CALLS, MAIN_AGENT, MAX_OPEN_REQUESTS};
 use super::{MAX_TEXT_BYTES, OpenRequest, Request, closing_question};
-use crate::text::shorten;
+use crate::text::{is_blank, shorten};
 use crate::{Millis, SECOND};
 
 /// Calls that start this close to a dialog belong to the same batch, and say nothing about it.
@@ -28,6 +28,8 @@ pub struct Job {
     pub question: Option<OpenRequest>,
     /// Until then it counts as working, whatever its turn did.
     pub unsettled_until: Option<Millis>,
+    /// The client has said since its start that it is idle.
+    pub has_rested: bool,
     /// Those that the gateway does not have yet.
     pub entries: VecDeque<Entry>,
     /// Rises with each change.
@@ -36,6 +38,8 @@ pub struct Job {
     /// Calls that ended or were cut off, so that a late or repeated event of one starts nothing.
     past_calls: VecDeque<Call>,
     said: Option<String>,
+    /// Hook and transcript both tell of a reply, and a turn can end more than once.
+    reply: Option<String>,
     was_refused: bool,
     /// For entries and dialogs.
     last_number: u32,
@@ -45,9 +49,7 @@ pub struct Job {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Turn {
     Running,
-    Replied {
-        has_text: bool,
-    },
+    Replied,
     Failed(Option<String>),
     Stopped,
     /// No event ended it, but the client says that it is idle.
@@ -88,13 +90,19 @@ impl Job {
             confirmed_revision: 0,
             past_calls: VecDeque::new(),
             said: None,
+            reply: None,
+            has_rested: false,
             was_refused: false,
             last_number: 0,
         }
     }
 
     pub fn is_at_work(&self) -> bool {
-        self.turn == Turn::Running || !self.subagents.is_empty() || self.unsettled_until.is_some()
+        self.has_workers() || self.unsettled_until.is_some()
+    }
+
+    fn has_workers(&self) -> bool {
+        self.turn == Turn::Running || !self.subagents.is_empty()
     }
 
     pub fn record(&mut self, deed: Deed, now: Millis) {
@@ -104,6 +112,12 @@ impl Job {
             let is_tool =
                 |entry: &Entry| matches!(entry.deed, Deed::ToolCall { .. } | Deed::ToolEnd { .. });
             self.entries.remove(self.entries.iter().position(is_tool).unwrap_or(0));
+        }
+    }
+
+    pub fn record_prompt(&mut self, text: Option<String>, now: Millis) {
+        if let Some(text) = text.filter(|text| !is_blank(text)) {
+            self.record(Deed::Prompt { text: shorten(&text, MAX_TEXT_BYTES) }, now);
         }
     }
 
@@ -125,9 +139,8 @@ impl Job {
         if call.agent == MAIN_AGENT {
             (self.said, self.was_refused) = (None, false);
         }
-        if !is_watched {
-            self.waits.retain(|wait| !wait.is_left_by(&call, Some(now)));
-        }
+        self.waits
+            .retain(|wait| (is_watched && wait.was_seen) || !wait.is_left_by(&call, Some(now)));
         self.record(Deed::ToolCall { name: call.name.clone(), line: call.line.clone() }, now);
         remember(&mut self.calls, Started { call, at: now });
     }
@@ -136,6 +149,9 @@ impl Job {
         let place = self.calls.iter().position(|started| started.call.is(&call));
         let started = place.and_then(|place| self.calls.remove(place));
         if started.is_none() {
+            if call.agent == MAIN_AGENT && matches!(self.turn, Turn::Stopped | Turn::Failed(_)) {
+                return;
+            }
             if let Some(place) = self.past_calls.iter().position(|past| past.is(&call)) {
                 // With no id, the next such call is another one.
                 if call.id.is_none() {
@@ -173,7 +189,7 @@ impl Job {
         if let Some(started) = self.calls.iter().find(|started| started.call.is(&dialog.call)) {
             dialog.call = started.call.clone();
         }
-        if dialog != Dialog::default() || !self.is_at_work() {
+        if dialog != Dialog::default() || !self.has_workers() {
             self.note_work(&dialog.call.agent);
         }
         let number = self.next_number();
@@ -194,18 +210,18 @@ impl Job {
     pub fn say(&mut self, text: String, now: Millis) {
         match self.turn {
             // Some transcripts are written after the hook that ends the turn.
-            Turn::Replied { has_text: false } => self.keep_reply(text, now),
+            Turn::Replied => self.keep_reply(text, now),
             _ => (self.said, self.was_refused) = (Some(text), false),
         }
     }
 
     pub fn reply(&mut self, text: Option<String>, now: Millis) {
         match (&self.turn, text.or(self.said.take())) {
-            (Turn::Stopped | Turn::Replied { has_text: true }, _) => {}
+            (Turn::Stopped, _) | (Turn::Replied, None) => {}
             (_, Some(text)) => self.keep_reply(text, now),
             (Turn::Failed(_), None) => {}
             (_, None) if self.was_refused => self.end_turn(Turn::Stopped),
-            (_, None) => self.end_turn(Turn::Replied { has_text: false }),
+            (_, None) => self.end_turn(Turn::Replied),
         }
     }
 
@@ -216,7 +232,9 @@ impl Job {
 
     pub fn end_agent(&mut self, agent: &str) {
         self.subagents.remove(agent);
-        self.waits.retain(|wait| wait.dialog.call.agent != agent);
+        // A dialog that named no agent was the last one's.
+        let has_workers = self.has_workers();
+        self.waits.retain(|wait| has_workers && wait.dialog.call.agent != agent);
         let (ended, others) = self.calls.drain(..).partition(|started| started.call.agent == agent);
         self.calls = others;
         for Started { call, .. } in VecDeque::into_iter(ended) {
@@ -231,9 +249,19 @@ impl Job {
         agents.iter().for_each(|agent| self.end_agent(agent));
     }
 
+    /// Takes over the subagents that work on, with their calls and dialogs.
+    pub fn inherit(&mut self, earlier: &mut Self, is_alive: impl Fn(&str) -> bool) {
+        let is_taken = |agent: &String| agent != MAIN_AGENT && is_alive(agent);
+        self.subagents = earlier.subagents.extract_if(.., is_taken).collect();
+        self.calls = earlier.calls.iter().filter(|it| is_taken(&it.call.agent)).cloned().collect();
+        self.waits =
+            earlier.waits.extract_if(.., |wait| is_taken(&wait.dialog.call.agent)).collect();
+        self.last_number = self.waits.iter().map(|wait| wait.number).max().unwrap_or(0);
+    }
+
     /// Nothing of it stays open. `unfinished` is its end if it was still at work.
     pub fn close(&mut self, unfinished: Turn) {
-        if self.turn == Turn::Running || !self.subagents.is_empty() {
+        if self.has_workers() {
             self.end_turn(unfinished);
         }
         self.keep_subagents(|_| false);
@@ -242,14 +270,18 @@ impl Job {
     }
 
     fn keep_reply(&mut self, text: String, now: Millis) {
-        self.end_turn(Turn::Replied { has_text: true });
+        let kept = shorten(&text, MAX_TEXT_BYTES);
+        if self.reply.replace(kept.clone()).as_ref() == Some(&kept) && self.turn == Turn::Replied {
+            return;
+        }
+        self.end_turn(Turn::Replied);
         let number = self.next_number();
         self.question = closing_question(&text).map(|question| OpenRequest {
             id: format!("{}.{number}", self.id),
             since: now,
             request: Request::question(shorten(question, MAX_TEXT_BYTES), Vec::new(), false),
         });
-        self.record(Deed::Reply { text: shorten(&text, MAX_TEXT_BYTES) }, now);
+        self.record(Deed::Reply { text: kept }, now);
     }
 
     fn next_number(&mut self) -> u32 {

@@ -182,6 +182,45 @@ fn only_its_own_card_and_its_reply_decide_how_a_job_ends() {
 }
 
 #[test]
+fn a_prompt_within_a_turn_that_the_client_vouches_for_joins_its_job() {
+    use Sight::{Busy, Waiting};
+    let (open, begun) = (plans(ItemStatus::InProgress), Is(Event::SubagentStarted("a".into())));
+    check(&[
+        (&[seen(Busy), open.clone(), PROMPT, replies("Later.")], Paused),
+        (&[seen(Busy), open.clone(), seen(Sight::Idle), seen(Busy), PROMPT, replies("Hi.")], Done),
+        (&[open, PROMPT, replies("Hi.")], Done),
+        (&[begun, replies("Bye."), seen(Waiting), asks("a", "1"), PROMPT], NeedsYou),
+    ]);
+}
+
+#[test]
+fn a_turn_may_end_twice_and_a_request_may_never_be_shown() {
+    use Sight::{Busy, Waiting};
+    let ended_twice =
+        Followed::after(&[PROMPT, replies("Go on?"), replies("Bye."), replies("Bye."), WHILE]);
+    assert_eq!((ended_twice.state(), ended_twice.session.conversation().length), (Done, 2));
+    check(&[
+        (&[seen(Busy), Is(Event::Unsettled), replies("Bye."), WHILE], Working),
+        (&[Is(Event::Stopped), ends("", "1")], Stopped),
+    ]);
+    let decided = [PROMPT, seen(Busy), starts("", "1"), asks("", "1"), WHILE];
+    let shown =
+        Followed::after(&[&decided[..], &[starts("", "2"), asks("", "2"), seen(Waiting)]].concat());
+    assert_eq!(
+        Vec::from_iter(shown.session.prompts().map(|it| it.ask.summary())),
+        ["May I run 2?"]
+    );
+}
+
+#[test]
+fn the_next_prompt_shows_no_end_of_the_last_job() {
+    let mut followed = Followed::after(&[PROMPT, replies("Drop it?"), WHILE]);
+    followed.take(PROMPT);
+    followed.send(true);
+    assert_eq!((followed.state(), followed.tracker.has_news()), (Working, false));
+}
+
+#[test]
 fn what_is_not_renewed_is_no_longer_claimed() {
     let finished = [PROMPT, plans(ItemStatus::Completed), replies("Bye.")];
     for (steps, state, warning) in [

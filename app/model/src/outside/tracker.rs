@@ -18,6 +18,7 @@ use crate::{Millis, SECOND};
 const SETTLING_TIME: Millis = 1200;
 /// A client's status runs a moment ahead of its hooks, or behind them.
 const SIGHT_PATIENCE: Millis = 2 * SECOND;
+const HOOKS_TIME: Millis = 2 * crate::MINUTE;
 /// While the gateway is away.
 const MAX_WAITING_JOBS: usize = 100;
 /// With the longest entries, a report still fits a request.
@@ -64,9 +65,15 @@ impl Tracker {
 
     pub fn apply(&mut self, event: Event, now: Millis) {
         match event {
+            Event::Prompted(text) if self.is_turn_vouched_for() => {
+                self.apply_to_job(Event::Steered(text), now)
+            }
             Event::Prompted(text) => self.start_job(text, now),
             Event::Titled(title) => self.title = line(&title).or(self.title.take()),
             Event::Seen { agent, sight } => return self.see(agent, sight, now),
+            Event::Gone if !self.is_open() && self.shells.is_empty() => {
+                return (self.is_gone, self.sights) = (true, Vec::new());
+            }
             Event::Gone => {
                 (self.is_gone, self.sights, self.shells) = (true, Vec::new(), Vec::new());
                 self.jobs.back_mut().into_iter().for_each(|job| job.close(Turn::Stopped));
@@ -88,7 +95,10 @@ impl Tracker {
             (job.turn.clone(), job.subagents.len(), job.waits.len(), job.unsettled_until)
         };
         let before = outline(job);
-        job.unsettled_until.take_if(|until| *until <= now);
+        // It stays busy while the user's own hooks run, and these may send the agent back to work.
+        let is_busy = sighting(&self.sights, MAIN_AGENT) == Some(Sight::Busy);
+        let patience = if is_busy { HOOKS_TIME } else { 0 };
+        job.unsettled_until.take_if(|until| *until + patience <= now);
         for seen in lasting {
             let agent = seen.agent.as_deref().unwrap_or(MAIN_AGENT);
             let is_at_work = match seen.agent.as_deref() {
@@ -136,6 +146,11 @@ impl Tracker {
     /// Whether it claims something of the present, which has to be renewed.
     pub fn is_open(&self) -> bool {
         self.jobs.back().is_some_and(|job| job.is_at_work() || job.question.is_some())
+    }
+
+    /// Whether the main agent is in its turn.
+    pub fn is_in_turn(&self) -> bool {
+        self.jobs.back().is_some_and(|job| job.turn == Turn::Running)
     }
 
     pub fn has_subagent(&self, agent: &str) -> bool {
@@ -204,7 +219,7 @@ impl Tracker {
                 (RunState::Waiting, waits.iter().find_map(|wait| wait.dialog.reason.clone()))
             }
             _ if job.is_at_work() => (RunState::Running, None),
-            Turn::Running | Turn::Replied { .. } => (RunState::Done, None),
+            Turn::Running | Turn::Replied => (RunState::Done, None),
             Turn::Failed(reason) => (RunState::Failed, reason.clone()),
             Turn::Stopped | Turn::FellSilent => (RunState::Stopped, None),
             Turn::Unknown => (RunState::Lost, None),
@@ -233,31 +248,32 @@ impl Tracker {
         }
     }
 
+    /// Then a prompt was typed into the turn, and is not the next one after an end that was missed.
+    fn is_turn_vouched_for(&self) -> bool {
+        let has_rested = self.jobs.back().is_some_and(|job| job.has_rested);
+        self.is_in_turn() && !has_rested && vouches(&self.sights, MAIN_AGENT)
+    }
+
     fn start_job(&mut self, text: Option<String>, now: Millis) {
         self.is_gone = false;
-        let mut subagents = self.jobs.back().map(|job| job.subagents.clone()).unwrap_or_default();
-        subagents.retain(|agent| vouches(&self.sights, agent));
-        if let Some(earlier) =
-            self.jobs.back_mut().filter(|job| job.is_at_work() || job.question.is_some())
-        {
+        let mut job = self.next_job(now);
+        // The gateway ends it on hearing of the next. A report of its own would show that end.
+        if let Some(earlier) = self.jobs.back_mut() {
+            job.inherit(earlier, |agent| vouches(&self.sights, agent));
             earlier.subagents.clear();
             earlier.close(Turn::Unknown);
-            earlier.revision += 1;
         }
-        let job = self.add_job(now);
-        job.subagents = subagents;
-        if let Some(text) = text.filter(|text| !is_blank(text)) {
-            job.record(Deed::Prompt { text: shorten(&text, MAX_TEXT_BYTES) }, now);
-        }
+        job.record_prompt(text, now);
+        self.jobs.push_back(job);
         self.drop_told_jobs();
     }
 
-    fn add_job(&mut self, now: Millis) -> &mut Job {
+    fn next_job(&mut self, now: Millis) -> Job {
         if self.jobs.len() == MAX_WAITING_JOBS {
             self.jobs.pop_front();
         }
         self.job_count += 1;
-        self.jobs.push_back_mut(Job::new(format!("{}-{}", self.id, self.job_count), now))
+        Job::new(format!("{}-{}", self.id, self.job_count), now)
     }
 
     fn drop_told_jobs(&mut self) {
@@ -275,13 +291,15 @@ impl Tracker {
         self.is_gone &= !shows_work;
         // The prompt came before Headway listened.
         if self.jobs.is_empty() && (shows_work || matches!(event, Replied(Some(_)) | Failed(_))) {
-            self.add_job(now);
+            let job = self.next_job(now);
+            self.jobs.push_back(job);
         }
         let (sights, Some(job)) = (&self.sights, self.jobs.back_mut()) else { return };
         let is_watched = |call: &Call| sighting(sights, &call.agent).is_some();
         let had_question = job.question.is_some();
         job.heard_at = now;
         match event {
+            Steered(text) => job.record_prompt(text, now),
             Resumed => job.note_work(MAIN_AGENT),
             ToolStarted(call) => job.start_call(call.clone(), is_watched(&call), now),
             ToolEnded { call, is_card_write } => {
@@ -345,7 +363,10 @@ impl Tracker {
                 _ => {}
             }
             match seen.as_ref().filter(|seen| is_about_main(seen)).map(|seen| seen.sight) {
-                Some(Sight::Idle) if job.question.is_none() => job.unsettled_until = None,
+                Some(Sight::Idle) => {
+                    job.has_rested = true;
+                    job.unsettled_until.take_if(|_| job.question.is_none());
+                }
                 Some(Sight::Busy) if job.turn == Turn::FellSilent => job.note_work(MAIN_AGENT),
                 _ => {}
             }

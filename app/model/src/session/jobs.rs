@@ -99,6 +99,17 @@ impl Session {
         self.apply_job(report, RunKind::Hooked, None, now)
     }
 
+    /// Whoever reports a job could not renew it while the gateway was away, and is about to.
+    pub fn extend_job_leases(&mut self, until: Millis) {
+        for run in self
+            .runs
+            .iter_mut()
+            .filter(|run| run.job.is_some() && run.state.is_active() && run.lease_ms == JOB_LEASE)
+        {
+            run.heard_at = run.heard_at.max(until - JOB_LEASE);
+        }
+    }
+
     /// Notes a new diff or new output.
     pub fn note_results(&mut self, changes: Option<Changes>) {
         let outside = self.outside.get_or_insert_default();
@@ -216,8 +227,7 @@ impl Session {
         let overtaken: Vec<_> =
             self.active_runs().filter(is_overtaken).map(|run| run.id.clone()).collect();
         for id in overtaken {
-            // Nothing told of its end, so how it ended is not known.
-            self.mark_run(&id, kind, RunState::Lost, None, report.started_at);
+            self.run_mut(&id).into_iter().for_each(|run| run.give_up(report.started_at));
         }
         self.check_room_for_run()?;
         if !self.plan_tasks.iter().any(|task| task.item.status.is_open()) {
@@ -273,13 +283,18 @@ impl Session {
     }
 
     /// "Anything else?" after a completed plan asks nothing of anyone.
-    fn is_left_open(&self, question: &OpenRequest, job_id: &str) -> bool {
+    fn is_left_open(&mut self, question: &OpenRequest, job_id: &str) -> bool {
         let is_completed = self.card.as_ref().is_some_and(|card| {
             card.run_id.as_deref() == Some(job_id)
                 && !card.steps.is_empty()
                 && !card.is_unfinished()
         });
-        !is_completed && self.outside().and_then(|it| it.dismissed.as_ref()) != Some(&question.id)
+        let dismissed = &mut self.outside.get_or_insert_default().dismissed;
+        if is_completed {
+            // For good, whatever becomes of the card.
+            *dismissed = Some(question.id.clone());
+        }
+        dismissed.as_ref() != Some(&question.id)
     }
 
     fn show_job(&mut self, report: JobReport, question: Option<OpenRequest>, now: Millis) {

@@ -167,7 +167,7 @@ impl Session {
 /// A name that the user gave, as a label or as the key, wins over the title.
 fn display_name(label: Option<&String>, identity: &Identity, address: &Address) -> String {
     let kind = address.name().split_once(':').map(|(kind, _)| kind);
-    let is_made_up = kind == Some(identity.client.as_deref().unwrap_or("run"));
+    let is_made_up = kind == Some("run") || (kind.is_some() && kind == identity.client.as_deref());
     let own = || identity.title.clone().or_else(|| identity.plain_name()).filter(|_| is_made_up);
     label.cloned().or_else(own).unwrap_or_else(|| address.name().to_owned())
 }

@@ -178,10 +178,7 @@ impl Session {
     pub fn expire_leases(&mut self, now: Millis) {
         for run in &mut self.runs {
             if let Some(end) = run.lease_end().filter(|end| *end <= now) {
-                // All that is unknown of one that had replied is whether its client is still there.
-                let has_replied = run.job.as_ref().is_some_and(|job| job.has_replied);
-                run.end(if has_replied { RunState::Done } else { RunState::Lost }, end);
-                run.reason = None;
+                run.give_up(end);
             }
         }
     }
@@ -279,6 +276,13 @@ impl Run {
     pub(super) fn end(&mut self, state: RunState, now: Millis) {
         self.state = state;
         self.ended_at = Some(now);
+    }
+
+    /// Ends it with no word of how. Of one that had replied, that is known.
+    pub(super) fn give_up(&mut self, now: Millis) {
+        let has_replied = self.job.as_ref().is_some_and(|job| job.has_replied);
+        self.end(if has_replied { RunState::Done } else { RunState::Lost }, now);
+        self.reason = None;
     }
 
     /// An ended run stays ended, except that a lost one may turn up and a success may be taken back.

@@ -69,6 +69,8 @@ pub enum Milestone {
     Opened,
     /// In place of the one that its process was in.
     Switched,
+    /// Likewise, but that one works on if it is at work.
+    OpenedBeside,
     OpenedByClear,
     Cleared,
 }

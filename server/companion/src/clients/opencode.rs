@@ -60,7 +60,7 @@ fn heading(hook: &Value) -> Option<Heading> {
         conversation: word(&hook["session_id"]).to_owned(),
         folder: text(&hook["cwd"]),
         pid: hook["pid"].as_u64().and_then(|pid| pid.try_into().ok()),
-        milestone: (is_main && name(hook) == "session.created").then_some(Milestone::Opened),
+        milestone: (is_main && name(hook) == "session.created").then_some(Milestone::OpenedBeside),
         opening: (is_main && name(hook) == "tool.execute.after").then_some(Opening::AfterTool),
         ..Heading::default()
     })
@@ -80,7 +80,11 @@ fn read(sign: &Sign, context: &Context) -> Vec<Event> {
         |is_refusal| Some(Event::Answered { id: text(&hook["requestID"]), at: None, is_refusal });
     Vec::from_iter(match (name(hook), is_main) {
         ("tool.execute.before", _) => Some(Event::ToolStarted(call())),
-        ("tool.execute.after" | "tool.failed", _) => Some(tools::ended(call())),
+        ("tool.execute.after", _) => Some(tools::ended(call())),
+        // It also tells of old calls again, as when a conversation is forked.
+        ("tool.failed", _) => {
+            context.tracker.calls().find(|it| it.is(&call())).cloned().map(tools::ended)
+        }
         ("permission.asked", _) => {
             let mut input = hook["metadata"].clone();
             if input.as_object().is_none_or(|fields| fields.is_empty()) {
@@ -96,6 +100,9 @@ fn read(sign: &Sign, context: &Context) -> Vec<Event> {
         ("chat.message", false) => Some(Event::SubagentStarted(agent.to_owned())),
         ("session.idle", false) => Some(Event::SubagentEnded(agent.to_owned())),
         (_, false) => None,
+        ("chat.message", _) if context.tracker.is_in_turn() => {
+            Some(Event::Steered(text(&hook["prompt"])))
+        }
         ("chat.message", _) => Some(Event::Prompted(text(&hook["prompt"]))),
         ("session.updated", _) => {
             text(&hook["title"]).filter(|title| !title.starts_with(NO_TITLE)).map(Event::Titled)

@@ -4,7 +4,7 @@ use headway_model::card::{PlanItem, tool};
 use headway_model::chat::Ask;
 use headway_model::outside::*;
 use headway_model::session::PlanChange;
-use headway_model::text::shorten;
+use headway_model::text::{reveal_invisible, shorten};
 use serde_json::Value;
 
 use super::{Context, items, text, word};
@@ -79,12 +79,9 @@ pub fn approval(call: Call, input: &Value, context: &Context) -> Dialog {
         (false, line) => format!("{} {line}", call.name).trim().to_owned(),
     });
     let request = Request {
-        ask: Ask::Approval {
-            command: shorten(&command, MAX_DETAIL_BYTES),
-            folder: context.folder.to_owned(),
-        },
+        ask: Ask::Approval { command: legible(&command), folder: context.folder.to_owned() },
         tool: Some(call.name.clone()),
-        detail: detail.map(|detail| shorten(&detail, MAX_DETAIL_BYTES)),
+        detail: detail.as_deref().map(legible),
         multiple: false,
     };
     let reason = match call.name.as_str() {
@@ -131,6 +128,11 @@ pub fn failure(error: &str) -> Event {
         Some(inner) => failure(&inner),
         None => Event::Failed(line(error)),
     }
+}
+
+/// A control character could hide part of a request, and takes six bytes in a report.
+fn legible(text: &str) -> String {
+    shorten(&reveal_invisible(text), MAX_DETAIL_BYTES)
 }
 
 fn question<'a>(

@@ -24,6 +24,11 @@ pub fn path(state_dir: &StateDir) -> Result<PathBuf> {
     if usual.as_os_str().len() <= MAX_PATH_BYTES {
         return Ok(usual);
     }
+    Ok(spare_folder()?.join(short_hash(usual.as_os_str().as_bytes())))
+}
+
+/// A folder of this user's alone, for when the state directory will not do.
+pub fn spare_folder() -> Result<PathBuf> {
     let user = geteuid().as_raw();
     let folder = PathBuf::from(format!("/tmp/headway-{user}"));
     _ = DirBuilder::new().mode(0o700).create(&folder);
@@ -33,7 +38,7 @@ pub fn path(state_dir: &StateDir) -> Result<PathBuf> {
         "{} is not this user's alone",
         folder.display()
     );
-    Ok(folder.join(short_hash(usual.as_os_str().as_bytes())))
+    Ok(folder)
 }
 
 /// Makes a file's name of anything.

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use rustix::io::Errno;
-use rustix::process::{Pid, Signal, kill_current_process_group, kill_process};
+use rustix::process::{Pid, Signal, kill_current_process_group, kill_process, kill_process_group};
 use rustix::termios::tcgetpgrp;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::net::UnixStream;
@@ -122,8 +122,15 @@ impl Running {
         if signal == Signal::INT && has_it_already {
             self.interrupted_at = Some(Instant::now());
         }
+        // What ends our job does not reach the command's own group, where its children are.
+        let is_for_group =
+            self.monitor.is_some() && ![Signal::USR1, Signal::USR2].contains(&signal);
         if let Some(pid) = self.pid.filter(|_| !has_it_already) {
-            _ = kill_process(pid, signal);
+            _ = if is_for_group {
+                kill_process_group(pid, signal)
+            } else {
+                kill_process(pid, signal)
+            };
         }
     }
 

@@ -59,7 +59,8 @@ pub async fn run(
         Err(error) => {
             let reason = one_line(&format!("cannot run {program}: {error}"));
             eprintln!("headway: {reason}");
-            reporter.end(RunState::Failed, Some(reason), &[]).await;
+            reporter.hear(&reason);
+            reporter.end(RunState::Failed, Some("Not started".to_owned()), &[]).await;
             return Ok(if error.kind() == ErrorKind::NotFound { 127 } else { 126 });
         }
     };
@@ -94,7 +95,7 @@ pub async fn run(
     let mut ending = ending(status, was_told_to_stop || was_interrupted);
     let drained = tokio::time::timeout(LAST_OUTPUT_TIME, running.drain()).await;
     if let Ok(Err(error)) = drained {
-        let reason = format!("cannot write the output of {program}: {error}");
+        let reason = format!("Its output cannot be written: {error}");
         ending = Ending { state: RunState::Failed, reason: Some(one_line(&reason)), code: 1 };
     }
     let is_ours_to_tell = matches!(drained, Ok(Err(_)))

@@ -18,7 +18,10 @@ pub fn session_name(command: &[OsString], folder: &Path) -> String {
     };
     let all = command.iter().map(|word| word.as_bytes()).chain([folder.as_os_str().as_bytes()]);
     let hash = short_hash(&all.collect::<Vec<_>>().join(&0));
-    let program = command.first().map(|program| word(Path::new(program))).unwrap_or_default();
+    // Such a word is no program, but a variable or a whole command line that was typed by mistake.
+    let is_program = |word: &&OsString| !word.to_string_lossy().contains(['=', ' ', '\t']);
+    let program =
+        command.first().filter(is_program).map(|it| word(Path::new(it))).unwrap_or_default();
     format!("run:{}-{program}-{}", word(folder), &hash[..6])
 }
 

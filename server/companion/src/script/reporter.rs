@@ -103,6 +103,11 @@ impl<Connect: AsyncFn() -> Result<Client>> Reporter<Connect> {
         std::future::pending().await
     }
 
+    /// Takes words of our own as the command's, since they quote it.
+    pub fn hear(&mut self, words: &str) {
+        self.reading.add(1, words.as_bytes(), false);
+    }
+
     pub async fn pause(&mut self) {
         (self.job.state, self.job.reason) = (RunState::Stopped, Some("Suspended".to_owned()));
         self.send().await;

@@ -166,6 +166,9 @@ impl Companion {
         let late = self.waiters.extract_if(.., |waiter| waiter.since.elapsed() >= link::PATIENCE);
         late.for_each(|waiter| waiter.release(None, Some(kept("the gateway does not answer"))));
         self.forget_conversations();
+        if living.is_some() {
+            self.conversations.values_mut().for_each(|conversation| self.files.save(conversation));
+        }
     }
 
     /// Takes signs of a conversation, and lets its time pass.
@@ -189,7 +192,9 @@ impl Companion {
         }
         conversation.tracker.settle(now);
         conversation.keep_watch(self.files.scratch(), &self.inputs);
-        if is_changed || conversation.has_news() != had_news {
+        conversation.is_unsaved |= is_changed || conversation.has_news() != had_news;
+        // A backlog is long, and waits for the next round.
+        if conversation.tracker.is_one_report_behind() {
             self.files.save(conversation);
         }
     }
@@ -244,8 +249,11 @@ impl Companion {
             || !self.files.exist()
     }
 
-    pub fn finish(self) {
-        self.conversations.values().for_each(|conversation| self.files.save(conversation));
+    pub fn finish(mut self) {
+        for conversation in self.conversations.values_mut() {
+            conversation.is_unsaved = true;
+            self.files.save(conversation);
+        }
         _ = std::fs::remove_dir_all(self.files.scratch());
     }
 

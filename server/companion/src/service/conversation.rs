@@ -55,6 +55,8 @@ pub struct Conversation {
     #[serde(skip)]
     pub has_words_waiting: bool,
     #[serde(skip)]
+    pub is_unsaved: bool,
+    #[serde(skip)]
     pub observers: Observers,
 }
 
@@ -90,6 +92,7 @@ impl Conversation {
             confirmed_revision: 0,
             reported_at: 0,
             has_words_waiting: false,
+            is_unsaved: false,
             observers: Observers::default(),
         }
     }

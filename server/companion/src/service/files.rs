@@ -85,7 +85,10 @@ impl Files {
     }
 
     /// For the next companion, should this one end before its clients or the gateway stay away.
-    pub fn save(&self, conversation: &Conversation) {
+    pub fn save(&self, conversation: &mut Conversation) {
+        if !std::mem::take(&mut conversation.is_unsaved) {
+            return;
+        }
         // On a full disk it goes on from memory.
         _ = self.folder.save(&saved_file(conversation), &json::encode(conversation));
     }

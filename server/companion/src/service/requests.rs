@@ -40,7 +40,10 @@ impl Companion {
             },
         };
         let has_words = self.conversations.get(&key).is_some_and(|it| it.has_words_waiting);
+        let is_closed = self.conversations.get(&key).is_some_and(|it| it.closed_at.is_some());
         let needs_answer = match opening {
+            // The machine may end with its client, as a container does.
+            _ if is_closed => true,
             Some(Opening::AfterCompaction | Opening::AtEnd { wants_self_check: true }) => true,
             Some(_) => has_words,
             // A card must not overtake the prompt of its job.
@@ -112,6 +115,9 @@ impl Companion {
         match milestone {
             Some(Milestone::OpenedByClear) => previous.clear(clock::now()),
             Some(Milestone::Switched) => previous.apply(vec![Event::Gone], clock::now()),
+            Some(Milestone::OpenedBeside) if !previous.tracker.is_active() => {
+                previous.apply(vec![Event::Gone], clock::now())
+            }
             _ => {}
         }
     }

@@ -1,6 +1,7 @@
 //! The processes of clients.
 
-use std::path::Path;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -8,10 +9,13 @@ use sysinfo::{
     Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind,
 };
 
+use crate::clients::CLIENTS;
 use crate::hook::messages::GivenName;
 
 /// What may stand between a client and its hook.
 const WRAPPERS: [&str; 9] = ["sh", "bash", "dash", "zsh", "ash", "ksh", "fish", "env", "timeout"];
+/// What a hook is handed to when its client has ended.
+const ADOPTERS: [&str; 4] = ["systemd", "launchd", "init", "tini"];
 const MAX_ANCESTORS: usize = 16;
 
 /// With its start time, since ids are used again.
@@ -44,6 +48,14 @@ impl Processes {
             let Some(process) = self.look_up(pid, facts) else { break };
             let found = ClientProcess { id: id_of(process), is_daemon: is_daemon(process) };
             let is_wrapper = WRAPPERS.iter().any(|name| process.name() == *name);
+            let is_adopter = ADOPTERS.iter().any(|name| process.name() == *name)
+                || (pid == 1 && !is_a_client(process));
+            if nearest.is_none() && is_adopter && named != Some(pid) {
+                // No process has this start, so it counts as ended.
+                let ended =
+                    |pid| ClientProcess { id: ProcessId { pid, started: 0 }, is_daemon: false };
+                return named.map(ended);
+            }
             nearest = nearest.or(Some(found).filter(|_| !is_wrapper));
             match (named, process.parent()) {
                 (Some(named), _) if named == pid => return Some(found),
@@ -116,7 +128,11 @@ pub fn terminals(program: &str, folder: &Path) -> Result<(Vec<ProcessId>, GivenN
     let always = UpdateKind::Always;
     let facts = nothing().with_cmd(always).with_cwd(always).with_environ(always);
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&named), true, facts);
-    let is_terminal = |process: &&Process| process.cwd() == Some(folder) && !is_daemon(process);
+    let is_terminal = |process: &&Process| {
+        working_folder(process) == folder.canonicalize().ok()
+            && !is_daemon(process)
+            && process.cwd().is_some()
+    };
     let found: Vec<_> =
         named.iter().filter_map(|pid| system.process(*pid)).filter(is_terminal).collect();
     let name = |process: &&Process| {
@@ -146,6 +162,25 @@ fn listed_children(parent: u32) -> Option<Vec<Pid>> {
         children.extend(listed.split_whitespace().filter_map(|pid| pid.parse::<Pid>().ok()));
     }
     Some(children)
+}
+
+fn is_a_client(process: &Process) -> bool {
+    let names = |word: &OsString| CLIENTS.iter().any(|it| word.to_string_lossy().contains(it.name));
+    process.cmd().iter().take(2).any(names)
+}
+
+/// Codex works in another folder than its own if it is told to.
+fn working_folder(process: &Process) -> Option<PathBuf> {
+    let mut words = process.cmd().iter().map(|word| word.to_string_lossy());
+    let told = loop {
+        match words.next() {
+            Some(word) if word == "-C" || word == "--cd" => break words.next()?.into_owned(),
+            Some(word) if word.starts_with("--cd=") => break word["--cd=".len()..].to_owned(),
+            Some(_) => {}
+            None => break String::new(),
+        }
+    };
+    process.cwd()?.join(told).canonicalize().ok()
 }
 
 fn is_daemon(process: &Process) -> bool {

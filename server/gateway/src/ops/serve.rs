@@ -72,6 +72,7 @@ impl Server {
         let gateway = Gateway::open(config, clock, database, turns, state_dir.path(), true).await?;
         let recovered = async {
             cluster::join(&gateway).await?;
+            runs::jobs::extend_leases(&gateway).await?;
             sweep::renew_worker_leases(&gateway).await
         };
         recovered.await.context("cannot end the work that was cut off")?;

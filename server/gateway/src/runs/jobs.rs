@@ -1,12 +1,14 @@
 //! The jobs of coding agents and scripts, as their companion or `headway run` reports them.
 
+use futures::future::try_join_all;
 use headway_model::chat::{Ask, instructions};
 use headway_model::outside::*;
 use headway_model::session::Session;
 use headway_model::text::{check_identifier, check_length};
 use headway_model::wire::Error;
 use headway_model::wire::methods::{GetDiff, GetOutput, SyncJob, SyncedJob};
-use headway_store::JobResult;
+use headway_model::{Millis, SECOND};
+use headway_store::{CheckedAddress, JobResult};
 
 use super::MAX_RUN_ID_BYTES;
 use crate::Gateway;
@@ -14,6 +16,8 @@ use crate::access::Caller;
 use crate::sessions::{self, IfMissing};
 
 const MAX_ENTRIES: usize = 256;
+const RETURN_TIME: Millis = 10 * SECOND;
+const MAX_EXTENDED: i64 = 1024;
 
 pub async fn sync(gateway: &Gateway, caller: &Caller, params: SyncJob) -> Result<SyncedJob, Error> {
     let address = caller.address(gateway, &params.session_key, params.agent_id.as_deref()).await?;
@@ -56,6 +60,21 @@ pub async fn sync(gateway: &Gateway, caller: &Caller, params: SyncJob) -> Result
         })
     })
     .await
+}
+
+/// Gives companions time to find a gateway that has just started, before their jobs count as lost.
+pub async fn extend_leases(gateway: &Gateway) -> Result<(), Error> {
+    let until = gateway.clock.now() + RETURN_TIME;
+    let mut soonest = gateway.store.sessions_by_lease(MAX_EXTENDED).await?;
+    soonest.retain(|session| session.outside().is_some() && session.next_lease_end() < Some(until));
+    let extend = |session| {
+        let (address, if_missing) = (CheckedAddress::of(session), IfMissing::Answer(Ok(())));
+        sessions::edit(gateway, address, if_missing, async move |session, _| {
+            session.extend_job_leases(until);
+            Ok(())
+        })
+    };
+    try_join_all(soonest.iter().map(extend)).await.map(drop)
 }
 
 pub async fn diff(gateway: &Gateway, caller: &Caller, params: GetDiff) -> Result<Diff, Error> {

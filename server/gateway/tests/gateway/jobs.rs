@@ -51,6 +51,18 @@ async fn a_request_is_listed_and_announced_for_as_long_as_its_job_is_renewed() {
 }
 
 #[tokio::test]
+async fn after_an_outage_a_job_gets_a_moment_to_be_renewed() {
+    let clock = manual_clock();
+    let (gateway, mut owner) = start_with_clock(&clock, "").await;
+    owner.ok("runs.sync", sync(waiting())).await;
+    let (_gateway, mut owner) = gateway.restart_after(|| clock.advance(HOUR)).await;
+    for (time, status) in [(9 * SECOND, "waiting"), (SECOND, "lost")] {
+        clock.advance(time);
+        assert_eq!(owner.ok("sessions.list", json!({})).await["sessions"][0]["status"], status);
+    }
+}
+
+#[tokio::test]
 async fn a_dismissed_question_stays_dismissed() {
     let (_gateway, mut owner) = start().await;
     let question =
