@@ -1,13 +1,10 @@
-import { AxeBuilder } from "@axe-core/playwright";
-import type { Page } from "@playwright/test";
+import { expectAccessible } from "../support/accessibility.ts";
 import { Jobs } from "../support/jobs.ts";
 import { test } from "../support/model.ts";
 import { Pipelines } from "../support/pipelines.ts";
 import { expect } from "../support/test.ts";
 import { bar, dashboardPath, sessionPath } from "../support/ui.ts";
 import { doing, done, keyOf, todo } from "../support/wire.ts";
-
-const WCAG_A_AND_AA = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"];
 
 const RICH_NOTE = `${bar("Files checked", 7, 20)}
 
@@ -26,33 +23,6 @@ cargo test --workspace --all-features --no-fail-fast -- --include-ignored --test
 
 const LONG_LABEL = "Move the billing service to the new database without any downtime";
 const plan = [done("Build"), doing("Test every supported version of the client against it"), todo("Publish")];
-
-async function expectAccessible(page: Page, view: string) {
-  const { violations } = await new AxeBuilder({ page }).withTags(WCAG_A_AND_AA).analyze();
-  const problems = violations.flatMap(({ id, nodes }) =>
-    nodes.map(({ html, failureSummary }) => `${id}: ${html}\n${failureSummary}`),
-  );
-  expect.soft(problems, view).toEqual([]);
-  expect.soft(await page.evaluate(misfits), `what does not fit in ${view}`).toEqual([]);
-  await expect(page.getByRole("main")).toHaveCount(1);
-}
-
-/** What scrolls sideways (code and tables may), lies beyond the window's edge, or spills out of its box. */
-function misfits() {
-  const scrolls = (element: Element) =>
-    element.scrollWidth > element.clientWidth &&
-    (element.matches("html") || /auto|scroll/.test(getComputedStyle(element).overflowX));
-  const sticksOut = (element: Element) => {
-    const { left, right } = element.getBoundingClientRect();
-    return left < 0 || right > innerWidth;
-  };
-  const spills = (box: Element) => box.scrollWidth > box.clientWidth || box.scrollHeight > box.clientHeight;
-  return [
-    ...[...document.querySelectorAll(".masthead, .session-head, .prompt")].filter(spills),
-    ...[...document.querySelectorAll(":not(pre, table)")].filter(scrolls),
-    ...[...document.querySelectorAll("a, button, input, select, textarea")].filter(sticksOut),
-  ].map((element) => element.outerHTML.slice(0, 120));
-}
 
 const DESKTOP = { width: 1280, height: 800 };
 const PHONE = { width: 320, height: 640 };

@@ -70,4 +70,3 @@ test("a signal that the caller ignores stays ignored", async ({ gateway }) => {
 
   expect(await new Scripts(gateway).shell(line).exited).toMatchObject({ code: 0, stdout: "survived\n" });
 });
-

@@ -73,7 +73,12 @@ impl Session {
         ] {
             *field = value.as_deref().and_then(line).or(field.take());
         }
-        // Hooks that send no titles label a session after its folder. Nobody chose that name.
+        self.drop_made_up_label();
+    }
+
+    /// Hooks that send no titles label a session after its folder. Nobody chose that name.
+    fn drop_made_up_label(&mut self) {
+        let Some(known) = self.outside.as_ref().map(|outside| &outside.identity) else { return };
         let folder = self.folder.as_deref().and_then(|folder| folder.rsplit('/').next());
         let made_up = folder.zip(known.title.as_ref().and(known.client_name.as_ref()));
         if self.label == made_up.map(|(folder, client)| format!("{folder} · {client}")) {
@@ -90,6 +95,7 @@ impl Session {
     ) -> Result<(), Error> {
         let (id, kind) = (report.id.clone(), kind_of(conversation.as_ref()));
         self.apply_job(report, kind, conversation, now)?;
+        self.drop_made_up_label();
         self.run_mut(&id).into_iter().for_each(|run| run.lease_ms = JOB_LEASE);
         Ok(())
     }

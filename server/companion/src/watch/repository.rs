@@ -118,7 +118,13 @@ impl Baseline {
             if self.tree.is_none() {
                 self.tree = Some(self.git.text(&["write-tree", "--missing-ok"]).await?);
             }
-            let note = ["add", "--intent-to-add", "--pathspec-from-file=-", "--pathspec-file-nul"];
+            let note = [
+                "add",
+                "--intent-to-add",
+                "--sparse",
+                "--pathspec-from-file=-",
+                "--pathspec-file-nul",
+            ];
             self.git.run(&note, &new.join(&0), 0).await?;
         }
         // It is a list, parted by colons.
