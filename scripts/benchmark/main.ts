@@ -1,6 +1,7 @@
 // Measures each part on fresh gateways and prints the medians. Run it through scripts/bench.
 import { parseArgs } from "node:util";
 import { measureIdleCompanion, measurePipe } from "./agents.ts";
+import { measureCosts } from "./costs.ts";
 import { measureFlows } from "./flows.ts";
 import { withGateway } from "./gateways.ts";
 import { measureManySessions, measureManyTasks } from "./growth.ts";
@@ -63,6 +64,7 @@ const ON_THEIR_OWN_DATABASE: Record<string, Part> = {
   ui: { rounds: 1, measure: () => withGateway(undefined, measureUi).then(againstTargets) },
   sessions: { rounds: 1, measure: () => withGateway(undefined, measureManySessions) },
   tasks: { rounds: 1, measure: () => withGateway(undefined, measureManyTasks) },
+  costs: { rounds: 1, measure: measureCosts },
   postgres: { rounds: 1, measure: measurePostgres },
 };
 
