@@ -23,6 +23,27 @@
     return token ?? undefined;
   }
 
+  /**
+   * A sign-in's key stays with this origin, where its cookie goes to every port. Tabs that sign in
+   * at once may store their keys in another order than their cookies, so the last few are kept.
+   * @param {string | null | undefined} key
+   */
+  function keepKey(key) {
+    if (!key) return;
+    try {
+      const earlier = (localStorage.getItem("headway.signInKeys") ?? "").split(" ").filter((it) => it && it !== key);
+      localStorage.setItem("headway.signInKeys", [key, ...earlier].slice(0, 8).join(" "));
+    } catch {
+      // The page will say that it can only read.
+    }
+  }
+
+  function takeKey() {
+    const key = /^#key=([0-9a-f]{64})$/.exec(location.hash)?.[1];
+    if (key) history.replaceState(null, "", location.pathname + location.search);
+    return key;
+  }
+
   /** @param {string} token */
   function signIn(token) {
     const form = Object.assign(document.createElement("form"), { method: "post", hidden: true });
@@ -82,6 +103,7 @@
 
   /** @param {string | undefined} token */
   async function hydrate(token) {
+    keepKey(document.getElementById("sign-in-key")?.getAttribute("value"));
     if (token) await persist(() => showEmbed(token));
     document.querySelector(".transcript")?.scrollTo({ top: 2 ** 24 });
     const url = document.getElementById("snapshot")?.dataset.bundle;
@@ -109,6 +131,7 @@
   }
 
   applyPreferences();
+  keepKey(takeKey());
   addEventListener("hashchange", () => {
     const token = takeToken();
     if (token && isEmbed) location.reload();

@@ -16,10 +16,12 @@ use raw_html::{Piece, RawHtml};
 pub use task_list::split_task_list;
 
 const MAX_DEPTH: usize = 32;
+/// So many cells are added to the short rows of tables, or else one for each byte.
+const FREE_CELLS: usize = 1000;
 
 /// Safe HTML for a note or a chat message.
 pub fn to_html(markdown: &str) -> String {
-    let (arena, options) = (Arena::new(), options());
+    let (arena, options) = (Arena::new(), options(markdown));
     let root = parse(&arena, markdown, &options, as_html);
     let mut html = String::new();
     comrak::format_html(root, &options, &mut html).expect("writing to a String cannot fail");
@@ -28,13 +30,13 @@ pub fn to_html(markdown: &str) -> String {
 
 /// The words alone, on one line.
 pub fn to_plain_text(markdown: &str) -> String {
-    let (arena, options) = (Arena::new(), options());
+    let (arena, options) = (Arena::new(), options(markdown));
     words_of(parse(&arena, markdown, &options, as_text))
 }
 
 /// The same, without the labels of bars.
 pub fn to_prose(markdown: &str) -> String {
-    let (arena, options) = (Arena::new(), options());
+    let (arena, options) = (Arena::new(), options(markdown));
     words_of(parse(&arena, markdown, &options, as_prose))
 }
 
@@ -54,14 +56,29 @@ fn words_of(root: Node<'_>) -> String {
     one_line(&text)
 }
 
-fn options() -> Options<'static> {
+fn options(markdown: &str) -> Options<'static> {
     let mut options = Options::default();
     options.extension.autolink = true;
     options.extension.cjk_friendly_emphasis = true;
     options.extension.strikethrough = true;
-    options.extension.table = true;
+    options.extension.table = missing_cells(markdown) <= markdown.len().max(FREE_CELLS);
     options.extension.tasklist = true;
     options
+}
+
+/// No fewer than the empty cells that would fill up the rows of its tables.
+fn missing_cells(markdown: &str) -> usize {
+    let (mut columns, mut missing) = (0, 0);
+    for line in markdown.lines().flat_map(|line| line.split('\r')) {
+        let bars = line.matches('|').count();
+        if line.trim_matches([' ', '\t']).is_empty() {
+            columns = 0;
+        } else if line.chars().all(|c| c.is_whitespace() || "|-:>".contains(c)) {
+            columns = columns.max(bars);
+        }
+        missing += columns.saturating_sub(bars);
+    }
+    missing
 }
 
 /// The document with images turned into links, and raw HTML into what `replace` makes of it.

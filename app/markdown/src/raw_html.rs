@@ -1,5 +1,7 @@
 //! Raw HTML in Markdown: bars and line breaks are kept, other tags go, and no word is lost.
 
+use std::collections::HashSet;
+
 use comrak::nodes::NodeValue;
 use comrak::{Arena, Node, Options};
 use headway_model::card::Bar;
@@ -14,9 +16,12 @@ const PARTING_ELEMENTS: &str = "address applet area article aside audio base blo
     h6 head header hgroup hr html iframe img input legend li link main map marquee math menu meta meter nav noembed noframes \
     noscript object ol optgroup option p param picture plaintext pre script search section select slot source style summary svg \
     table tbody td template textarea tfoot th thead title tr track ul video xmp";
+/// Their bodies are no words.
+const CODE_ELEMENTS: [&str; 2] = ["script", "style"];
 
-/// Each tag in a block can cost a parse of the rest of it; beyond this, blocks are read as plain words.
+/// Each tag in a block can cost a parse of the rest of it; beyond either limit, blocks are read as plain words.
 const MAX_REPARSED_BYTES: usize = 256 << 10;
+const MAX_REPARSES: usize = 32;
 
 pub enum Piece {
     Text(String),
@@ -25,12 +30,22 @@ pub enum Piece {
 }
 
 pub struct RawHtml {
-    lowercase_document: String,
+    /// The names in the document's end tags, in lower case.
+    closed_elements: HashSet<String>,
+    reparse_budget: usize,
 }
 
 impl RawHtml {
     pub fn of(document: &str) -> Self {
-        Self { lowercase_document: document.to_ascii_lowercase() }
+        let name = |rest: &str| {
+            let end = rest.find(|c: char| !c.is_ascii_alphanumeric())?;
+            let name = rest[..end].to_ascii_lowercase();
+            (rest[end..].starts_with('>') || CODE_ELEMENTS.contains(&name.as_str())).then_some(name)
+        };
+        Self {
+            closed_elements: document.split("</").skip(1).filter_map(name).collect(),
+            reparse_budget: MAX_REPARSED_BYTES.min(MAX_REPARSES * document.len()),
+        }
     }
 
     pub fn replace_all<'a>(
@@ -45,12 +60,11 @@ impl RawHtml {
             let value = node.data().value.clone();
             match value {
                 NodeValue::HtmlInline(html) => {
-                    detach_code_body(node, &html);
                     node.data_mut().value = replace(&self.pieces(&html));
                 }
                 // A tag alone on a line must not switch Markdown off for the lines after it.
                 NodeValue::HtmlBlock(block)
-                    if !has_hidden_body(&block.literal) && reparsed_bytes < MAX_REPARSED_BYTES =>
+                    if !has_hidden_body(&block.literal) && reparsed_bytes < self.reparse_budget =>
                 {
                     reparsed_bytes += block.literal.len();
                     let reparsed =
@@ -65,22 +79,23 @@ impl RawHtml {
                     node.data_mut().value = NodeValue::Paragraph;
                     node.append(arena.alloc(replace(&self.pieces(&block.literal)).into()));
                 }
-                _ => waiting.extend(node.reverse_children()),
+                _ => {
+                    detach_code_bodies(node);
+                    waiting.extend(node.reverse_children());
+                }
             }
         }
     }
 
     fn pieces(&self, mut html: &str) -> Vec<Piece> {
-        let mut pieces = Vec::new();
+        let (mut pieces, mut ends) = (Vec::new(), Ends::of(html));
         let text =
             |source: &str| Piece::Text(html_escape::decode_html_entities(source).into_owned());
         while let Some(start) = html.find('<') {
             pieces.push(text(&html[..start]));
             html = &html[start..];
-            if let Some((_, after)) =
-                html.strip_prefix("<!--").and_then(|comment| comment.split_once("-->"))
-            {
-                html = after;
+            if let Some(end) = html.strip_prefix("<!--").and_then(|body| ends.find("-->", body)) {
+                html = &end["-->".len()..];
                 continue;
             }
             let Some(tag) = HtmlTag::at_start(html).filter(|tag| self.is_element(tag)) else {
@@ -89,9 +104,7 @@ impl RawHtml {
                 continue;
             };
             html = &html[tag.source.len()..];
-            if opens_code(&tag) {
-                html = &html[html.to_ascii_lowercase().find(&end_tag_of(&tag)).unwrap_or(0)..];
-            }
+            html = end_of_code(&tag).and_then(|end| ends.find(end, html)).unwrap_or(html);
             pieces.extend(piece_of(&tag));
         }
         pieces.push(text(html));
@@ -108,7 +121,29 @@ impl RawHtml {
             && (is_bare
                 || has_value
                 || tag.is("br")
-                || self.lowercase_document.contains(&end_tag_of(tag)))
+                || self.closed_elements.contains(&tag.name.to_ascii_lowercase()))
+    }
+}
+
+/// Finds end tags in one text from left to right, and looks only once for one that is not there.
+struct Ends {
+    lowercase: String,
+    absent: HashSet<&'static str>,
+}
+
+impl Ends {
+    fn of(html: &str) -> Self {
+        Self { lowercase: html.to_ascii_lowercase(), absent: HashSet::new() }
+    }
+
+    /// What is left of `rest` from `end` on.
+    fn find<'a>(&mut self, end: &'static str, rest: &'a str) -> Option<&'a str> {
+        if self.absent.contains(end) {
+            return None;
+        }
+        let found = self.lowercase[self.lowercase.len() - rest.len()..].find(end);
+        self.absent.extend(found.is_none().then_some(end));
+        found.map(|at| &rest[at..])
     }
 }
 
@@ -130,22 +165,30 @@ fn piece_of(tag: &HtmlTag) -> Option<Piece> {
 }
 
 /// Inside a paragraph, the body of a script or style is the nodes up to its end tag.
-fn detach_code_body(node: Node<'_>, html: &str) {
-    let Some(tag) = HtmlTag::at_start(html).filter(opens_code) else { return };
-    let end_tag = end_tag_of(&tag);
-    let is_end = |node: Node<'_>| matches!(&node.data().value, NodeValue::HtmlInline(html) if html.to_ascii_lowercase().starts_with(&end_tag));
-    let following: Vec<_> = node.following_siblings().skip(1).collect();
-    let body_length = following.iter().position(|node| is_end(node)).unwrap_or(0);
-    following[..body_length].iter().for_each(|node| node.detach());
+fn detach_code_bodies(parent: Node<'_>) {
+    let html_of = |node: Node<'_>| match &node.data().value {
+        NodeValue::HtmlInline(html) => Some(html.to_ascii_lowercase()),
+        _ => None,
+    };
+    let (mut next, mut absent) = (parent.first_child(), HashSet::new());
+    while let Some(node) = next {
+        let end = html_of(node).and_then(|html| end_of_code(&HtmlTag::at_start(&html)?));
+        if let Some(end) = end.filter(|end| !absent.contains(end)) {
+            let is_end = |node| html_of(node).is_some_and(|html| html.starts_with(end));
+            match node.following_siblings().skip(1).position(is_end) {
+                Some(length) => {
+                    (0..length).flat_map(|_| node.next_sibling()).for_each(|it| it.detach())
+                }
+                None => _ = absent.insert(end),
+            }
+        }
+        next = node.next_sibling();
+    }
 }
 
-fn opens_code(tag: &HtmlTag) -> bool {
-    !tag.is_closing && (tag.is("script") || tag.is("style"))
-}
-
-fn end_tag_of(tag: &HtmlTag) -> String {
-    let end = if tag.is("script") || tag.is("style") { "" } else { ">" };
-    format!("</{}{end}", tag.name.to_ascii_lowercase())
+/// How the end tag starts, if this opens a script or a style.
+fn end_of_code(tag: &HtmlTag) -> Option<&'static str> {
+    ["</script", "</style"].into_iter().find(|end| !tag.is_closing && tag.is(&end[2..]))
 }
 
 fn is_among(tag: &HtmlTag, names: &str) -> bool {

@@ -8,7 +8,7 @@ use super::{options, words_of};
 
 /// The tasks in order, and the document without them. What was written under a task stays.
 pub fn split_task_list(markdown: &str) -> (Vec<Step>, String) {
-    let (arena, options) = (Arena::new(), options());
+    let (arena, options) = (Arena::new(), options(markdown));
     let mut lines: Vec<Option<&str>> = markdown.lines().map(Some).collect();
     let mut steps = Vec::new();
     for item in comrak::parse_document(&arena, markdown, &options).descendants() {

@@ -97,3 +97,15 @@ fn deep_nesting_is_cut_and_keeps_its_words() {
     }
     assert!(to_html("[![*a*](x)](https://example.org)").contains("<em>a</em></a>"));
 }
+
+#[test]
+fn short_rows_cannot_multiply_a_wide_header() {
+    let table = |columns: usize, end: &str| {
+        ["|a".repeat(columns), "|-".repeat(columns), format!("x{end}").repeat(columns)].join(end)
+    };
+    for end in ["\n", "\r\n", "\r"] {
+        let wide = table(700, end);
+        assert!(to_html(&wide).len() < 2 * wide.len(), "{end:?}");
+        assert_eq!(to_html(&table(20, end)).matches("<td").count(), 400);
+    }
+}

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::address::MAX_KEY_BYTES;
+use crate::address::{Address, MAX_KEY_BYTES};
 use crate::text::check_identifier;
 use crate::wire::Error;
 
@@ -58,9 +58,28 @@ impl Scope {
 }
 
 /// The sessions that a limited token participates in: canonical keys, or prefixes ending in `*`.
+/// A key that has a `*` of its own starts with `=`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct SessionPatterns(Vec<String>);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Pattern<'a> {
+    Key(&'a str),
+    Prefix(&'a str),
+}
+
+impl<'a> Pattern<'a> {
+    fn read(text: &'a str) -> Self {
+        let prefix = || text.strip_suffix('*').map(Self::Prefix);
+        text.strip_prefix('=').map(Self::Key).or_else(prefix).unwrap_or(Self::Key(text))
+    }
+
+    /// The text that stands for this key and no other.
+    pub fn exactly(display_key: &str) -> String {
+        format!("{}{display_key}", if display_key.contains('*') { "=" } else { "" })
+    }
+}
 
 impl SessionPatterns {
     pub fn parse(patterns: &[String]) -> Result<Self, Error> {
@@ -70,15 +89,15 @@ impl SessionPatterns {
         let parse_one = |(index, pattern): (usize, &String)| {
             let field = format!("sessions[{index}]");
             let pattern = pattern.trim().to_lowercase();
-            check_identifier(&field, &pattern, MAX_KEY_BYTES)?;
-            let is_canonical = match pattern.strip_suffix('*') {
-                Some(prefix) => {
+            check_identifier(&field, pattern.strip_prefix('=').unwrap_or(&pattern), MAX_KEY_BYTES)?;
+            let is_canonical = match Pattern::read(&pattern) {
+                Pattern::Prefix(prefix) => {
                     !prefix.contains('*')
                         && (prefix.starts_with("agent:") || "agent:".starts_with(prefix))
                 }
-                None => {
-                    !pattern.contains('*')
-                        && crate::address::Address::parse(&pattern, None, None).is_ok()
+                Pattern::Key(key) => {
+                    (pattern.starts_with('=') || !key.contains('*'))
+                        && Address::parse(key, None, None).is_ok()
                 }
             };
             if !is_canonical {
@@ -92,10 +111,19 @@ impl SessionPatterns {
     }
 
     pub fn matches(&self, display_key: &str) -> bool {
-        self.0.iter().any(|pattern| match pattern.strip_suffix('*') {
-            Some(prefix) => display_key.starts_with(prefix),
-            None => display_key == pattern,
+        self.iter().any(|pattern| match pattern {
+            Pattern::Prefix(prefix) => display_key.starts_with(prefix),
+            Pattern::Key(key) => display_key == key,
         })
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Pattern<'_>> {
+        self.0.iter().map(|text| Pattern::read(text))
+    }
+
+    /// Whether it had that key. A prefix that matches it stays.
+    pub fn remove_key(&mut self, display_key: &str) -> bool {
+        self.0.extract_if(.., |text| Pattern::read(text) == Pattern::Key(display_key)).count() > 0
     }
 
     pub fn as_slice(&self) -> &[String] {
@@ -137,6 +165,15 @@ mod tests {
         assert!(patterns.matches("agent:main:build") && patterns.matches("agent:main:ci-7"));
         assert!(!patterns.matches("agent:main:build-2") && !patterns.matches("agent:other:ci-7"));
         assert!(!SessionPatterns::parse(&[]).unwrap().matches("agent:main:build"));
+    }
+
+    #[test]
+    fn a_key_with_a_star_can_be_named_exactly() {
+        for key in ["agent:main:ci-*", "agent:main:*x", "agent:main:plain"] {
+            let mut patterns = SessionPatterns::parse(&[Pattern::exactly(key)]).unwrap();
+            assert!(patterns.matches(key) && !patterns.matches("agent:main:ci-7"));
+            assert!(patterns.remove_key(key) && !patterns.matches(key));
+        }
     }
 
     #[test]

@@ -34,6 +34,20 @@ pub fn reveal_invisible(text: &str) -> String {
     text.replace("\r\n", "\n").chars().map(shown).collect()
 }
 
+/// The same JSON, with such characters as escapes, so that a terminal does not act on them.
+pub fn escape_invisible(json: &str) -> String {
+    let mut escaped = String::with_capacity(json.len());
+    for c in json.chars() {
+        match is_invisible(c) {
+            true => {
+                escaped.extend(c.encode_utf16(&mut [0; 2]).iter().map(|it| format!("\\u{it:04x}")))
+            }
+            false => escaped.push(c),
+        }
+    }
+    escaped
+}
+
 /// Whether the text is only whitespace, as JavaScript clients judge it.
 pub fn is_blank(text: &str) -> bool {
     text.chars().all(|c| (c.is_whitespace() && c != '\u{85}') || c == '\u{feff}')

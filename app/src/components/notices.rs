@@ -7,7 +7,8 @@ use crate::live::{Connection, Notices, Status, Toast};
 
 #[component]
 pub fn ConnectionNotice() -> AnyView {
-    let status = expect_context::<Connection>().status;
+    let connection = expect_context::<Connection>();
+    let (status, lacks_key) = (connection.status, connection.lacks_key);
     let is_lost = Memo::new(move |_| status.get() == Status::Reconnecting);
     view! {
         <div class="connection" role="status">
@@ -15,6 +16,12 @@ pub fn ConnectionNotice() -> AnyView {
                 <p>
                     <strong>"Reconnecting"</strong>
                     " This is the last known state."
+                </p>
+            </Show>
+            <Show when=move || lacks_key.get() && !is_lost.get()>
+                <p>
+                    <strong>"Read only"</strong>
+                    " This browser's site data was cleared. Enter your token in Settings."
                 </p>
             </Show>
         </div>

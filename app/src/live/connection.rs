@@ -10,7 +10,9 @@ use futures::{Stream, StreamExt};
 use headway_model::access::Scope;
 use headway_model::wire::events::{AccessChanged, Event};
 use headway_model::wire::frame::Notice;
-use headway_model::wire::handshake::{CONNECT, ClientMode, Connect, Hello, TICK_INTERVAL};
+use headway_model::wire::handshake::{
+    self, Auth, CONNECT, ClientMode, Connect, Hello, TICK_INTERVAL,
+};
 use headway_model::wire::methods::{Method, Subscribe, Subscribed};
 use headway_model::wire::{Code, Error};
 use leptos::prelude::*;
@@ -27,6 +29,8 @@ const HANDSHAKE_TIME: Duration = Duration::from_secs(15);
 const SILENCE: Duration = Duration::from_millis(2 * TICK_INTERVAL.unsigned_abs());
 const POLICY_CLOSE: u16 = 1008;
 const BAD_TOKEN: Status = Status::Refused("The token is no longer accepted.");
+const SIGNED_OUT: Status =
+    Status::Refused("This browser has signed out, or signed in with another token.");
 const NO_COOKIE: Status = Status::Refused(
     "No token reached the gateway: you signed out, or a proxy does not pass on the Host header.",
 );
@@ -51,6 +55,8 @@ pub enum Status {
 pub struct Connection {
     pub status: RwSignal<Status>,
     pub viewer: RwSignal<Viewer>,
+    /// The browser has kept its sign-in's cookie and lost the key, so it can only read.
+    pub lacks_key: RwSignal<bool>,
     generation: RwSignal<u64>,
 }
 
@@ -59,6 +65,7 @@ impl Connection {
         let connection = Self {
             status: RwSignal::new(Status::Connecting),
             viewer: RwSignal::new(viewer),
+            lacks_key: RwSignal::new(false),
             generation: RwSignal::new(0),
         };
         connection.on(move |AccessChanged {}| {
@@ -119,12 +126,11 @@ impl Connection {
         let (socket, mut arrivals) = Socket::open()?;
         let handshake = async {
             let _challenge = arrivals.next().await;
-            let hello: Hello = socket
-                .request(
-                    CONNECT,
-                    &Connect::own("openclaw-control-ui", ClientMode::Ui, "web", token),
-                )
-                .await?;
+            let mut connect = Connect::own("openclaw-control-ui", ClientMode::Ui, "web", token);
+            connect
+                .auth
+                .get_or_insert_with(|| Auth { sign_in_keys: sign_in_keys(), ..Auth::default() });
+            let hello: Hello = socket.request(CONNECT, &connect).await?;
             let _: Subscribed = socket.request(Subscribe::NAME, &Subscribe {}).await?;
             Ok::<_, Error>(hello)
         };
@@ -139,6 +145,10 @@ impl Connection {
             _ => return None,
         };
         clock.synchronize(hello.snapshot.health.ts);
+        let page = self.viewer.get_untracked();
+        if page.token_name == hello.auth.token_name && page.scope != hello.auth.level {
+            self.lacks_key.set(hello.auth.level < page.scope);
+        }
         self.viewer.set(Viewer::new(
             hello.auth.token_name,
             hello.auth.level,
@@ -147,8 +157,18 @@ impl Connection {
         SOCKET.set(Some(socket));
         self.status.set(Status::Live);
         self.generation.update(|generation| *generation += 1);
-        (listen(arrivals).await? == POLICY_CLOSE).then_some(BAD_TOKEN)
+        match listen(arrivals).await? {
+            POLICY_CLOSE => Some(BAD_TOKEN),
+            handshake::SIGNED_OUT => Some(SIGNED_OUT),
+            _ => None,
+        }
     }
+}
+
+/// The boot script keeps them.
+fn sign_in_keys() -> Vec<String> {
+    let stored = || window().local_storage().ok()??.get_item("headway.signInKeys").ok()?;
+    stored().unwrap_or_default().split_whitespace().map(str::to_owned).collect()
 }
 
 /// Passes events on until the socket closes, and returns its code; `None` if it fell silent.

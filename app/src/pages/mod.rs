@@ -61,6 +61,9 @@ pub fn Root() -> AnyView {
 
 /// Counts what needs the user, so that a tab in the background can ask for attention.
 pub fn title() -> String {
+    if matches!(expect_context::<Connection>().status.get(), Status::Refused(_)) {
+        return "Headway".to_owned();
+    }
     let (sessions, route) =
         (expect_context::<Sessions>(), expect_context::<Navigation>().route.get());
     let ordered = sessions.ordered.read();

@@ -104,11 +104,9 @@ impl From<StreamEnd> for Reply {
         for part in end.captured_content.into_iter().flatten() {
             match part {
                 ContentPart::Text(text) => reply.text += &text,
-                ContentPart::ToolCall(call) => reply.calls.push(ToolCall {
-                    id: call.call_id,
-                    name: call.fn_name,
-                    arguments: call.fn_arguments,
-                }),
+                ContentPart::ToolCall(call) => {
+                    reply.calls.push(ToolCall::new(call.call_id, call.fn_name, call.fn_arguments))
+                }
                 thought => reply.thoughts.0.push(thought),
             }
         }

@@ -2,18 +2,19 @@
 
 use std::cmp::Ordering;
 
-use serde_json::Value;
-
+use super::exact_json::Json;
 use super::references::{Reference, Values};
 
 /// Also bounds how deeply an expression nests.
 const MAX_OPERATORS: usize = 128;
 /// The longer ones first, so that `<=` is not read as `<`.
 const COMPARISONS: [&str; 6] = ["==", "!=", "<=", ">=", "<", ">"];
+static TRUE: Json = Json::Bool(true);
+static FALSE: Json = Json::Bool(false);
 
 #[derive(Debug, PartialEq)]
 pub enum Condition {
-    Literal(Value),
+    Literal(Json),
     Reference(Reference),
     Not(Box<Condition>),
     Binary(&'static str, Box<Condition>, Box<Condition>),
@@ -39,10 +40,11 @@ impl Condition {
 
     pub fn holds(&self, values: &Values) -> bool {
         match self.value(values) {
-            None | Some(Value::Null) => false,
-            Some(Value::Bool(flag)) => flag,
-            Some(Value::Number(number)) => number.as_f64() != Some(0.0),
-            Some(value) => value != "",
+            None | Some(Json::Null) => false,
+            Some(Json::Bool(flag)) => *flag,
+            Some(number @ Json::Number(_)) => number.as_float() != Some(0.0),
+            Some(Json::Text(text)) => !text.is_empty(),
+            Some(_) => true,
         }
     }
 
@@ -55,9 +57,9 @@ impl Condition {
         }
     }
 
-    fn value(&self, values: &Values) -> Option<Value> {
+    fn value<'a>(&'a self, values: &'a Values) -> Option<&'a Json> {
         let truth = match self {
-            Self::Literal(value) => return Some(value.clone()),
+            Self::Literal(value) => return Some(value),
             Self::Reference(reference) => return values.get(reference),
             Self::Not(inner) => !inner.holds(values),
             Self::Binary("&&", left, right) => left.holds(values) && right.holds(values),
@@ -66,51 +68,19 @@ impl Condition {
                 compare(operator, left.value(values), right.value(values))
             }
         };
-        Some(truth.into())
+        Some(if truth { &TRUE } else { &FALSE })
     }
 }
 
-fn compare(operator: &str, left: Option<Value>, right: Option<Value>) -> bool {
-    // A command's output is text, so text that is a number can be ordered.
-    let number = |value: &Option<Value>| {
-        value
-            .as_ref()
-            .and_then(|value| value.as_f64().or_else(|| value.as_str()?.trim().parse().ok()))
-            .filter(|number| number.is_finite())
-    };
-    let order =
-        number(&left).zip(number(&right)).and_then(|(left, right)| left.partial_cmp(&right));
-    let is_same = left
-        .as_ref()
-        .zip(right.as_ref())
-        .map_or(left == right, |(left, right)| is_equal(left, right));
+fn compare(operator: &str, left: Option<&Json>, right: Option<&Json>) -> bool {
+    let order = || left?.order(right?);
     match operator {
-        "==" => is_same,
-        "!=" => !is_same,
-        "<" => order.is_some_and(Ordering::is_lt),
-        "<=" => order.is_some_and(Ordering::is_le),
-        ">" => order.is_some_and(Ordering::is_gt),
-        _ => order.is_some_and(Ordering::is_ge),
-    }
-}
-
-/// `1` and `1.0` are one number.
-fn is_equal(left: &Value, right: &Value) -> bool {
-    match (left, right) {
-        (Value::Number(left), Value::Number(right)) if left.is_f64() || right.is_f64() => {
-            left.as_f64() == right.as_f64()
-        }
-        (Value::Array(left), Value::Array(right)) => {
-            left.len() == right.len()
-                && left.iter().zip(right).all(|(left, right)| is_equal(left, right))
-        }
-        (Value::Object(left), Value::Object(right)) => {
-            left.len() == right.len()
-                && left
-                    .iter()
-                    .all(|(name, left)| right.get(name).is_some_and(|right| is_equal(left, right)))
-        }
-        _ => left == right,
+        "==" => left == right,
+        "!=" => left != right,
+        "<" => order().is_some_and(Ordering::is_lt),
+        "<=" => order().is_some_and(Ordering::is_le),
+        ">" => order().is_some_and(Ordering::is_gt),
+        _ => order().is_some_and(Ordering::is_ge),
     }
 }
 
@@ -160,9 +130,8 @@ impl Parser<'_> {
             .split(|c: char| !c.is_alphanumeric() && !"_-+.".contains(c))
             .next()
             .unwrap_or_default();
-        let value = serde_json::from_str(word)
-            .ok()
-            .or_else(|| (allows_word && !word.is_empty()).then(|| word.into()))
+        let value = Json::parse(word)
+            .or_else(|| (allows_word && !word.is_empty()).then(|| Json::Text(word.to_owned())))
             .ok_or_else(|| self.unexpected())?;
         self.rest = &self.rest[word.len()..];
         Ok(Condition::Literal(value))
@@ -188,7 +157,7 @@ impl Parser<'_> {
             }
         }
         self.rest = chars.as_str();
-        Ok(Condition::Literal(text.into()))
+        Ok(Condition::Literal(Json::Text(text)))
     }
 
     fn take(&mut self, operators: &[&'static str]) -> Result<Option<&'static str>, String> {

@@ -2,6 +2,7 @@
 //! process or runtime.
 
 pub mod condition;
+mod exact_json;
 pub mod provenance;
 pub mod references;
 mod source;
@@ -11,6 +12,6 @@ mod step;
 mod tests;
 mod workflow;
 
-pub use source::{Checked, Diagnostic, Severity, check_file};
+pub use source::{Checked, Diagnostic, Severity, check_file, check_text};
 pub use step::{Action, Approval, OnError, Step};
 pub use workflow::Workflow;

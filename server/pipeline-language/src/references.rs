@@ -1,9 +1,12 @@
 //! `${argument}` and `$step.path`, and the values that they stand for.
 
 use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
 
 use headway_model::flow::StepResult;
 use serde_json::{Map, Value};
+
+use super::exact_json::Json;
 
 /// Pasting must not grow a text without bound.
 const MAX_FILLED_BYTES: usize = 16 << 20;
@@ -24,7 +27,17 @@ pub enum Piece<'a> {
 #[derive(Clone, Default)]
 pub struct Values {
     pub args: Map<String, Value>,
-    pub results: HashMap<String, StepResult>,
+    results: HashMap<String, Arc<Fields>>,
+}
+
+/// What references can name of a step's result. Its output is parsed at most once.
+struct Fields {
+    stdout: Option<Json>,
+    json: OnceLock<Option<Json>>,
+    approved: Json,
+    skipped: Json,
+    error: Json,
+    error_message: Option<Json>,
 }
 
 impl Reference {
@@ -83,23 +96,41 @@ pub fn has_any(text: &str) -> bool {
 }
 
 impl Values {
+    pub fn new(args: Map<String, Value>) -> Self {
+        Self { args, results: HashMap::new() }
+    }
+
+    pub fn has(&self, step: &str) -> bool {
+        self.results.contains_key(step)
+    }
+
+    pub fn add(&mut self, step: String, result: StepResult) {
+        let fields = Fields {
+            stdout: result.stdout.map(Json::Text),
+            json: OnceLock::new(),
+            approved: Json::Bool(result.approved),
+            skipped: Json::Bool(result.skipped),
+            error: Json::Bool(result.error_message.is_some()),
+            error_message: result.error_message.map(Json::Text),
+        };
+        self.results.insert(step, fields.into());
+    }
+
     /// `None` is a missing value.
-    pub fn get(&self, Reference { step, path }: &Reference) -> Option<Value> {
-        let (result, mut parts) = (self.results.get(step)?, path.split('.'));
-        let root = match parts.next()? {
-            "stdout" => result.stdout.clone()?.into(),
-            "json" => json_of(result.stdout.as_deref()?)?,
-            "approved" => result.approved.into(),
-            "skipped" => result.skipped.into(),
-            "error" => result.error_message.is_some().into(),
-            "errorMessage" => result.error_message.clone()?.into(),
+    pub(super) fn get(&self, Reference { step, path }: &Reference) -> Option<&Json> {
+        let (fields, mut parts) = (self.results.get(step)?, path.split('.'));
+        let root = match (parts.next()?, &fields.stdout) {
+            ("stdout", Some(stdout)) => stdout,
+            ("json", Some(Json::Text(stdout))) => {
+                fields.json.get_or_init(|| Json::parse(stdout)).as_ref()?
+            }
+            ("approved", _) => &fields.approved,
+            ("skipped", _) => &fields.skipped,
+            ("error", _) => &fields.error,
+            ("errorMessage", _) => fields.error_message.as_ref()?,
             _ => return None,
         };
-        parts
-            .try_fold(&root, |value, part| {
-                value.get(part).or_else(|| value.get(part.parse::<usize>().ok()?))
-            })
-            .cloned()
+        parts.try_fold(root, Json::get)
     }
 
     /// One pass, so that what is inserted is never read as a reference.
@@ -110,28 +141,36 @@ impl Values {
                     as_text(&self.args[name])
                 }
                 Piece::Reference(reference, _) if self.results.contains_key(&reference.step) => {
-                    as_text(&self.get(&reference).unwrap_or_default())
+                    self.get(&reference).map(Json::to_text).unwrap_or_default()
                 }
                 Piece::Text(written)
                 | Piece::Argument(_, written)
                 | Piece::Reference(_, written) => written.to_owned(),
             };
-            Some(filled + &value).filter(|filled| filled.len() <= MAX_FILLED_BYTES).ok_or(format!(
-                "with its references filled in, a text exceeds {MAX_FILLED_BYTES} bytes"
-            ))
+            Some(filled + &value)
+                .filter(|filled| filled.len() <= MAX_FILLED_BYTES)
+                .ok_or_else(too_long)
         })
     }
 
     /// Fills every string in the value, so that a quote in an argument cannot break its structure.
     pub fn fill_value(&self, value: &Value) -> Result<Value, String> {
+        self.fill_within(value, &mut { MAX_FILLED_BYTES })
+    }
+
+    fn fill_within(&self, value: &Value, room: &mut usize) -> Result<Value, String> {
         Ok(match value {
-            Value::String(text) => self.fill(text)?.into(),
+            Value::String(text) => {
+                let filled = self.fill(text)?;
+                *room = room.checked_sub(filled.len()).ok_or_else(too_long)?;
+                filled.into()
+            }
             Value::Array(items) => {
-                items.iter().map(|item| self.fill_value(item)).collect::<Result<_, _>>()?
+                items.iter().map(|item| self.fill_within(item, room)).collect::<Result<_, _>>()?
             }
             Value::Object(fields) => fields
                 .iter()
-                .map(|(name, value)| Ok((name.clone(), self.fill_value(value)?)))
+                .map(|(name, value)| Ok((name.clone(), self.fill_within(value, room)?)))
                 .collect::<Result<_, String>>()?,
             other => other.clone(),
         })
@@ -142,12 +181,16 @@ impl Values {
         let Some(stdin) = stdin else { return Ok(None) };
         let text = stdin.as_str().unwrap_or_default().trim();
         match Reference::at_start(text).filter(|(_, length)| *length == text.len()) {
-            Some((reference, _)) => Ok(self
-                .get(&reference)
-                .map(|value| if value.is_null() { value.to_string() } else { as_text(&value) })),
+            Some((reference, _)) => Ok(self.get(&reference).map(|value| {
+                if *value == Json::Null { "null".to_owned() } else { value.to_text() }
+            })),
             None => Ok(Some(as_text(&self.fill_value(stdin)?))),
         }
     }
+}
+
+fn too_long() -> String {
+    format!("with its references filled in, a text exceeds {MAX_FILLED_BYTES} bytes")
 }
 
 pub fn is_id_char(c: char) -> bool {
@@ -164,9 +207,7 @@ pub fn as_text(value: &Value) -> String {
 
 /// Values nested too deeply to be stored inside a record count as text.
 pub fn json_of(output: &str) -> Option<Value> {
-    serde_json::from_str(output.trim())
-        .ok()
-        .filter(|value| headway_model::flow::depth(value) <= headway_model::flow::MAX_VALUE_DEPTH)
+    Json::parse(output).map(Json::into_value)
 }
 
 /// An output as a list: its JSON, else its text, else nothing.

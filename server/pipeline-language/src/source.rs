@@ -67,7 +67,7 @@ pub fn check_file(file: &Path) -> Checked {
     check_text(file, read())
 }
 
-pub(super) fn check_text(file: &Path, text: Result<String>) -> Checked {
+pub fn check_text(file: &Path, text: Result<String>) -> Checked {
     let diagnostic = |severity, line, step, message| Diagnostic {
         severity,
         file: file.display().to_string(),

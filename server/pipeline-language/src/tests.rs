@@ -14,10 +14,9 @@ use super::source::check_text;
 fn values() -> Values {
     let stdout = r#"{"n": 2, "text": "${name}", "zero": 0, "rows": [{"name": "a b"}], "same": [{"name": "a b"}], "none": null}"#;
     let result = StepResult { stdout: Some(stdout.to_owned()), ..StepResult::default() };
-    Values {
-        args: [("name".to_owned(), json!("$a.stdout"))].into_iter().collect(),
-        results: [("a".to_owned(), result)].into(),
-    }
+    let mut values = Values::new([("name".to_owned(), json!("$a.stdout"))].into_iter().collect());
+    values.add("a".to_owned(), result);
+    values
 }
 
 fn diagnostics(text: &str) -> String {
@@ -250,4 +249,39 @@ fn a_reply_cites_only_what_it_was_given() {
     ] {
         assert_eq!(check_citations(&reply, &input).is_ok(), is_sound, "{reply}");
     }
+}
+
+#[test]
+fn numbers_stay_as_they_were_written() {
+    let stdout = r#"{"amount":12345678901234567.89,"id":123456789012345678901234,"n":1.50}"#;
+    let mut values = Values::default();
+    values.add(
+        "a".to_owned(),
+        StepResult { stdout: Some(stdout.to_owned()), ..StepResult::default() },
+    );
+    assert_eq!(values.fill("$a.json $a.json.id"), Ok(format!("{stdout} 123456789012345678901234")));
+    for (condition, holds) in [
+        ("$a.json.id == 123456789012345678901234", true),
+        ("$a.json.id == 123456789012345678901235", false),
+        (
+            "$a.json.id > 123456789012345678901233 && -2 < -1.5 && -1 < 0 && 0 < 0.01 && 9 < 10",
+            true,
+        ),
+        ("$a.json.n == 15e-1 && $a.json.n != 15 && 0 == -0.0", true),
+    ] {
+        assert_eq!(Condition::parse(condition).unwrap().holds(&values), holds, "{condition}");
+    }
+    assert_eq!(
+        super::references::json_of(stdout),
+        Some(
+            json!({ "amount": "12345678901234567.89", "id": "123456789012345678901234", "n": 1.5 })
+        )
+    );
+}
+
+#[test]
+fn only_a_number_that_a_float_would_change_becomes_text() {
+    let items =
+        super::references::items_of(Some("[99999999999999.99, 0.10000000000000001, 1e400, -7]"));
+    assert_eq!(json!(items), json!(["99999999999999.99", 0.1, "1e400", -7]));
 }

@@ -1,7 +1,9 @@
 //! A workflow, read from its file's value. Reading goes on past a fault, to report them all.
 
+use std::collections::BTreeSet;
+
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::references::{self, Piece};
 use super::source::Severity;
@@ -18,6 +20,8 @@ pub struct Workflow {
     pub env: Vec<(String, String)>,
     pub cwd: Option<String>,
     pub steps: Vec<Step>,
+    /// For each step, the positions of the earlier ones whose results it may refer to.
+    pub sources: Vec<BTreeSet<usize>>,
 }
 
 pub struct Finding {
@@ -56,13 +60,20 @@ impl Workflow {
             env: fields.env(),
             cwd: fields.text("cwd"),
             steps: Vec::new(),
+            sources: Vec::new(),
         };
         let steps: Vec<Value> = fields.take("steps").unwrap_or_default();
         if !(1..=MAX_STEPS).contains(&steps.len()) {
             fields.error("steps", format!("steps must list 1 to {MAX_STEPS} steps"));
         }
         fields.finish();
+        let shared = steps_named_in(&json!([definition["env"], definition["cwd"]]));
         for (position, step) in steps.iter().enumerate().take(MAX_STEPS) {
+            let named = steps_named_in(step);
+            let is_source = |earlier: &usize| {
+                [&named, &shared].iter().any(|ids| ids.contains(&workflow.steps[*earlier].id))
+            };
+            workflow.sources.push((0..position).filter(is_source).collect());
             let mut fields = Fields::of(step, Some(position), &mut findings);
             let step = Step::read(&mut fields);
             let is_later = |id: &str| steps[position..].iter().any(|later| later["id"] == id);
@@ -237,4 +248,12 @@ impl<'a> Fields<'a> {
             }
         }
     }
+}
+
+/// Also without its quotes, which a stage's options lose before they are filled.
+fn steps_named_in(part: &Value) -> BTreeSet<String> {
+    let written = part.to_string();
+    let unquoted = written.replace(['"', '\'', '\\'], "");
+    let step = |piece| if let Piece::Reference(it, _) = piece { Some(it.step) } else { None };
+    references::pieces(&written).chain(references::pieces(&unquoted)).filter_map(step).collect()
 }

@@ -15,6 +15,7 @@ mod pipeline;
 mod remote;
 mod run;
 mod serve;
+mod sessions;
 mod signals;
 mod status;
 mod tasks;
@@ -64,6 +65,9 @@ enum Command {
     Chat(chat::ChatCommand),
     /// List the sessions, with those that need you first
     Status(status::Status),
+    /// Delete old sessions
+    #[command(subcommand)]
+    Sessions(sessions::SessionsCommand),
     /// Run a command, and show its state, its progress and the end of its output
     Run(run::Run),
     #[command(name = monitor::COMMAND, hide = true)]
@@ -166,6 +170,7 @@ async fn execute(Cli { command, remote, log_format }: Cli) -> Result<ExitCode> {
         Command::Card(card) => card.execute(&remote).await?,
         Command::Chat(chat) => chat.execute(&remote).await?,
         Command::Status(status) => status.execute(&remote).await?,
+        Command::Sessions(sessions) => sessions.execute(&remote).await?,
         Command::Mcp(mcp) => mcp.execute(remote).await?,
         Command::Token(token) => token.execute(&remote).await?,
         Command::Call(call) => call.execute(&remote).await?,

@@ -1,5 +1,5 @@
-//! What the terminal shows. Stored text passes through `one_line` or `strip_invisible`, so it can
-//! carry no escape sequence.
+//! What the terminal shows. Stored text passes through `one_line`, `strip_invisible` or
+//! `escape_invisible`, so it can carry no escape sequence.
 
 use std::io::Write;
 
@@ -10,7 +10,7 @@ use headway_client::Client;
 use headway_model::Millis;
 use headway_model::card::Bar;
 use headway_model::session::ProgressState;
-use headway_model::text::one_line;
+use headway_model::text::{escape_invisible, one_line};
 use headway_model::wire::methods::Method;
 use serde::Serialize;
 use serde_json::Value;
@@ -44,7 +44,7 @@ pub fn print(text: &str) -> Result<()> {
 }
 
 pub fn print_json(value: &impl Serialize) -> Result<()> {
-    print(&serde_json::to_string_pretty(value)?)
+    print(&escape_invisible(&serde_json::to_string_pretty(value)?))
 }
 
 pub fn state_style(state: ProgressState) -> Style {

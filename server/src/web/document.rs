@@ -6,10 +6,12 @@ use axum::response::{Html, IntoResponse, Response};
 use headway_app::Snapshot;
 use headway_gateway::config::Origin;
 use headway_model::wire::json;
+use tokio::sync::Semaphore;
 use uuid::Uuid;
 
 use super::assets::{BOOT_SCRIPT, STYLE, bundle_url};
 
+const MAX_RENDERS_AT_ONCE: usize = 4;
 const NO_BUNDLE: &str = r#"<p class="problem" role="alert">This build's WASM bundle is missing, so the page will not update. Build Headway with scripts/start.</p>"#;
 
 pub struct Page {
@@ -18,7 +20,21 @@ pub struct Page {
 }
 
 impl Page {
-    pub fn of(snapshot: Snapshot) -> Self {
+    /// A long transcript takes a while, in which the runtime has other requests to serve.
+    pub async fn of(snapshot: Snapshot) -> Self {
+        static RENDERERS: Semaphore = Semaphore::const_new(MAX_RENDERS_AT_ONCE);
+        let turn = RENDERERS.acquire().await;
+        let rendered = tokio::task::spawn_blocking(move || (Self::render(snapshot), turn)).await;
+        rendered.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic())).0
+    }
+
+    /// Hands the boot script the key of a sign-in that this response begins.
+    pub fn with_key(mut self, key: Option<String>) -> Self {
+        self.body.extend(key.map(|key| format!(r#"<data id="sign-in-key" value="{key}"></data>"#)));
+        self
+    }
+
+    fn render(snapshot: Snapshot) -> Self {
         // An escaped `<` means the same to JSON, and cannot end the script element.
         let state = json::encode(&snapshot).replace('<', r"\u003c");
         let (title, root) = headway_app::render(snapshot);

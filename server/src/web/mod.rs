@@ -6,10 +6,13 @@ mod pages;
 mod snapshot;
 
 use axum::Router;
+use axum::extract::DefaultBodyLimit;
 use axum::routing::{get, post};
 use headway_gateway::api::http::Site;
 use headway_model::viewer::route::SIGN_OUT_PATH;
 use tower_http::compression::CompressionLayer;
+
+const MAX_FORM_BYTES: usize = 64 << 10;
 
 pub fn router() -> Router<Site> {
     Router::new()
@@ -17,4 +20,5 @@ pub fn router() -> Router<Site> {
         .route("/favicon.svg", get(assets::favicon))
         .route(SIGN_OUT_PATH, post(pages::sign_out))
         .fallback(get(pages::show).post(pages::sign_in).layer(CompressionLayer::new()))
+        .layer(DefaultBodyLimit::max(MAX_FORM_BYTES))
 }

@@ -4,6 +4,7 @@ use axum::Form;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Redirect, Response};
+use headway_gateway::access::{Caller, SignInSecrets};
 use headway_gateway::api::http::{Bearer, Refused, Site};
 use headway_gateway::cards::first_viewer;
 use headway_model::viewer::route::Route;
@@ -29,19 +30,42 @@ pub async fn show(
         return embed(&site, route, &request, bearer).await;
     }
     let status = if route == Route::NotFound { StatusCode::NOT_FOUND } else { StatusCode::OK };
-    let Some(token) = site.sign_in_cookie().token(&request) else {
-        return (status, Page::sign_in(None).document(&[])).into_response();
+    let cookie = site.sign_in_cookie().token(&request);
+    let admitted = match (bearer, &cookie) {
+        (Ok(Bearer(caller)), _) => {
+            return (status, page(&site, &caller, route).await.document(&[])).into_response();
+        }
+        // A proxy may have set a header of its own.
+        (Err(_), Some(cookie)) => site.admit_page(cookie).await,
+        (Err(Refused(error)), None) if has_bearer(&request) => return refusal(&error),
+        (Err(_), None) => return (status, Page::sign_in(None).document(&[])).into_response(),
     };
-    match site.admit(&token).await {
+    match admitted {
         Ok(caller) => {
-            (status, Page::of(snapshot::read(&site.gateway, &caller, route).await).document(&[]))
-                .into_response()
+            let page = page(&site, &caller, route).await;
+            // If this fails, the cookie works on as it is.
+            let replaced = match cookie.filter(|cookie| SignInSecrets::is_token(cookie)) {
+                Some(token) => site.sign_in(&token, None).await.ok(),
+                None => None,
+            };
+            let (cookie, key) = replaced.map(|secrets| (secrets.cookie, secrets.key)).unzip();
+            let cookie = cookie.map(|cookie| site.sign_in_cookie().set(cookie, &request));
+            (status, cookie, page.with_key(key).document(&[])).into_response()
         }
         Err(error) if error.retryable => refusal(&error),
         Err(_) => {
             (site.sign_in_cookie().remove(), Page::sign_in(None).document(&[])).into_response()
         }
     }
+}
+
+async fn page(site: &Site, caller: &Caller, route: Route) -> Page {
+    Page::of(snapshot::read(&site.gateway, caller, route).await).await
+}
+
+fn has_bearer(request: &HeaderMap) -> bool {
+    let scheme = request.get(header::AUTHORIZATION).and_then(|value| value.as_bytes().get(..7));
+    scheme.is_some_and(|scheme| scheme.eq_ignore_ascii_case(b"bearer "))
 }
 
 /// A link's token never reaches the server with the document, so the boot script asks again with it
@@ -52,7 +76,7 @@ async fn embed(
     request: &HeaderMap,
     bearer: Result<Bearer, Refused>,
 ) -> Response {
-    let page_for = async |caller| Page::of(snapshot::read(&site.gateway, &caller, route).await);
+    let page_for = async |caller| page(site, &caller, route).await;
     match bearer {
         Ok(Bearer(caller)) => return page_for(caller).await.body_only(),
         Err(Refused(error)) if error.retryable => return Refused(error).into_response(),
@@ -62,7 +86,7 @@ async fn embed(
         Err(_) => {}
     }
     let caller = match site.sign_in_cookie().token(request) {
-        Some(token) => site.admit(&token).await.ok(),
+        Some(cookie) => site.admit_page(&cookie).await.ok(),
         None => None,
     };
     let page = match caller {
@@ -85,18 +109,24 @@ pub async fn sign_in(
         .path_and_query()
         .filter(|_| route(&site, &uri) != Route::NotFound)
         .map_or("/", |page| page.as_str());
-    match site.admit(token).await {
-        Ok(_) => {
+    match site.sign_in(token, site.sign_in_cookie().token(&request).as_deref()).await {
+        Ok(SignInSecrets { cookie, key }) => {
             first_viewer::note(&site.gateway).await;
-            (site.sign_in_cookie().set(token.to_owned(), &request), Redirect::to(page))
-                .into_response()
+            let page = Redirect::to(&format!("{page}#key={key}"));
+            (site.sign_in_cookie().set(cookie, &request), page).into_response()
         }
         Err(error) => refusal(&error),
     }
 }
 
-pub async fn sign_out(State(site): State<Site>) -> impl IntoResponse {
-    (site.sign_in_cookie().remove(), Redirect::to("/"))
+pub async fn sign_out(State(site): State<Site>, request: HeaderMap) -> Response {
+    if let Some(cookie) = site.sign_in_cookie().token(&request)
+        && let Err(error) = site.sign_out(&cookie).await
+    {
+        return (StatusCode::SERVICE_UNAVAILABLE, format!("Not signed out: {error}."))
+            .into_response();
+    }
+    (site.sign_in_cookie().remove(), Redirect::to("/")).into_response()
 }
 
 fn refusal(error: &Error) -> Response {

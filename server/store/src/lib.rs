@@ -22,22 +22,26 @@ pub use self::address::CheckedAddress;
 pub use self::engine::database::Database;
 pub use self::engine::job::{SendCall, WriteJob};
 use self::engine::metrics::WriterMetrics;
-use self::engine::relay;
 use self::engine::statement::Statement;
 pub use self::engine::tx::{Tx, TxResult};
 use self::engine::writer::Writer;
+use self::engine::{records, relay};
 pub use self::tables::drafts::{Draft, Posted, Purpose};
+pub use self::tables::examination::Contents;
 pub use self::tables::flows::*;
 pub use self::tables::gateways::{Member, Presence};
 pub use self::tables::job_results::JobResult;
 pub use self::tables::outbox::{OutgoingMessage, Receipt};
-pub use self::tables::pipelines::{Checkpoint, GateKey, Halt};
+pub use self::tables::pipelines::{Checkpoint, GateKey, Halt, Mark};
 pub use self::tables::schedules::MAX_RUNS_PER_JOB;
 pub use self::tables::sessions::SessionFilter;
 use self::tables::sessions::{self, SessionCache};
+pub use self::tables::sign_ins::SignIn;
 
 /// How long one attempt at the database may take. A write can wait as long again for its turn.
 const PATIENCE: Duration = Duration::from_secs(4);
+/// A page of a list ends before the record that would take it past this.
+const PAGE_BYTES: i64 = 4 << 20;
 const OUTAGE_PAUSE: Duration = Duration::from_secs(1);
 
 pub struct Store {
@@ -91,9 +95,13 @@ impl Store {
 
     /// From now on, `listener` hears what other processes relay.
     pub async fn listen(&self, listener: relay::Listener) -> Result<(), Error> {
-        let seen = self.column(relay::Relay::latest()).await?.pop().unwrap_or(0);
-        self.writer.listen(relay::Relay::new(seen, listener)).await;
+        self.writer.listen(relay::Relay::new(self.relay_mark().await?, listener)).await;
         Ok(())
+    }
+
+    /// Stands for all that was relayed so far.
+    pub async fn relay_mark(&self) -> Result<i64, Error> {
+        Ok(self.column(relay::Relay::latest()).await?.pop().unwrap_or(0))
     }
 
     /// Passes on what others have committed, and returns once that is done.
@@ -154,13 +162,31 @@ impl Store {
 
     /// The JSON records that a query selects.
     async fn records<T: DeserializeOwned>(&self, query: Statement) -> Result<Vec<T>, Error> {
-        self.read(async { records(query.rows(&self.readers).await?) }).await
+        Ok(records::readable(&self.rows(query).await?))
+    }
+
+    async fn record<T: DeserializeOwned>(&self, query: Statement) -> Result<Option<T>, Error> {
+        let rows = self.rows(query).await?;
+        self.read(async { rows.last().map(records::decode).transpose() }).await
+    }
+
+    /// How many rows make a page, given a query for the bytes of each. The first always does.
+    async fn rows_that_fit(&self, sizes: Statement, mut room: i64) -> Result<i64, Error> {
+        let fits = |size: &i64| {
+            room -= size;
+            room >= 0
+        };
+        let sizes: Vec<i64> = self.column(sizes).await?;
+        Ok(match sizes.iter().copied().take_while(fits).count() {
+            count if count == sizes.len() => i64::MAX,
+            count => count.max(1) as i64,
+        })
     }
 
     async fn read<T>(&self, query: impl Future<Output = sqlx::Result<T>>) -> Result<T, Error> {
         self.database.patiently(query).await.map_err(|error| {
             tracing::error!("a read failed: {error}");
-            unavailable()
+            records::refusal(&error).unwrap_or_else(unavailable)
         })
     }
 }
@@ -183,15 +209,15 @@ pub async fn until_stored<T, Write: Future<Output = Result<T, Error>>>(
     }
 }
 
-fn decode<T: DeserializeOwned>(record: String) -> sqlx::Result<T> {
-    serde_json::from_str(&record).map_err(|error| sqlx::Error::Decode(error.into()))
-}
-
 /// The first column of each row.
 fn column<T: for<'r> Decode<'r, Any> + Type<Any>>(rows: Vec<AnyRow>) -> sqlx::Result<Vec<T>> {
     rows.iter().map(|row| row.try_get(0)).collect()
 }
 
-fn records<T: DeserializeOwned>(rows: Vec<AnyRow>) -> sqlx::Result<Vec<T>> {
-    column(rows)?.into_iter().map(decode).collect()
+/// SQL for the bytes in these columns. Neither engine reads a value to measure it.
+fn size_of(columns: &[&str]) -> String {
+    let lengths: String =
+        columns.iter().map(|column| format!("COALESCE(octet_length({column}), 0) + ")).collect();
+    // A row's short fields, with their names.
+    format!("CAST({lengths}500 AS BIGINT)")
 }

@@ -1,9 +1,10 @@
 //! One message of a transcript, as it is stored and as it crosses the wire.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 use crate::Millis;
+use crate::flow::{MAX_VALUE_DEPTH, depth};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -55,7 +56,8 @@ pub enum Part {
 pub struct ToolCall {
     pub id: String,
     pub name: String,
-    /// An object; or, if the model's arguments did not parse, their text.
+    /// An object; or, if the model's arguments did not parse or nest too deeply, their text.
+    #[serde(deserialize_with = "shallow_arguments")]
     pub arguments: Value,
 }
 
@@ -68,6 +70,21 @@ pub enum StopReason {
     Length,
     /// The run was stopped or failed, or is still writing this.
     Incomplete,
+}
+
+impl ToolCall {
+    pub fn new(id: String, name: String, arguments: Value) -> Self {
+        Self { id, name, arguments: shallow(arguments) }
+    }
+}
+
+/// Clients could not parse the frames around a deeper value.
+fn shallow(arguments: Value) -> Value {
+    if depth(&arguments) > MAX_VALUE_DEPTH { arguments.to_string().into() } else { arguments }
+}
+
+fn shallow_arguments<'de, D: Deserializer<'de>>(stored: D) -> Result<Value, D::Error> {
+    Value::deserialize(stored).map(shallow)
 }
 
 impl Message {

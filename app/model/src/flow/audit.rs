@@ -6,12 +6,14 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{DeliveryStatus, Flow, FlowStatus, NotifyPolicy, SyncMode, Task, TaskStatus};
+use crate::text::shorten;
 use crate::vocabulary::vocabulary;
 use crate::{MINUTE, Millis};
 
 const STALE_QUEUED: Millis = 10 * MINUTE;
 const STALE: Millis = 30 * MINUTE;
 const CANCEL_STUCK: Millis = 5 * MINUTE;
+const ABRIDGED_BYTES: usize = 200;
 
 vocabulary! {
     /// Errors sort first.
@@ -180,6 +182,20 @@ fn is_out_of_order(times: [Option<Millis>; 3]) -> bool {
 }
 
 impl Finding {
+    /// Leaves of its record only what tells it from others.
+    pub fn abridge(&mut self) {
+        let cut = |text: &mut String| *text = shorten(text, ABRIDGED_BYTES);
+        if let Some(flow) = &mut self.flow {
+            (flow.state_json, flow.wait_json, flow.wake) = (None, None, None);
+            std::iter::once(&mut flow.goal).chain(&mut flow.blocked_summary).for_each(cut);
+        }
+        if let Some(task) = &mut self.task {
+            task.detail = None;
+            let texts = [&mut task.error, &mut task.progress_summary, &mut task.terminal_summary];
+            texts.into_iter().flatten().chain([&mut task.task]).for_each(cut);
+        }
+    }
+
     fn new(kind: Subject, severity: Severity, code: Code, id: &str, status: &str) -> Self {
         let (detail, status, token) = (code.detail().to_owned(), status.to_owned(), id.to_owned());
         Self { kind, severity, code, detail, age_ms: None, status, token, task: None, flow: None }

@@ -14,6 +14,9 @@ pub struct FlowEntry {
     /// Newest first.
     pub tasks: Vec<Task>,
     pub task_summary: TaskSummary,
+    /// If the tasks are too large for one answer, `tasks.query` goes on from here.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tasks_cursor: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,7 +33,7 @@ pub struct TaskSummary {
 impl FlowEntry {
     pub fn new(flow: Flow, tasks: Vec<Task>) -> Self {
         let task_summary = TaskSummary::of(tasks.iter().map(|task| (task.status, task.runtime, 1)));
-        Self { flow, tasks, task_summary }
+        Self { flow, tasks, task_summary, tasks_cursor: None }
     }
 }
 

@@ -178,8 +178,10 @@ impl SessionRow {
     pub fn for_viewers(self) -> Self {
         let Identity { client, client_name, title: _, project, branch, host } = self.identity;
         let identity = Identity { client, client_name, title: None, project, branch, host };
+        // A subagent is named after its task.
+        let label = self.label.filter(|_| self.spawned_by.is_none());
         Self {
-            display_name: display_name(self.label.as_ref(), &identity, &self.address),
+            display_name: display_name(label.as_ref(), &identity, &self.address),
             identity,
             run: self.run.map(RunSummary::for_viewers),
             asks: None,
@@ -192,7 +194,7 @@ impl SessionRow {
             session_id: self.session_id,
             kind: self.kind,
             source: self.source,
-            label: self.label,
+            label,
             folder: self.folder,
             created_at: self.created_at,
             updated_at: self.updated_at,
@@ -280,12 +282,23 @@ fn excerpt(note: &str) -> String {
 }
 
 impl RunSummary {
-    fn for_viewers(mut self) -> Self {
-        if let Some(cause) = self.cause.take() {
-            let quote = format!("{BEFORE_CAUSE}{cause}");
-            self.reason = self.reason.and_then(|it| Some(it.strip_suffix(&quote)?.to_owned()));
+    /// A pipeline's reason quotes a gate's question or a step's output.
+    fn for_viewers(self) -> Self {
+        let own_words = |reason: String| match &self.cause {
+            Some(cause) => Some(reason.strip_suffix(&format!("{BEFORE_CAUSE}{cause}"))?.to_owned()),
+            None => Some(reason),
+        };
+        Self {
+            reason: self.reason.filter(|_| self.flow_id.is_none()).and_then(own_words),
+            cause: None,
+            id: self.id,
+            state: self.state,
+            started_at: self.started_at,
+            ended_at: self.ended_at,
+            flow_id: self.flow_id,
+            tool_calls: self.tool_calls,
+            tool_calls_since_write: self.tool_calls_since_write,
         }
-        self
     }
 
     pub fn of(run: &Run) -> Self {

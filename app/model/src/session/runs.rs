@@ -183,6 +183,13 @@ impl Session {
         }
     }
 
+    /// After the clock has gone back, a lease would last that much longer.
+    pub fn pull_back_leases(&mut self, now: Millis) {
+        for run in self.runs.iter_mut().filter(|run| run.lease_end().is_some()) {
+            run.heard_at = run.heard_at.min(now);
+        }
+    }
+
     pub fn next_lease_end(&self) -> Option<Millis> {
         self.runs.iter().filter_map(Run::lease_end).min()
     }

@@ -10,6 +10,8 @@ use crate::access::Scope;
 pub const CONNECT: &str = "connect";
 pub const PROTOCOL: i64 = 4;
 pub const AGENT_SCOPE_CAPABILITY: &str = "progress-card-agent-scope-v1";
+/// The code with which a page's socket closes when its browser signs out.
+pub const SIGNED_OUT: u16 = 4001;
 pub const TICK_INTERVAL: Millis = 30 * crate::SECOND;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -59,12 +61,16 @@ pub enum Role {
     Node,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Auth {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub token: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub password: Option<String>,
+    /// What a page has beside its cookie. Tabs that signed in at once leave more than one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sign_in_keys: Vec<String>,
 }
 
 impl Connect {
@@ -84,7 +90,7 @@ impl Connect {
             scopes: [Scope::Read, Scope::Write, Scope::Admin]
                 .map(|scope| scope.wire_name().to_owned())
                 .into(),
-            auth: token.map(|token| Auth { token: Some(token), password: None }),
+            auth: token.map(|token| Auth { token: Some(token), ..Auth::default() }),
             others: Default::default(),
         }
     }

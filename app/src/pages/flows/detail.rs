@@ -147,8 +147,16 @@ fn Timeline(entry: FlowEntry) -> AnyView {
     let lines = match entry.tasks.is_empty() {
         true => view! { <p class="hint">"It has started no task."</p> }.into_any(),
         false => {
+            let left_out = entry.tasks_cursor.map(|_| {
+                let count = entry.task_summary.total - entry.tasks.len() as i64;
+                view! { <p class="hint">{format!("{count} earlier tasks do not fit on this page.")}</p> }
+            });
             let tasks = entry.tasks.into_iter().rev().map(task_line).collect_view();
-            view! { <ol class="entries">{tasks}</ol> }.into_any()
+            view! {
+                {left_out}
+                <ol class="entries">{tasks}</ol>
+            }
+            .into_any()
         }
     };
     view! {

@@ -1,6 +1,6 @@
 //! Share links and tokens. A secret is shown once, when it is made.
 
-use headway_model::access::Scope;
+use headway_model::access::{Pattern, Scope};
 use headway_model::viewer::route::Route;
 use headway_model::wire::methods::{CreateToken, ListTokens, RevokeToken, TokenInfo, TokenList};
 use leptos::prelude::*;
@@ -50,7 +50,7 @@ fn ShareLinks(tokens: Tokens) -> AnyView {
         let params = CreateToken {
             name: format!("{LINK_PREFIX}{}", &random_id()[..8]),
             scope: Scope::View,
-            sessions: Some(vec![address.display_key()]),
+            sessions: Some(vec![Pattern::exactly(&address.display_key())]),
         };
         let page =
             window().location().origin().unwrap_or_default() + &Route::EmbeddedCard(address).href();

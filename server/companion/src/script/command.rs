@@ -100,11 +100,14 @@ impl Running {
     }
 
     pub async fn next_change(&mut self) -> io::Result<Change> {
-        Ok(match self.hear_monitor().await {
+        let change = match self.hear_monitor().await {
             Some(News::Suspended) => Change::Suspended,
             Some(News::Ended { status }) => Change::Ended(ExitStatus::from_raw(status)),
             _ => Change::Ended(self.child.wait().await?),
-        })
+        };
+        // Its id is free for another process now.
+        self.pid.take_if(|_| matches!(change, Change::Ended(_)));
+        Ok(change)
     }
 
     pub fn pass_on(&mut self, signal: Signal) {

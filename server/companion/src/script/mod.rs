@@ -36,6 +36,7 @@ pub use self::reporter::Script;
 pub const STOPPING: [Signal; 4] = [Signal::INT, Signal::TERM, Signal::HUP, Signal::QUIT];
 /// Whoever reads the output may be a pager, and take their time.
 const LAST_OUTPUT_TIME: Duration = Duration::from_secs(1);
+const SIGNAL_TIME: Duration = Duration::from_millis(100);
 
 struct Ending {
     state: RunState,
@@ -91,6 +92,13 @@ pub async fn run(
             }
         }
     };
+    // The terminal interrupts us together with the command, whose end we may hear of first.
+    if status.signal() == Some(Signal::INT.as_raw())
+        && !running.was_interrupted()
+        && let Ok(Some(signal)) = tokio::time::timeout(SIGNAL_TIME, signals.next()).await
+    {
+        running.pass_on(signal);
+    }
     let was_interrupted = running.was_interrupted();
     let mut ending = ending(status, was_told_to_stop || was_interrupted);
     let drained = tokio::time::timeout(LAST_OUTPUT_TIME, running.drain()).await;

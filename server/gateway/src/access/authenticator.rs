@@ -18,8 +18,8 @@ const MAX_DELAY: Duration = Duration::from_secs(2);
 const FORGET_AFTER: Duration = Duration::from_secs(60);
 
 pub struct Authenticator {
-    gateway: Gateway,
-    owner_hashes: [String; 2],
+    pub(super) gateway: Gateway,
+    pub(super) owner_hashes: [String; 2],
     /// How many in a row, and when the last was.
     failures: Mutex<(u32, Duration)>,
 }
@@ -32,7 +32,10 @@ impl Authenticator {
     /// A good token is never delayed, so a flood of bad ones locks nobody out.
     pub async fn admit(&self, token: &str) -> Result<Caller, Error> {
         // Comparing hashes tells a timing observer nothing about the token.
-        let hash = hash(token);
+        self.admit_by_hash(hash(token)).await
+    }
+
+    pub(super) async fn admit_by_hash(&self, hash: String) -> Result<Caller, Error> {
         if self.owner_hashes.contains(&hash) {
             return Ok(Caller::owner());
         }
@@ -42,6 +45,7 @@ impl Authenticator {
                 token_name: token.name,
                 scope: Some(token.scope),
                 sessions: token.sessions,
+                sign_in: None,
                 is_subscribed: Default::default(),
             });
         }

@@ -1,6 +1,7 @@
 //! Who is calling, and what they may see and do.
 
 mod authenticator;
+mod sign_in;
 pub(crate) mod tokens;
 
 use std::sync::Arc;
@@ -13,6 +14,7 @@ use headway_model::session::SessionRow;
 use headway_model::wire::Error;
 use headway_model::wire::events::Audience;
 use headway_store::CheckedAddress;
+pub use sign_in::SignInSecrets;
 
 use crate::Gateway;
 use crate::events::{Published, Subject};
@@ -23,6 +25,8 @@ pub struct Caller {
     /// `None` for a connection that asked for no scope.
     scope: Option<Scope>,
     sessions: Option<SessionPatterns>,
+    /// The browser's sign-in that it came by.
+    sign_in: Option<String>,
     is_subscribed: Arc<AtomicBool>,
 }
 
@@ -32,6 +36,7 @@ impl Caller {
             token_name: authenticator::OWNER.to_owned(),
             scope: Some(Scope::Admin),
             sessions: None,
+            sign_in: None,
             is_subscribed: Arc::default(),
         }
     }
@@ -42,6 +47,10 @@ impl Caller {
 
     pub fn scope(&self) -> Option<Scope> {
         self.scope
+    }
+
+    pub(crate) fn sign_in(&self) -> Option<&String> {
+        self.sign_in.as_ref()
     }
 
     /// `None` if the caller participates in every session.
@@ -70,9 +79,9 @@ impl Caller {
     }
 
     /// The event's payload as this caller may have it, if it hears the event at all.
-    pub(crate) fn payload<'a>(&self, event: &'a Published) -> Option<&'a str> {
+    pub(crate) fn payload<'a>(&self, event: &'a Published) -> Option<&'a Arc<str>> {
         let payload =
-            || if self.reads_text() { Some(&**event.payload) } else { event.for_viewers() };
+            || if self.reads_text() { Some(&*event.payload) } else { event.for_viewers() };
         self.hears(event).then(payload)?
     }
 

@@ -7,6 +7,7 @@ use headway_model::wire::methods::{
     CreateToken, CreatedToken, ListTokens, RevokeToken, RevokedToken, TokenInfo, TokenList,
     UpdateToken,
 };
+use headway_store::{Tx, TxResult};
 
 use super::Caller;
 use super::authenticator::{OWNER, generate_token, hash};
@@ -68,12 +69,36 @@ pub async fn revoke(
     check_name(&name)?;
     gateway
         .write(async move |gateway, tx| {
-            tx.token(&name).await?.ok_or_else(|| unknown(&name))?;
+            // One whose record cannot be read can still be revoked.
+            if matches!(tx.token(&name).await, Ok(None)) {
+                Err(unknown(&name))?;
+            }
             tx.delete_token(&name);
             gateway.announce_after(tx, Announcement::TokenChanged { name, token: None });
             Ok(RevokedToken { revoked: true })
         })
         .await
+}
+
+/// What shows a session to others must not show a later one that has the same key.
+pub async fn end_shares_of(gateway: &Gateway, tx: &mut Tx, display_key: &str) -> TxResult<()> {
+    for mut token in tx.tokens_naming(display_key).await? {
+        let Some(sessions) = token.sessions.as_mut().filter(|_| token.scope == Scope::View) else {
+            continue;
+        };
+        if !sessions.remove_key(display_key) {
+            continue;
+        }
+        let (name, is_left) = (token.name.clone(), !sessions.as_slice().is_empty());
+        if is_left {
+            tx.update_token(&token)
+        } else {
+            tx.delete_token(&name)
+        }
+        let token = is_left.then_some(token);
+        gateway.announce_after(tx, Announcement::TokenChanged { name, token });
+    }
+    Ok(())
 }
 
 fn check_name(name: &str) -> Result<(), Error> {

@@ -64,7 +64,10 @@ impl<'a> Context<'a> {
         // A notice can stand between a call and its result.
         messages.retain(|message| !matches!(message.body, Body::System { .. }));
         for group in messages.chunk_by(|_, next| matches!(next.body, Body::ToolResult { .. })) {
-            group.iter().for_each(|message| context.add(message.seq, &message.body));
+            // The results of a call that cannot be read have nothing to answer.
+            let is_result = matches!(group[0].body, Body::ToolResult { .. });
+            let length = if is_result { 0 } else { 1 + group[0].body.tool_calls().count() };
+            group.iter().take(length).for_each(|message| context.add(message.seq, &message.body));
             // Both APIs refuse a call with no result, which a stopped run leaves behind. Results keep their calls' order.
             for call in group[0].body.tool_calls().skip(group.len() - 1) {
                 let content = vec![Part::Text { text: instructions::CALL_UNFINISHED.to_owned() }];

@@ -33,6 +33,13 @@ macro_rules! services {
             }
         })*
 
+        pub(crate) fn may_write(method: &str) -> bool {
+            method == MaintainTasks::NAME || match method {
+                $(<$params>::NAME => <$params>::SCOPE >= Some(Scope::Write),)*
+                _ => false,
+            }
+        }
+
         fn route(method: &str) -> Option<(&'static str, Handler)> {
             match method {
                 $(<$params>::NAME => Some((<$params>::NAME, decode_and_serve::<$params>)),)*
@@ -60,6 +67,7 @@ services! {
     PatchSession => sessions::patch,
     ResetSession => sessions::reset,
     DeleteSession => sessions::delete,
+    PruneSessions => sessions::pruning::prune,
     ListAgents => chat::list_agents,
     GetChatHistory => chat::history,
     SendChat => chat::send,
@@ -165,6 +173,9 @@ fn decode_and_serve<'a, M: Served>(
 ) -> Reply<'a, String> {
     Box::pin(async move {
         check_scope::<M>(caller)?;
+        let _room = gateway.request_room.try_acquire_many(params.len() as u32).map_err(|_| {
+            Error::temporary("the gateway has too many large requests in hand; try again")
+        })?;
         let params: M = json::params(M::NAME, params)?;
         Ok(json::encode(&params.serve(gateway, caller).await?))
     })

@@ -10,7 +10,7 @@ use headway_model::session::{Cue, RunKind, Source, Writer};
 use headway_model::wire::events::CardChanged;
 use headway_model::wire::methods::*;
 use headway_model::wire::{Cause, Code, Error};
-use headway_store::CheckedAddress;
+use headway_store::{CheckedAddress, Tx, TxResult};
 use uuid::Uuid;
 
 use crate::access::Caller;
@@ -47,7 +47,10 @@ pub(crate) async fn put(
         }
     }
     if content.is_empty() {
-        return Ok(CurrentCard { card: clear(gateway, address, params.expected_revision).await? });
+        let expected = params.expected_revision;
+        let cleared =
+            gateway.write(async move |gateway, tx| clear(gateway, tx, &address, expected).await);
+        return Ok(CurrentCard { card: cleared.await? });
     }
     sessions::edit(gateway, address, IfMissing::Refuse, async move |session, tx| {
         session.write_card(content, Writer::Plain, tx.now);
@@ -73,20 +76,13 @@ pub(crate) async fn report(
         is_final: params.r#final.unwrap_or(false),
         takes_requests,
     };
-    if content.is_empty()
-        && gateway.store.session(&address).await?.is_none_or(|session| session.card().is_none())
-    {
-        return Ok(ReportedCard {
-            card: clear(gateway, address, None).await?,
-            implicit_run_id: None,
-            message: None,
-        });
-    }
-    sessions::edit(
-        gateway,
-        address,
-        IfMissing::CreateElseRelabel(origin),
-        async move |session, tx| {
+    let reported = gateway.write(async move |gateway, tx| {
+        if content.is_empty() && tx.session(&address).await?.is_none_or(|it| it.card().is_none()) {
+            let card = clear(gateway, tx, &address, None).await?;
+            return Ok(ReportedCard { card, implicit_run_id: None, message: None });
+        }
+        let if_missing = IfMissing::CreateElseRelabel(origin);
+        sessions::edit_within(gateway, tx, &address, if_missing, async move |session, tx| {
             let is_asked = takes_requests && !content.is_empty() && session.relay_refreshes();
             session.write_card(content, writer, tx.now);
             let implicit_run = session.active_run().filter(|run| run.kind == RunKind::Implicit);
@@ -96,9 +92,10 @@ pub(crate) async fn report(
                 message: is_asked
                     .then(|| instructions::for_outside(Cue::Refresh, None).trim_end().to_owned()),
             })
-        },
-    )
-    .await
+        })
+        .await
+    });
+    reported.await
 }
 
 pub(crate) async fn history(
@@ -123,37 +120,35 @@ pub(crate) async fn history(
 /// Returns the card that stays, if `expected_revision` is not the current one.
 async fn clear(
     gateway: &Gateway,
-    address: CheckedAddress,
+    tx: &mut Tx,
+    address: &CheckedAddress,
     expected_revision: Option<i64>,
-) -> Result<Option<Card>, Error> {
-    let cleared = gateway.write(async move |gateway, tx| {
-        let found = sessions::edit_within(
-            gateway,
-            tx,
-            &address,
-            IfMissing::Answer(Ok(None)),
-            async |session, tx| {
-                let revision = session.revision();
-                if expected_revision.is_none_or(|expected| {
-                    session.card().is_some_and(|card| card.revision == expected)
-                }) {
-                    session.clear_card(tx.now);
-                }
-                // The protocol announces every put that answers null, also one that changed nothing.
-                if session.card().is_none() && session.revision() == revision {
-                    SessionEvents::new(gateway, tx, session).card();
-                }
-                Ok(Some(session.card().cloned()))
-            },
-        )
-        .await?;
-        if found.is_none() {
-            let hint = CardChanged { session_key: address.display_key(), revision: None };
-            gateway.announce_after(tx, Announcement::event(Some(Subject::at(&address)), hint));
-        }
-        Ok(found.flatten())
-    });
-    cleared.await
+) -> TxResult<Option<Card>> {
+    let found = sessions::edit_within(
+        gateway,
+        tx,
+        address,
+        IfMissing::Answer(Ok(None)),
+        async |session, tx| {
+            let revision = session.revision();
+            if expected_revision
+                .is_none_or(|expected| session.card().is_some_and(|card| card.revision == expected))
+            {
+                session.clear_card(tx.now);
+            }
+            // The protocol announces every put that answers null, also one that changed nothing.
+            if session.card().is_none() && session.revision() == revision {
+                SessionEvents::new(gateway, tx, session).card();
+            }
+            Ok(Some(session.card().cloned()))
+        },
+    )
+    .await?;
+    if found.is_none() {
+        let hint = CardChanged { session_key: address.display_key(), revision: None };
+        gateway.announce_after(tx, Announcement::event(Some(Subject::at(address)), hint));
+    }
+    Ok(found.flatten())
 }
 
 pub(crate) fn check_tool_is_offered(gateway: &Gateway, address: &Address) -> Result<(), Error> {

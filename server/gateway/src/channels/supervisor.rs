@@ -39,7 +39,7 @@ pub async fn run(gateway: &Gateway) {
             match heard.as_deref() {
                 Ok(Announcement::Event(event)) => loops.hear(event),
                 Err(RecvError::Closed) => return,
-                Ok(Announcement::TokenChanged { .. }) => {}
+                Ok(Announcement::TokenChanged { .. } | Announcement::SignedOut(_)) => {}
                 _ => break,
             }
         }

@@ -69,9 +69,7 @@ pub async fn history(
     };
     let conversation = session.conversation();
     let end = before.min(conversation.length + 1);
-    let mut messages = gateway.store.messages_before(&session, end, limit + 1).await?;
-    let has_more = messages.len() as i64 > limit;
-    messages.truncate(limit as usize);
+    let (mut messages, has_more) = gateway.store.messages_before(&session, end, limit).await?;
     messages.reverse();
     if params.before.is_none() {
         messages.extend(conversation.inbox.iter().cloned());

@@ -15,6 +15,8 @@ use crate::Gateway;
 use crate::events::{Announcement, PeerMessage};
 
 const BACKSTOP: Duration = Duration::from_millis(500);
+/// What was relayed is kept for one to two of these. A gateway that is further behind reads anew.
+const RELAY_TIME: Duration = Duration::from_secs(5);
 
 pub async fn listen(gateway: &Gateway) -> Result<(), Error> {
     let own = gateway.weak();
@@ -60,7 +62,20 @@ async fn keep_up(gateway: Gateway, mut presence: Option<Presence>) {
             presence = gateway.store.presence(gateway.id).await.ok();
         }
     };
-    tokio::join!(catch_up, hear_commits);
+    tokio::join!(catch_up, hear_commits, forget_relayed(&gateway));
+}
+
+async fn forget_relayed(gateway: &Gateway) {
+    let mut forgotten = 0;
+    loop {
+        let mark = gateway.store.relay_mark().await;
+        sleep(RELAY_TIME).await;
+        if let Some(mark) = mark.ok().filter(|mark| *mark != forgotten)
+            && gateway.write_plainly(move |tx| tx.forget_relayed_through(mark)).await.is_ok()
+        {
+            forgotten = mark;
+        }
+    }
 }
 
 fn hear_all(gateway: &Gateway, items: Option<&str>) {

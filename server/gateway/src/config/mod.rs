@@ -37,6 +37,7 @@ pub struct Config {
     pub pipelines: automation::Pipelines,
     pub tools: Tools,
     pub runs: Runs,
+    pub sessions: Sessions,
     providers: IndexMap<String, Provider>,
     /// The file that this was read from.
     #[serde(skip)]
@@ -57,6 +58,13 @@ pub struct Cards {
     #[serde(deserialize_with = "values::duration")]
     pub quiet_after: Millis,
     pub remind_main: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+pub struct Sessions {
+    #[serde(deserialize_with = "values::optional_duration")]
+    pub keep_for: Option<Millis>,
 }
 
 impl Config {

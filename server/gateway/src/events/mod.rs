@@ -13,7 +13,8 @@ use tokio::sync::broadcast;
 
 pub use self::peer_message::PeerMessage;
 
-/// A connection that falls this many events behind is closed, so that it reconnects and reads again.
+/// Listeners take each announcement at once, also while their reader stalls. One that still falls
+/// this many behind has to read everything again.
 const BACKLOG: usize = 8192;
 
 #[derive(Clone)]
@@ -26,6 +27,8 @@ pub enum Announcement {
         name: String,
         token: Option<TokenInfo>,
     },
+    /// The sign-in with this id has ended.
+    SignedOut(String),
     /// There is a new draft or outgoing message.
     DeliveriesChanged,
     /// Events were missed, so everyone has to read again.
@@ -38,8 +41,8 @@ pub struct Published {
     /// Who participates in the session that the event is about.
     pub about: Option<Subject>,
     /// Encoded by the first connection that hears it, and never if none does.
-    pub payload: LazyLock<String, Box<dyn FnOnce() -> String + Send>>,
-    payload_for_viewers: OnceLock<Option<String>>,
+    pub payload: LazyLock<Arc<str>, Box<dyn FnOnce() -> Arc<str> + Send>>,
+    payload_for_viewers: OnceLock<Option<Arc<str>>>,
 }
 
 /// What decides participation in a session.
@@ -75,20 +78,20 @@ impl Published {
         about: Option<Subject>,
         encode: impl FnOnce() -> String + Send + 'static,
     ) -> Self {
-        let payload = LazyLock::new(Box::new(encode) as Box<_>);
+        let payload = LazyLock::new(Box::new(|| encode().into()) as Box<_>);
         Self { name, audience, about, payload, payload_for_viewers: OnceLock::new() }
     }
 
     /// The payload for a `view` token. `None` for a row that cannot be read, and so not be trimmed.
-    pub fn for_viewers(&self) -> Option<&str> {
+    pub fn for_viewers(&self) -> Option<&Arc<str>> {
         if self.name != SessionChanged::NAME {
             return Some(&self.payload);
         }
         let trim = || {
             let change: SessionChanged = self.decode()?;
-            Some(json::encode(&SessionChanged { row: change.row.for_viewers(), ..change }))
+            Some(json::encode(&SessionChanged { row: change.row.for_viewers(), ..change }).into())
         };
-        self.payload_for_viewers.get_or_init(trim).as_deref()
+        self.payload_for_viewers.get_or_init(trim).as_ref()
     }
 
     /// `None` for another kind of event.

@@ -23,6 +23,7 @@ pub enum PeerMessage {
         name: String,
         token: Option<TokenInfo>,
     },
+    SignedOut(String),
     #[serde(rename = "mail")]
     Deliveries,
     Gap,
@@ -38,11 +39,12 @@ impl PeerMessage {
                 name: event.name.to_owned(),
                 audience: event.audience,
                 about: event.about.clone(),
-                payload: event.payload.clone(),
+                payload: event.payload.to_string(),
             },
             Announcement::TokenChanged { name, token } => {
                 Self::Token { name: name.clone(), token: token.clone() }
             }
+            Announcement::SignedOut(id) => Self::SignedOut(id.clone()),
             Announcement::DeliveriesChanged => Self::Deliveries,
             Announcement::Gap => Self::Gap,
         }
@@ -56,6 +58,7 @@ impl PeerMessage {
                 Announcement::Event(Published::new(name, audience, about, move || payload))
             }
             Self::Token { name, token } => Announcement::TokenChanged { name, token },
+            Self::SignedOut(id) => Announcement::SignedOut(id),
             Self::Deliveries => Announcement::DeliveriesChanged,
             Self::Gap => Announcement::Gap,
             Self::Turn(_) | Self::StopTask(_) => return None,

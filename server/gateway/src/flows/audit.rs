@@ -3,12 +3,15 @@
 use headway_model::access::Scope;
 use headway_model::flow::audit::{self, AuditSummary, Finding};
 use headway_model::wire::methods::*;
-use headway_model::wire::{Code, Error};
+use headway_model::wire::{Code, Error, json};
 use headway_store::{FlowFilter, TaskFilter, TaskSort, Window};
 
 use super::{queries, sweep};
 use crate::Gateway;
 use crate::access::Caller;
+
+/// Further findings carry their records abridged.
+const WHOLE_RECORD_BYTES: usize = 4 << 20;
 
 pub async fn audit(
     gateway: &Gateway,
@@ -72,7 +75,17 @@ pub async fn maintain(
 }
 
 async fn findings(gateway: &Gateway, caller: &Caller) -> Result<Vec<Finding>, Error> {
-    let (now, patterns, mut findings) = (gateway.clock.now(), caller.sessions(), Vec::new());
+    let (now, patterns) = (gateway.clock.now(), caller.sessions());
+    let (mut findings, mut bytes) = (Vec::new(), 0);
+    let mut add = |mut finding: Finding| {
+        if bytes <= WHOLE_RECORD_BYTES {
+            bytes += json::encode(&finding).len();
+        }
+        if bytes > WHOLE_RECORD_BYTES {
+            finding.abridge();
+        }
+        findings.push(finding);
+    };
     let first = Some(Window::new(MAX_RECORDS_PER_PAGE, None)?);
     let after = |cursor: Option<String>| {
         cursor.map(|cursor| Window::new(MAX_RECORDS_PER_PAGE, Some(&cursor))).transpose()
@@ -81,24 +94,22 @@ async fn findings(gateway: &Gateway, caller: &Caller) -> Result<Vec<Finding>, Er
     while let Some(window) = next {
         let filter = TaskFilter { patterns, only_suspect: true, ..TaskFilter::default() };
         let page = gateway.store.tasks(filter, TaskSort::Created, window).await?;
-        findings.extend(page.items.iter().flat_map(|task| audit::of_task(task, now)));
+        page.items.iter().flat_map(|task| audit::of_task(task, now)).for_each(&mut add);
         next = after(page.next_cursor)?;
     }
     next = first;
     while let Some(window) = next {
         let mut page =
             gateway.store.flows(FlowFilter { patterns, ..FlowFilter::default() }, window).await?;
-        findings.extend(
-            page.unreadable.iter().map(|row| audit::of_unreadable_flow(&row.id, &row.fault)),
-        );
+        page.unreadable.iter().for_each(|row| add(audit::of_unreadable_flow(&row.id, &row.fault)));
         // Children only ever explain a finding away, so only flows that have one need theirs read.
         page.items.retain(|flow| !audit::of_flow(flow, &[], now).is_empty());
-        findings.extend(
-            queries::with_tasks(gateway, page.items)
-                .await?
-                .iter()
-                .flat_map(|entry| audit::of_flow(&entry.flow, &entry.tasks, now)),
-        );
+        let children = gateway.store.outlines_of_children(&queries::ids_of(&page.items)).await?;
+        let children = queries::by_flow(children);
+        for flow in &page.items {
+            let children = children.get(&flow.flow_id).map_or(&[][..], Vec::as_slice);
+            audit::of_flow(flow, children, now).into_iter().for_each(&mut add);
+        }
         next = after(page.next_cursor)?;
     }
     audit::sort(&mut findings);

@@ -10,7 +10,7 @@ use headway_model::wire::methods::{
 use headway_store::{Tx, TxResult};
 use tokio::time::sleep;
 
-use super::{MAX_NAME_BYTES, Visible, changes, check_lengths};
+use super::{MAX_NAME_BYTES, Visible, changes, check_lengths, queries};
 use crate::Gateway;
 use crate::access::Caller;
 use crate::events::PeerMessage;
@@ -42,12 +42,13 @@ pub async fn cancel_flow(
             tasks: None,
         });
     };
-    once_stopped(gateway, &gateway.store.children(&[&params.flow_id]).await?).await;
-    let (flow, tasks) = (
-        gateway.store.flow(&params.flow_id).await?,
-        gateway.store.children(&[&params.flow_id]).await?,
-    );
-    let reason = flow.as_ref().and_then(|flow| match tasks.iter().filter(|task| task.status.is_active()).count() {
+    once_stopped(gateway, &gateway.store.outlines_of_children(&[&params.flow_id]).await?).await;
+    let flow = Vec::from_iter(gateway.store.flow(&params.flow_id).await?);
+    let (flow, tasks, active) = match queries::with_tasks(gateway, flow).await?.pop() {
+        Some(entry) => (Some(entry.flow), entry.tasks, entry.task_summary.active),
+        None => (None, Vec::new(), 0),
+    };
+    let reason = flow.as_ref().and_then(|flow| match active {
         _ if !was_open => Some(format!("The flow had already ended as {}.", flow.status)),
         _ if flow.is_terminal() => None,
         active => Some(format!("The cancel is recorded, but child tasks are still active ({active}); the flow ends when they do.")),
@@ -98,7 +99,9 @@ pub async fn cancel_within(gateway: &Gateway, tx: &mut Tx, mut flow: Flow) -> Tx
     }
     if flow.is_cancelling() {
         changes::complete_cancel(gateway, tx, &mut flow).await?;
-        for child in tx.children(&flow.flow_id).await? {
+        for id in tx.active_children(&flow.flow_id, i64::MAX).await? {
+            let child = tx.task(&id).await.or_else(|error| error.unless_refusal(None))?;
+            let Some(child) = child else { continue };
             ask_to_stop(gateway, tx, &child, None).await?;
         }
     }

@@ -16,6 +16,8 @@ use super::notices;
 use crate::Gateway;
 use crate::events::{Announcement, Subject};
 
+const SAMPLE: i64 = 16;
+
 pub fn new_id() -> String {
     Uuid::new_v4().to_string()
 }
@@ -62,12 +64,13 @@ pub fn host_task<Work: Future<Output = ()> + Send + 'static>(
     task.backing.host = Some(gateway.id);
     task.report(TaskReport::of(TaskStatus::Running), tx.now);
     let (task, gateway) = (add_task(gateway, tx, task), gateway.clone());
-    let id = task.task_id.clone();
+    let (id, place) = (task.task_id.clone(), gateway.running_tasks.take_place());
     tx.after_commit(move || {
         let work = work(gateway.clone(), id.clone(), gateway.running_tasks.add(&id));
         gateway.clone().spawn(tracing::info_span!(parent: None, "task", id), async move {
             work.await;
             gateway.running_tasks.remove(&id);
+            drop(place);
         });
     });
     task
@@ -140,8 +143,7 @@ pub async fn save_task(
 
 pub async fn complete_cancel(gateway: &Gateway, tx: &mut Tx, flow: &mut Flow) -> TxResult<()> {
     if flow.is_cancelling() {
-        let has_active_child =
-            tx.child_states(&flow.flow_id).await?.iter().any(|(_, is_active)| *is_active);
+        let has_active_child = !tx.active_children(&flow.flow_id, 1).await?.is_empty();
         if flow.complete_cancel(has_active_child, tx.now) {
             save_flow(gateway, tx, flow);
         }
@@ -162,18 +164,24 @@ pub async fn wake_if_met(gateway: &Gateway, tx: &mut Tx, flow: &mut Flow) -> TxR
                 ..Wake::new(WakeReason::Event, tx.now)
             })
         }
-        Wait::Tasks { task_ids, .. } => {
-            let children = tx.child_states(&flow.flow_id).await?;
-            let has_ended =
-                |id: &String| children.iter().any(|(child, is_active)| child == id && !is_active);
-            task_ids.iter().all(has_ended).then(|| Wake::new(WakeReason::Tasks, tx.now))
-        }
+        Wait::Tasks { task_ids, .. } => have_ended(tx, &flow.flow_id, task_ids)
+            .await?
+            .then(|| Wake::new(WakeReason::Tasks, tx.now)),
     };
     let woke = met.or_else(|| wait.due(tx.now)).is_some_and(|wake| flow.wake(wake));
     if woke {
         save_flow(gateway, tx, flow);
     }
     Ok(woke)
+}
+
+/// A few of the active children nearly always say no, so that the rest need not be read.
+async fn have_ended(tx: &mut Tx, flow_id: &str, task_ids: &[String]) -> TxResult<bool> {
+    if tx.active_children(flow_id, SAMPLE).await?.iter().any(|id| task_ids.contains(id)) {
+        return Ok(false);
+    }
+    let states = tx.child_states(flow_id, task_ids).await?;
+    Ok(task_ids.iter().all(|id| states.get(id) == Some(&false)))
 }
 
 pub fn delete_flow(gateway: &Gateway, tx: &mut Tx, flow_id: String, owner_key: &str) {

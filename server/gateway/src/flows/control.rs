@@ -238,8 +238,8 @@ async fn apply(
 /// A wait for another's task would never be met.
 async fn check_awaited_tasks(tx: &mut Tx, flow: &Flow) -> TxResult<()> {
     let Some(Wait::Tasks { task_ids, .. }) = flow.armed_wait() else { return Ok(()) };
-    let children = tx.child_states(&flow.flow_id).await?;
-    match task_ids.iter().find(|id| children.iter().all(|(child, _)| child != *id)) {
+    let children = tx.child_states(&flow.flow_id, &task_ids).await?;
+    match task_ids.iter().find(|id| !children.contains_key(*id)) {
         Some(stranger) => Err(Error::invalid(format!(
             "waitJson.taskIds names {stranger:?}, which is no child of this flow"
         )))?,

@@ -6,7 +6,7 @@ use headway_model::address::Address;
 use headway_model::flow::{Flow, FlowEntry, Task};
 use headway_model::wire::Error;
 use headway_model::wire::methods::*;
-use headway_store::{CheckedAddress, FlowFilter, Owner, TaskFilter, TaskSort, Window};
+use headway_store::{CheckedAddress, FlowDetail, FlowFilter, Owner, TaskFilter, TaskSort, Window};
 
 use super::{Visible, unknown_task};
 use crate::Gateway;
@@ -22,10 +22,13 @@ pub async fn get_flow(
     let visible = Visible::of(gateway, caller, params.session_key.as_deref()).await?;
     let flow = visible.flow(gateway.store.flow(&params.flow_id).await?);
     Ok(match with_tasks(gateway, Vec::from_iter(flow)).await?.pop() {
-        Some(FlowEntry { flow, tasks, task_summary }) => {
-            FoundFlow { flow: Some(flow), tasks: Some(tasks), task_summary: Some(task_summary) }
-        }
-        None => FoundFlow { flow: None, tasks: None, task_summary: None },
+        Some(FlowEntry { flow, tasks, task_summary, tasks_cursor }) => FoundFlow {
+            flow: Some(flow),
+            tasks: Some(tasks),
+            task_summary: Some(task_summary),
+            tasks_cursor,
+        },
+        None => FoundFlow { flow: None, tasks: None, task_summary: None, tasks_cursor: None },
     })
 }
 
@@ -34,6 +37,15 @@ pub async fn list_flows(
     caller: &Caller,
     params: ListFlows,
 ) -> Result<FlowList, Error> {
+    page_of_flows(gateway, caller, params, FlowDetail::Whole).await
+}
+
+async fn page_of_flows(
+    gateway: &Gateway,
+    caller: &Caller,
+    params: ListFlows,
+    detail: FlowDetail,
+) -> Result<FlowList, Error> {
     let owner = optional_owner(gateway, caller, params.session_key).await?;
     let filter = FlowFilter {
         patterns: caller.sessions().filter(|_| owner.is_none()),
@@ -41,6 +53,7 @@ pub async fn list_flows(
         status: params.status,
         controller_id: params.controller_id.as_deref(),
         only_open: false,
+        detail,
     };
     let page = gateway.store.flows(filter, window(params.limit, params.cursor)?).await?;
     Ok(FlowList { flows: page.items, next_cursor: page.next_cursor })
@@ -52,24 +65,22 @@ pub async fn query_flows(
     params: QueryFlows,
 ) -> Result<FlowEntries, Error> {
     let QueryFlows { session_key, status, lookup, limit, cursor, brief } = params;
+    let is_brief = brief == Some(true);
     let FlowList { flows, next_cursor } = match lookup {
         Some(lookup) => FlowList {
             flows: Vec::from_iter(look_up_flow(gateway, caller, lookup.trim()).await?),
             next_cursor: None,
         },
         None => {
-            list_flows(
-                gateway,
-                caller,
-                ListFlows { session_key, status, controller_id: None, limit, cursor },
-            )
-            .await?
+            let params = ListFlows { session_key, status, controller_id: None, limit, cursor };
+            let detail = if is_brief { FlowDetail::WithoutState } else { FlowDetail::WithTasks };
+            page_of_flows(gateway, caller, params, detail).await?
         }
     };
-    let mut flows = with_tasks(gateway, flows).await?;
-    for entry in flows.iter_mut().filter(|_| brief == Some(true)) {
-        (entry.flow.state_json, entry.tasks) = (None, Vec::new());
-    }
+    let flows = match is_brief {
+        true => with_summaries(gateway, flows).await?,
+        false => with_tasks(gateway, flows).await?,
+    };
     Ok(FlowEntries { flows, next_cursor })
 }
 
@@ -122,8 +133,10 @@ pub async fn query_tasks(
             next_cursor: None,
         });
     }
+    let flow_id = params.flow_id.as_deref();
     let filter = TaskFilter {
         patterns: caller.sessions(),
+        flow_ids: flow_id.as_ref().map(std::slice::from_ref),
         runtime: params.runtime,
         status: params.status,
         ..TaskFilter::default()
@@ -135,6 +148,7 @@ pub async fn query_tasks(
     Ok(TaskRecords { tasks: page.items, next_cursor: page.next_cursor })
 }
 
+/// Of several flows, the page must have left room for their tasks.
 pub(super) async fn with_tasks(
     gateway: &Gateway,
     flows: Vec<Flow>,
@@ -142,19 +156,47 @@ pub(super) async fn with_tasks(
     if flows.is_empty() {
         return Ok(Vec::new());
     }
-    let mut children = HashMap::<String, Vec<Task>>::new();
-    for task in gateway
-        .store
-        .children(&flows.iter().map(|flow| flow.flow_id.as_str()).collect::<Vec<_>>())
-        .await?
-    {
-        children.entry(task.parent_flow_id.clone().unwrap_or_default()).or_default().push(task);
-    }
+    let ids = ids_of(&flows);
+    let filter = TaskFilter { flow_ids: Some(&ids), ..TaskFilter::default() };
+    let page = gateway.store.tasks(filter, TaskSort::Created, Window::CHILDREN).await?;
+    let mut summaries = match page.next_cursor {
+        Some(_) => gateway.store.summaries_of_children(&ids).await?,
+        None => HashMap::new(),
+    };
+    let mut children = by_flow(page.items);
     let entry = |flow: Flow| {
-        let tasks = children.remove(&flow.flow_id).unwrap_or_default();
-        FlowEntry::new(flow, tasks)
+        let (tasks, summary) = (children.remove(&flow.flow_id), summaries.remove(&flow.flow_id));
+        let entry = FlowEntry::new(flow, tasks.unwrap_or_default());
+        match summary {
+            Some(task_summary) => {
+                FlowEntry { task_summary, tasks_cursor: page.next_cursor.clone(), ..entry }
+            }
+            None => entry,
+        }
     };
     Ok(flows.into_iter().map(entry).collect())
+}
+
+async fn with_summaries(gateway: &Gateway, flows: Vec<Flow>) -> Result<Vec<FlowEntry>, Error> {
+    let mut summaries = gateway.store.summaries_of_children(&ids_of(&flows)).await?;
+    let entry = |flow: Flow| {
+        let entry = FlowEntry::new(Flow { state_json: None, ..flow }, Vec::new());
+        let task_summary = summaries.remove(&entry.flow.flow_id).unwrap_or(entry.task_summary);
+        FlowEntry { task_summary, ..entry }
+    };
+    Ok(flows.into_iter().map(entry).collect())
+}
+
+pub(super) fn ids_of(flows: &[Flow]) -> Vec<&str> {
+    flows.iter().map(|flow| flow.flow_id.as_str()).collect()
+}
+
+pub(super) fn by_flow(tasks: Vec<Task>) -> HashMap<String, Vec<Task>> {
+    let mut children = HashMap::<String, Vec<Task>>::new();
+    for task in tasks {
+        children.entry(task.parent_flow_id.clone().unwrap_or_default()).or_default().push(task);
+    }
+    children
 }
 
 /// By id; else the owner's newest open flow, or its newest.

@@ -20,13 +20,13 @@ const MAX_CHILDREN: i64 = 10_000;
 pub async fn run_task(
     gateway: &Gateway,
     caller: &Caller,
-    RunTask(params): RunTask,
+    RunTask(mut params): RunTask,
 ) -> Result<StartedTask, Error> {
     let flow_id = params
         .flow_id
         .clone()
         .ok_or_else(|| Error::invalid("invalid flows.runTask params: missing field `flowId`"))?;
-    let owner = check(gateway, caller, &params).await?;
+    let owner = check(gateway, caller, &mut params).await?;
     let request = RequestKey::new::<RunTask>(&owner, params.idempotency_key.clone())?;
     gateway
         .write(async move |gateway, tx| {
@@ -60,14 +60,14 @@ pub async fn run_task(
 pub async fn create(
     gateway: &Gateway,
     caller: &Caller,
-    CreateTask(params): CreateTask,
+    CreateTask(mut params): CreateTask,
 ) -> Result<TaskRecord, Error> {
     if params.flow_id.is_some() || params.expected_revision.is_some() {
         return Err(Error::invalid(
             "invalid tasks.create params: flowId and expectedRevision belong to flows.runTask",
         ));
     }
-    let owner = check(gateway, caller, &params).await?;
+    let owner = check(gateway, caller, &mut params).await?;
     let request = RequestKey::new::<CreateTask>(&owner, params.idempotency_key.clone())?;
     gateway
         .write(async move |gateway, tx| {
@@ -146,17 +146,18 @@ pub fn requested_by(
     }
 }
 
+/// Also makes the child's key canonical, which is the form that was checked.
 async fn check(
     gateway: &Gateway,
     caller: &Caller,
-    params: &NewTask,
+    params: &mut NewTask,
 ) -> Result<CheckedAddress, Error> {
     let owner = caller.address(gateway, &params.session_key, None).await?;
-    if let Some(key) = &params.child_session_key {
-        caller.address(gateway, key, None).await?;
+    if let Some(key) = &mut params.child_session_key {
+        *key = caller.address(gateway, key, None).await?.display_key();
     }
     check_filled("task", &params.task, MAX_TEXT_BYTES)?;
-    let NewTask { label, run_id, source_id, parent_task_id, agent_id, .. } = params;
+    let NewTask { label, run_id, source_id, parent_task_id, agent_id, .. } = &*params;
     let names = [
         ("label", label),
         ("runId", run_id),

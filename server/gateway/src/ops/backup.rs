@@ -1,10 +1,15 @@
 //! A copy of the SQLite store, made while a gateway goes on writing to it.
 
 use std::path::Path;
+use std::process::Stdio;
 
 use anyhow::{Context, Result, ensure};
 use headway_store::Database;
 use headway_system::state_dir::StateDir;
+use tokio::process::Command;
+
+/// Its input ends when we do, however that happens.
+const CLEANER: &str = r#"trap '' HUP INT TERM; read -r _; rm -rf "$1""#;
 
 /// `file` appears only once the copy is whole and on the disk, and is never replaced.
 pub async fn write(state_dir: &StateDir, database_url: Option<&str>, file: &Path) -> Result<()> {
@@ -16,9 +21,16 @@ pub async fn write(state_dir: &StateDir, database_url: Option<&str>, file: &Path
     );
     ensure!(!file.exists(), "{} exists already", file.display());
     let copy = async {
-        let partial = tempfile::NamedTempFile::new_in(
-            std::path::absolute(file)?.parent().context("it has no folder")?,
-        )?;
+        let folder = std::path::absolute(file)?.parent().context("it has no folder")?.to_owned();
+        // SQLite keeps a journal beside the copy.
+        let scratch = tempfile::TempDir::with_prefix_in("headway-partial-backup-", folder)?;
+        let _cleaner = Command::new("/bin/sh")
+            .args(["-c", CLEANER, "headway-cleaner"])
+            .arg(scratch.path())
+            .stdin(Stdio::piped())
+            .process_group(0)
+            .spawn()?;
+        let partial = tempfile::NamedTempFile::new_in(&scratch)?;
         Database::locate(state_dir, None)?
             .copy_to(partial.path().to_str().context("its path is not UTF-8")?)
             .await?;

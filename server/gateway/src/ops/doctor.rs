@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use headway_model::wire::methods::AuditTasks;
+use headway_store::Contents;
 use headway_system::state_dir::StateDir;
 use serde::Serialize;
 
@@ -15,6 +16,7 @@ use crate::outbound::http_client;
 
 /// Where OpenClaw's older releases kept flows and tasks, under the state directory.
 const SIDECARS: [&str; 2] = ["flows/registry.sqlite", "tasks/runs.sqlite"];
+const MAX_NAMED_RECORDS: usize = 20;
 
 pub struct Examination<'a> {
     pub state_dir: &'a StateDir,
@@ -69,6 +71,7 @@ impl Examination<'_> {
         let fix = "Check the path or URL and its permissions; if the database is damaged, restore a backup.";
         checks.push(Check::of("database", soundness.await, fix));
         let Ok(offline) = offline else { return checks };
+        checks.push(contents(&offline).await);
         checks.extend(chat_channels(&offline).await);
         let sidecars = SIDECARS.map(|name| self.state_dir.path().join(name));
         for file in sidecars.iter().filter(|file| file.exists()).chain(self.imports) {
@@ -119,6 +122,25 @@ async fn agents(config: &Config) -> Vec<Check> {
         }
     }
     checks
+}
+
+async fn contents(offline: &Offline) -> Check {
+    let fix =
+        "Each harms only itself. Restore a backup, or stop the gateway and delete these rows.";
+    let Contents { bytes, sessions, unreadable } = match offline.gateway.store.contents().await {
+        Ok(contents) => contents,
+        Err(error) => return Check::of("store", Err::<String, _>(error), "Restore a backup."),
+    };
+    let size = format!("its size is {:.1} MB, with {sessions} sessions", bytes as f64 / 1e6);
+    if unreadable.is_empty() {
+        return Check::ok("store", size);
+    }
+    let named = unreadable[..unreadable.len().min(MAX_NAMED_RECORDS)].join(", ");
+    Check::warn(
+        "store",
+        format!("{size}; {} records cannot be read: {named}", unreadable.len()),
+        fix,
+    )
 }
 
 async fn probe(config: &Config, name: &ModelName) -> Result<String, String> {

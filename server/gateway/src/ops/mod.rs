@@ -1,6 +1,7 @@
 //! What an operator does with a gateway: run it, examine it, back it up, and use its store without it.
 
 pub mod backup;
+mod clock_steps;
 pub mod doctor;
 mod offline;
 mod serve;

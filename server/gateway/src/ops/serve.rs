@@ -23,7 +23,8 @@ use crate::config::Config;
 use crate::events::Announcement;
 use crate::flows::{sweep, timers};
 use crate::runtime::live_turns::LiveTurns;
-use crate::{Gateway, agent, channels, cluster, pipelines, runs, schedules};
+use crate::runtime::process_group;
+use crate::{Gateway, agent, channels, cluster, pipelines, runs, schedules, sessions};
 
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(3);
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(30 * 60);
@@ -132,6 +133,8 @@ fn shut_down(gateway: Gateway) -> BoxFuture<'static, Result<()>> {
         gateway.stopping.cancel();
         gateway.background.close();
         _ = tokio::time::timeout(SHUTDOWN_GRACE, gateway.background.wait()).await;
+        // Before its work counts as cut off, and another gateway tries it again.
+        _ = tokio::time::timeout(SHUTDOWN_GRACE, process_group::dropped_have_ended()).await;
         // What is left undone here, the next start finishes.
         _ = cluster::leave(&gateway).await;
         gateway.store.close().await.context("cannot close the database")
@@ -143,6 +146,8 @@ async fn leader_work(gateway: Gateway) {
     tokio::join!(
         channels::run(gateway.clone()).instrument(info_span!(parent: None, "channels")),
         schedules::run(gateway.clone()).instrument(info_span!(parent: None, "schedules")),
+        sessions::pruning::run(gateway.clone()).instrument(info_span!(parent: None, "pruning")),
+        super::clock_steps::run(gateway.clone()).instrument(info_span!(parent: None, "clock")),
         sweep::run(gateway).instrument(info_span!(parent: None, "sweep"))
     );
 }

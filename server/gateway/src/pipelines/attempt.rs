@@ -8,13 +8,14 @@ use headway_model::wire::json;
 use headway_pipeline_language::provenance::OnStale;
 use headway_pipeline_language::references::{self, Values};
 use headway_pipeline_language::stages::{Order, Stage};
-use headway_pipeline_language::{Action, Step, Workflow};
+use headway_pipeline_language::{Action, Workflow};
 use headway_store::Checkpoint;
 use headway_system::clock;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::llm_step;
+use super::shell::Shell;
 use crate::Gateway;
 use crate::flows::commands;
 use crate::runtime::process::{self, Ending, RunOptions};
@@ -29,6 +30,8 @@ pub struct Attempt {
     folder: PathBuf,
     own_env: [(&'static str, String); 3],
     timeout: Option<Millis>,
+    /// By a later step, a gate, or whoever started the run.
+    is_output_used: bool,
 }
 
 #[derive(Clone)]
@@ -41,12 +44,16 @@ pub enum Failure {
 impl Attempt {
     pub fn new(
         workflow: &Workflow,
-        step: &Step,
+        position: usize,
         action: &Action,
         checkpoint: &Checkpoint,
         values: Values,
     ) -> Self {
+        let step = &workflow.steps[position];
         Self {
+            is_output_used: workflow.steps[position + 1..].iter().all(|it| it.condition.is_some())
+                || step.approval.is_some()
+                || workflow.sources.iter().any(|sources| sources.contains(&position)),
             action: action.clone(),
             values,
             stdin: step.stdin.clone(),
@@ -91,28 +98,18 @@ impl Attempt {
         stop: CancellationToken,
     ) -> Result<String, Failure> {
         let (config, values) = (&gateway.config, &self.values);
-        let mut env = vec![("LOBSTER_ARGS_JSON".to_owned(), json::encode(&values.args))];
-        env.extend(
-            values
-                .args
-                .iter()
-                .map(|(name, value)| (references::variable_of(name), references::as_text(value))),
-        );
+        let variable = |(name, value): (&String, _)| {
+            (references::variable_of(name), references::as_text(value))
+        };
+        let mut env: Vec<_> = values.args.iter().map(variable).collect();
         for (name, value) in &self.env {
             env.push((name.clone(), values.fill(value)?));
         }
-        let program = env
-            .iter()
-            .rfind(|(name, _)| name == "LOBSTER_SHELL")
-            .map(|(_, shell)| shell.clone())
-            .or(std::env::var("LOBSTER_SHELL").ok());
         let folder = self.folder.join(values.fill(self.cwd.as_deref().unwrap_or_default())?);
-        let mut shell = process::shell(
-            config,
-            program.as_deref().filter(|program| !program.is_empty()),
-            &values.fill(script)?,
-        );
-        shell.envs(env).envs(self.own_env.clone()).current_dir(&folder);
+        let cannot_run = |error| format!("Cannot run it in {}: {error}", folder.display());
+        let mut shell = Shell::new(config, values.fill(script)?, json::encode(&values.args), env)
+            .map_err(cannot_run)?;
+        shell.command.envs(self.own_env.clone()).current_dir(&folder);
         let options = RunOptions {
             input,
             timeout: self.timeout,
@@ -120,11 +117,15 @@ impl Attempt {
             needs_whole_output: true,
             stop,
         };
-        let finished = process::run(&gateway.clock, &mut shell, options)
-            .await
-            .map_err(|error| format!("Cannot run it in {}: {error}", folder.display()))?;
+        let finished =
+            process::run(&gateway.clock, &mut shell.command, options).await.map_err(cannot_run)?;
         match finished.failure() {
             Some(failure) => Err(Failure::Ended(commands::status(finished.ending), failure)),
+            None if finished.is_stdout_altered && self.is_output_used => {
+                Err("Its output is not UTF-8. Pass other bytes on as base64, or in a file."
+                    .to_owned()
+                    .into())
+            }
             None => Ok(finished.stdout),
         }
     }

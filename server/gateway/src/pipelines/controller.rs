@@ -1,15 +1,18 @@
-//! The controller of a pipeline's flow. It keeps nothing in memory: each event loads the run, takes
-//! it as far as it can go, and commits results, flow, task and card together.
+//! The controller of a pipeline's flow. Each event loads the run, takes it as far as it can go, and
+//! commits results, flow, task and card together. Of earlier outputs it reads only those it needs.
+
+use std::sync::{Arc, LazyLock};
 
 use headway_model::flow::{
     Blocker, Flow, NotifyPolicy, Patch, Runtime, StepResult, Task, TaskReport, TaskStatus,
-    TerminalOutcome, Transition,
+    TerminalOutcome, Transition, Wait,
 };
 use headway_model::text::shorten;
 use headway_model::wire::Error;
 use headway_pipeline_language::references::{Values, items_of};
 use headway_pipeline_language::{OnError, Step, Workflow};
-use headway_store::{Checkpoint, Halt, Tx, TxResult};
+use headway_store::{Checkpoint, Halt, Mark, Tx, TxResult};
+use quick_cache::sync::Cache;
 use serde_json::json;
 
 use super::attempt::{Attempt, Failure};
@@ -19,14 +22,19 @@ use crate::flows::{cancel, changes, tasks};
 
 const MAX_SUMMARY_BYTES: usize = 500;
 
+/// By flow id. A run's definition never changes, and reading it takes longer with each step it has.
+static WORKFLOWS: LazyLock<Cache<String, Arc<Workflow>>> = LazyLock::new(|| Cache::new(64));
+
 pub struct Controller<'t> {
     gateway: &'t Gateway,
     tx: &'t mut Tx,
     pub checkpoint: Checkpoint,
     flow: Flow,
-    workflow: std::sync::Arc<Workflow>,
+    workflow: Arc<Workflow>,
     /// One for each step that is behind it.
-    results: Vec<StepResult>,
+    marks: Vec<Mark>,
+    /// The arguments, and the results that were read or made in this write.
+    values: Values,
 }
 
 impl<'t> Controller<'t> {
@@ -40,11 +48,31 @@ impl<'t> Controller<'t> {
         if tx.flow(&flow.flow_id).await?.is_some() {
             return Ok(());
         }
+        gateway.running_tasks.check_room()?;
         changes::add_flow(gateway, tx, &flow);
-        let workflow = Workflow::read(&checkpoint.definition).0.into();
-        let mut controller = Self { gateway, tx, checkpoint, flow, workflow, results: Vec::new() };
-        controller.advance();
+        let mut controller = Self::new(gateway, tx, checkpoint, flow).await?;
+        controller.advance().await?;
         controller.save().await
+    }
+
+    async fn new(
+        gateway: &'t Gateway,
+        tx: &'t mut Tx,
+        mut checkpoint: Checkpoint,
+        flow: Flow,
+    ) -> TxResult<Self> {
+        let workflow = WORKFLOWS.get_or_insert_with(&flow.flow_id, || {
+            let definition = serde_json::from_str(checkpoint.definition.get())
+                .map_err(|fault| Error::invalid(fault.to_string()))?;
+            Ok::<_, Error>(Workflow::read(&definition).0.into())
+        })?;
+        let is_marked = checkpoint.marks.is_some();
+        let mut marks = checkpoint.marks.take().unwrap_or_default();
+        while !is_marked && let Some(result) = tx.step_result(&flow.flow_id, marks.len()).await? {
+            marks.push(Mark::of(&result));
+        }
+        let values = Values::new(checkpoint.args.clone());
+        Ok(Self { gateway, tx, checkpoint, flow, workflow, marks, values })
     }
 
     /// `None` if there is no such run, or it has ended.
@@ -61,9 +89,7 @@ impl<'t> Controller<'t> {
         else {
             return Ok(None);
         };
-        let (results, workflow) =
-            (tx.step_results(flow_id).await?, Workflow::read(&checkpoint.definition).0.into());
-        Ok(Some(Self { gateway, tx, checkpoint, flow, workflow, results }))
+        Self::new(gateway, tx, checkpoint, flow).await.map(Some)
     }
 
     pub fn is_cancelled(&self) -> bool {
@@ -84,27 +110,36 @@ impl<'t> Controller<'t> {
                 if self.step().is_idempotent
                     || self.checkpoint.attempts < self.step().retry.max =>
             {
-                self.advance()
+                self.go_on().await?
             }
             Some(_) => self.block(
                 "It was cut off by a restart, and may or may not have taken effect.".to_owned(),
             ),
-            None if self.flow.wake.is_some() => self.advance(),
+            None if self.flow.wake.is_some() => self.go_on().await?,
             None => {}
         }
         self.save().await
     }
 
+    /// A wait for a retry keeps its length when the clock has gone back.
+    pub fn pull_back_retry(mut self) {
+        if let Some(Wait::Timer { at }) = self.flow.armed_wait() {
+            let at = at.min(self.tx.now + (at - self.flow.updated_at));
+            self.park(json!({ "kind": "timer", "at": at }), Blocker::NONE);
+        }
+    }
+
     pub async fn answer(mut self, approver: &str, is_approved: bool) -> TxResult<()> {
+        self.read_sources().await?;
         self.step().approval.iter().try_for_each(|approval| {
-            gate::check_approver(approval, &self.values(), &self.checkpoint.initiator, approver)
+            gate::check_approver(approval, &self.values, &self.checkpoint.initiator, approver)
         })?;
         let Some(Halt::Gate(_, result)) = self.checkpoint.halt.take() else {
             Err(Error::invalid("the run waits at no gate"))?
         };
         if is_approved {
             self.record(StepResult { approved: true, ..result });
-            self.advance();
+            self.go_on().await?;
         } else {
             self.cancel().await?;
         }
@@ -118,7 +153,7 @@ impl<'t> Controller<'t> {
                 self.flow.status_word()
             )))?;
         }
-        self.advance();
+        self.go_on().await?;
         self.save().await
     }
 
@@ -129,36 +164,64 @@ impl<'t> Controller<'t> {
             }
             _ if self.is_cancelled() => {}
             Ok(output) => {
-                self.pass(Some(output));
-                self.advance();
+                self.pass(Some(output)).await?;
+                self.advance().await?;
             }
             Err(Failure::Blocked(why)) => self.block(why),
             Err(Failure::Ended(TaskStatus::Cancelled, _)) => self.cancel().await?,
-            Err(Failure::Ended(_, why)) => self.fail(why),
+            Err(Failure::Ended(_, why)) => self.fail(why).await?,
         }
         self.save().await
     }
 
+    /// After a halt, in which the run had no place among the running tasks.
+    async fn go_on(&mut self) -> TxResult<()> {
+        self.gateway.running_tasks.check_room()?;
+        self.advance().await
+    }
+
     /// Goes on until a step runs, a gate holds, or the steps are used up.
-    fn advance(&mut self) {
+    async fn advance(&mut self) -> TxResult<()> {
         let workflow = self.workflow.clone();
-        while self.checkpoint.halt.is_none() {
-            let Some(step) = workflow.steps.get(self.results.len()) else {
-                let last = self.results.iter().rfind(|result| !result.skipped);
-                self.checkpoint.halt = Some(Halt::Finished(items_of(
-                    last.and_then(|result| result.stdout.as_deref()),
-                )));
-                return self.transition(Transition::Finish);
-            };
-            let values = self.values();
-            if step.condition.as_ref().is_some_and(|condition| !condition.holds(&values)) {
+        self.checkpoint.task_id = None;
+        while self.checkpoint.halt.is_none() && self.checkpoint.task_id.is_none() {
+            let position = self.marks.len();
+            let Some(step) = workflow.steps.get(position) else { return self.finish().await };
+            self.read_sources().await?;
+            if step.condition.as_ref().is_some_and(|condition| !condition.holds(&self.values)) {
                 self.record(StepResult { skipped: true, ..StepResult::default() });
             } else if let Some(action) = &step.action {
-                return self.begin(Attempt::new(&workflow, step, action, &self.checkpoint, values));
+                let values = self.values.clone();
+                self.begin(Attempt::new(&workflow, position, action, &self.checkpoint, values));
             } else {
-                self.pass(values.input(step.stdin.as_ref()).unwrap_or_default());
+                self.pass(self.values.input(step.stdin.as_ref()).unwrap_or_default()).await?;
             }
         }
+        Ok(())
+    }
+
+    async fn finish(&mut self) -> TxResult<()> {
+        let last = match self.marks.iter().rposition(|mark| *mark != Mark::Skipped) {
+            Some(position) => self.tx.step_result(&self.flow.flow_id, position).await?,
+            None => None,
+        };
+        let output = last.and_then(|result| result.stdout);
+        self.checkpoint.halt = Some(Halt::Finished(items_of(output.as_deref())));
+        self.transition(Transition::Finish);
+        Ok(())
+    }
+
+    /// Reads the results that the current step refers to.
+    async fn read_sources(&mut self) -> TxResult<()> {
+        for &position in self.workflow.sources.get(self.marks.len()).into_iter().flatten() {
+            let id = &self.workflow.steps[position].id;
+            if !self.values.has(id)
+                && let Some(result) = self.tx.step_result(&self.flow.flow_id, position).await?
+            {
+                self.values.add(id.clone(), result);
+            }
+        }
+        Ok(())
     }
 
     fn begin(&mut self, attempt: Attempt) {
@@ -194,11 +257,16 @@ impl<'t> Controller<'t> {
     }
 
     /// The step's own work is done; its gate, if it has one, comes now.
-    fn pass(&mut self, stdout: Option<String>) {
+    async fn pass(&mut self, stdout: Option<String>) -> TxResult<()> {
         let result = StepResult { stdout, ..StepResult::default() };
-        let Some(approval) = &self.step().approval else { return self.record(result) };
+        let workflow = self.workflow.clone();
+        let Some(approval) = &workflow.steps[self.marks.len()].approval else {
+            self.record(result);
+            return Ok(());
+        };
+        self.read_sources().await?;
         let request =
-            gate::request(&self.step().id, approval, result.stdout.as_deref(), &self.values());
+            gate::request(&self.step().id, approval, result.stdout.as_deref(), &self.values);
         self.park(
             json!({
                 "kind": "approval",
@@ -208,25 +276,27 @@ impl<'t> Controller<'t> {
             Blocker::NONE,
         );
         self.checkpoint.halt = Some(Halt::Gate(request, result));
+        Ok(())
     }
 
-    fn fail(&mut self, why: String) {
+    async fn fail(&mut self, why: String) -> TxResult<()> {
         let (attempts, on_error) = (self.checkpoint.attempts, self.step().on_error);
         if attempts < self.step().retry.max {
             let at = self.tx.now + self.step().retry.delay(attempts, fastrand::f64());
-            return self.park(json!({ "kind": "timer", "at": at }), Blocker::NONE);
+            self.park(json!({ "kind": "timer", "at": at }), Blocker::NONE);
+            return Ok(());
         }
         if on_error == OnError::Stop {
             let message = format!("Step {} failed. {why}", self.step().id);
             self.transition(Transition::Fail(self.blocker(&message)));
             self.checkpoint.halt = Some(Halt::Failed(message));
-            return;
+            return Ok(());
         }
         self.record(StepResult { error_message: Some(why), ..StepResult::default() });
-        while on_error == OnError::SkipRest && self.results.len() < self.workflow.steps.len() {
+        while on_error == OnError::SkipRest && self.marks.len() < self.workflow.steps.len() {
             self.record(StepResult { skipped: true, ..StepResult::default() });
         }
-        self.advance();
+        self.advance().await
     }
 
     fn block(&mut self, why: String) {
@@ -251,7 +321,7 @@ impl<'t> Controller<'t> {
             current_step: self
                 .workflow
                 .steps
-                .get(self.results.len())
+                .get(self.marks.len())
                 .map(|step| Some(step.id.clone())),
             state_json: None,
         };
@@ -261,8 +331,10 @@ impl<'t> Controller<'t> {
     }
 
     fn record(&mut self, result: StepResult) {
-        self.tx.add_step_result(&self.flow.flow_id, self.results.len(), &result);
-        self.results.push(result);
+        self.tx.add_step_result(&self.flow.flow_id, self.marks.len(), &result);
+        let id = self.step().id.clone();
+        self.marks.push(Mark::of(&result));
+        self.values.add(id, result);
         (self.checkpoint.attempts, self.checkpoint.task_id) = (0, None);
     }
 
@@ -274,35 +346,22 @@ impl<'t> Controller<'t> {
     }
 
     fn step(&self) -> &Step {
-        &self.workflow.steps[self.results.len()]
-    }
-
-    fn values(&self) -> Values {
-        let ids = self.workflow.steps.iter().map(|step| step.id.clone());
-        Values {
-            args: self.checkpoint.args.clone(),
-            results: ids.zip(self.results.iter().cloned()).collect(),
-        }
+        &self.workflow.steps[self.marks.len()]
     }
 
     async fn save(mut self) -> TxResult<()> {
         if self.checkpoint.is_open() && self.flow.is_terminal() {
             self.checkpoint.halt = Some(Halt::Cancelled);
         }
+        self.checkpoint.marks = Some(self.marks);
         self.tx.save_checkpoint(&self.checkpoint);
         if !self.checkpoint.is_open() {
+            WORKFLOWS.remove(&self.flow.flow_id);
             let gateway = self.gateway.clone();
             self.tx.after_commit(move || gateway.schedule_timer.fire_by(0));
         }
-        display::show(
-            self.gateway,
-            self.tx,
-            &self.checkpoint,
-            &self.flow.goal,
-            &self.workflow,
-            &self.results,
-        )
-        .await
+        display::show(self.gateway, self.tx, &self.checkpoint, &self.flow.goal, &self.workflow)
+            .await
     }
 }
 

@@ -1,12 +1,11 @@
 //! A pipeline as its session shows it: a run, and a card with one step for each of the workflow's.
 
 use headway_model::card::{Content, ItemStatus, PlanItem};
-use headway_model::flow::StepResult;
 use headway_model::session::{MAX_LABEL_BYTES, RunKind, RunState, Source};
 use headway_model::text::{one_line, shorten};
 use headway_model::wire::methods::Origin;
 use headway_pipeline_language::{Step, Workflow};
-use headway_store::{Checkpoint, Halt, Tx, TxResult};
+use headway_store::{Checkpoint, Halt, Mark, Tx, TxResult};
 
 use crate::Gateway;
 use crate::sessions::{self, IfMissing};
@@ -19,7 +18,6 @@ pub async fn show(
     checkpoint: &Checkpoint,
     name: &str,
     workflow: &Workflow,
-    results: &[StepResult],
 ) -> TxResult<()> {
     let (state, reason) = match &checkpoint.halt {
         None => (RunState::Running, None),
@@ -29,12 +27,13 @@ pub async fn show(
         Some(Halt::Finished(_)) => (RunState::Done, None),
         Some(Halt::Cancelled) => (RunState::Stopped, None),
     };
+    let marks = checkpoint.marks.as_deref().unwrap_or_default();
     let item = |(position, step): (usize, &Step)| {
-        let status = match results.get(position) {
-            Some(result) if result.skipped => ItemStatus::Skipped,
-            Some(result) if result.error_message.is_some() => ItemStatus::Failed,
-            Some(_) => ItemStatus::Completed,
-            None if position == results.len() => ItemStatus::InProgress,
+        let status = match marks.get(position) {
+            Some(Mark::Skipped) => ItemStatus::Skipped,
+            Some(Mark::Failed) => ItemStatus::Failed,
+            Some(Mark::Done) => ItemStatus::Completed,
+            None if position == marks.len() => ItemStatus::InProgress,
             None => ItemStatus::Pending,
         };
         PlanItem { text: step.id.clone(), status }

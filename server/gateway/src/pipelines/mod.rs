@@ -4,8 +4,8 @@ mod attempt;
 mod controller;
 mod display;
 mod gate;
-
 mod llm_step;
+mod shell;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -20,6 +20,7 @@ use headway_model::wire::methods::{
 };
 pub use headway_pipeline_language::{Checked, Diagnostic, Severity, check_file};
 use headway_store::{CheckedAddress, Checkpoint, GateKey, Halt};
+use serde_json::value::to_raw_value;
 use serde_json::{Map, Value};
 use tokio::time::sleep;
 
@@ -137,7 +138,6 @@ pub(crate) async fn start(
 ) -> Result<String, Error> {
     let workflow = checked.sound().map_err(Error::invalid)?;
     check_value("args", Some(&launch.args.clone().into()))?;
-    gateway.running_tasks.check_room()?;
     let name = workflow.name.as_deref().map(one_line).filter(|name| !name.is_empty());
     let name = shorten(
         &name.unwrap_or_else(|| {
@@ -157,7 +157,7 @@ pub(crate) async fn start(
     gateway.config.agent(session.agent_id())?;
     let checkpoint = Checkpoint {
         flow_id: launch.flow_id,
-        definition: checked.definition.clone(),
+        definition: to_raw_value(&checked.definition).expect("a value is JSON"),
         file: checked.file.clone(),
         folder: launch
             .folder
@@ -175,6 +175,7 @@ pub(crate) async fn start(
         attempts: 0,
         task_id: None,
         halt: None,
+        marks: Some(Vec::new()),
     };
     let flow_id = checkpoint.flow_id.clone();
     let started = gateway.write(async move |gateway, tx| {
@@ -246,9 +247,23 @@ pub(crate) async fn recover_stalled(gateway: Gateway) {
                     None => Ok(()),
                 }
             });
-            _ = recovered
-                .await
-                .inspect_err(|error| tracing::warn!("a pipeline cannot go on: {error}"));
+            if let Some(error) = recovered.await.err().filter(|error| !error.retryable) {
+                tracing::warn!("a pipeline cannot go on: {error}");
+            }
         }
     }
+}
+
+pub(crate) async fn pull_back_retries(gateway: &Gateway) -> Result<(), Error> {
+    for flow_id in gateway.store.retries_set_after(gateway.clock.now()).await? {
+        let pulled = gateway.write(async move |gateway, tx| {
+            let controller = Controller::load(gateway, tx, &flow_id).await;
+            if let Some(controller) = controller.or_else(|error| error.unless_refusal(None))? {
+                controller.pull_back_retry();
+            }
+            Ok(())
+        });
+        pulled.await?;
+    }
+    Ok(())
 }

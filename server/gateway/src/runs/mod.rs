@@ -73,6 +73,22 @@ pub async fn expire_leases(gateway: Gateway) {
     }
 }
 
+pub async fn pull_back_leases(gateway: &Gateway) -> Result<(), Error> {
+    for session in gateway.store.sessions_by_lease(i64::MAX).await? {
+        let mut pulled = session.clone();
+        pulled.pull_back_leases(gateway.clock.now());
+        if pulled != session {
+            let (address, if_missing) = (CheckedAddress::of(&session), IfMissing::Answer(Ok(())));
+            let edited = sessions::edit(gateway, address, if_missing, async |session, tx| {
+                session.pull_back_leases(tx.now);
+                Ok(())
+            });
+            edited.await?;
+        }
+    }
+    Ok(())
+}
+
 async fn expire_due(gateway: &Gateway) -> Result<(), Error> {
     let soonest = gateway.store.sessions_by_lease(EXPIRIES_AT_ONCE).await?;
     let now = gateway.clock.now();

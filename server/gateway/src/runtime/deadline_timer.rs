@@ -29,7 +29,8 @@ impl DeadlineTimer {
     pub async fn fired(&self, backstop: Millis) {
         loop {
             let (due, now) = (self.due.load(Ordering::SeqCst), self.clock.now());
-            if due <= now {
+            // A deadline beyond the backstop was set before the clock went back.
+            if due <= now || due > now + backstop {
                 return self.due.store(now + backstop, Ordering::SeqCst);
             }
             tokio::select! {

@@ -11,6 +11,7 @@ use headway_llm::{Llm, ModelName};
 use headway_model::wire::{Error, json};
 use headway_store::{Database, Store, Tx, WriteJob, until_stored};
 use headway_system::clock::Clock;
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tracing::{Instrument, Span};
@@ -21,6 +22,10 @@ use crate::runtime::deadline_timer::DeadlineTimer;
 use crate::runtime::live_turns::LiveTurns;
 use crate::runtime::metrics::Metrics;
 use crate::runtime::running_tasks::RunningTasks;
+use crate::runtime::write_order;
+
+/// Of all requests that are being served, which bounds the writes that wait.
+const MAX_REQUEST_BYTES: usize = 128 << 20;
 
 /// A cheap handle to a running gateway.
 #[derive(Clone)]
@@ -42,6 +47,8 @@ pub struct Shared {
     pub(crate) schedule_timer: DeadlineTimer,
     pub(crate) live_turns: LiveTurns,
     pub(crate) running_tasks: RunningTasks,
+    /// One permit for each byte of params that may be in hand.
+    pub(crate) request_room: Semaphore,
     pub(crate) has_had_viewer: AtomicBool,
     pub(crate) is_leading: AtomicBool,
     /// Its latest beats did not reach the database that it shares.
@@ -68,6 +75,7 @@ impl Gateway {
         Ok(Self(Arc::new(Shared {
             id: fastrand::i32(1..).into(),
             is_serving,
+            request_room: Semaphore::new(MAX_REQUEST_BYTES),
             running_tasks: RunningTasks::default(),
             flow_timer: DeadlineTimer::new(clock.clone()),
             pipeline_timer: DeadlineTimer::new(clock.clone()),
@@ -105,7 +113,9 @@ impl Gateway {
         &self,
         job: impl WriteJob<Self, T>,
     ) -> BoxFuture<'static, Result<T, Error>> {
-        self.store.write(self.clone(), job)
+        let outcome = self.store.write(self.clone(), job);
+        write_order::pass_turn();
+        outcome
     }
 
     /// A write that reads nothing and refuses nothing.
@@ -113,7 +123,7 @@ impl Gateway {
         &self,
         change: impl FnOnce(&mut Tx) + Send + 'static,
     ) -> BoxFuture<'static, Result<(), Error>> {
-        self.store.write((), async move |(), tx| {
+        self.write(async move |_, tx| {
             change(tx);
             Ok(())
         })

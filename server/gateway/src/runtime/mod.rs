@@ -5,6 +5,8 @@ mod gateway;
 pub mod live_turns;
 pub mod metrics;
 pub mod process;
+pub mod process_group;
 pub mod running_tasks;
+pub mod write_order;
 
 pub use gateway::Gateway;

@@ -1,4 +1,4 @@
-//! Child processes. Each runs in a process group of its own, which never outlives the gateway.
+//! Running a command to its end.
 
 use std::collections::VecDeque;
 use std::io;
@@ -6,33 +6,26 @@ use std::pin::pin;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
-use futures::future::{join, join3, maybe_done};
+use futures::future::{join, join3, maybe_done, select};
 use headway_model::Millis;
 use headway_model::time::duration_words;
 use headway_system::clock;
 use headway_system::clock::Clock;
-use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::process::{Child, Command};
+use tokio::process::Command;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
+use super::process_group::Group;
+use super::write_order;
 use crate::config::Config;
 
 /// Set for an agent that the gateway hosts, whose hooks then have nothing to report.
 pub const HOSTED_VARIABLE: &str = "HEADWAY_HOSTED";
 const TERM_GRACE: Duration = Duration::from_secs(5);
-/// A process that left the group can hold a pipe open for ever.
+/// A process that got away can hold a pipe open for ever.
 const DRAIN_TIME: Duration = Duration::from_secs(1);
 const MAX_STDERR_BYTES: usize = 4096;
-/// Leads the group, and kills it when its input closes: also when the gateway itself is killed.
-const KEEPER: &str = "trap '' TERM; read -r _; kill -KILL 0";
-
-/// Dropping it kills every process in it.
-pub struct Group {
-    id: Pid,
-    _keeper: Child,
-}
 
 #[derive(Default)]
 pub struct RunOptions {
@@ -47,6 +40,8 @@ pub struct RunOptions {
 pub struct Finished {
     pub ending: Ending,
     pub stdout: String,
+    /// Some of `stdout` was no UTF-8, and was replaced.
+    pub is_stdout_altered: bool,
     pub stderr: String,
 }
 
@@ -77,6 +72,7 @@ pub async fn run(
     command: &mut Command,
     options: RunOptions,
 ) -> io::Result<Finished> {
+    write_order::pass_turn();
     let stdin = if options.input.is_some() { Stdio::piped() } else { Stdio::null() };
     let (group, mut child) =
         Group::spawn(command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
@@ -105,43 +101,23 @@ pub async fn run(
             ((), ending) = join(&mut streams, std::future::pending()) => ending,
             () = options.stop.cancelled() => Ending::Stopped,
         };
-        if !matches!(ending, Ending::Exited(_)) {
-            _ = kill_process_group(group.id, Signal::TERM);
-            _ = clock.timeout(TERM_GRACE, join(child.wait(), &mut streams)).await;
-        }
-        drop(group);
+        let grace = if matches!(ending, Ending::Exited(_)) { Duration::ZERO } else { TERM_GRACE };
+        // A trap may print more than a pipe holds.
+        select(pin!(group.end(grace)), pin!(join(&mut streams, std::future::pending::<()>())))
+            .await;
         _ = timeout(DRAIN_TIME, streams).await;
         ending
     };
     if options.needs_whole_output && overflow.is_cancelled() && ending.is_success() {
         ending = Ending::Overflowed(options.max_stdout_bytes);
     }
-    Ok(Finished { ending, stdout: stdout.text(), stderr: stderr.text() })
-}
-
-impl Group {
-    pub fn spawn(command: &mut Command) -> io::Result<(Self, Child)> {
-        let mut keeper = Command::new("/bin/sh");
-        keeper
-            .args(["-c", KEEPER])
-            .env_clear()
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null());
-        let keeper = keeper.process_group(0).spawn()?;
-        let id = keeper
-            .id()
-            .and_then(|id| Pid::from_raw(id.cast_signed()))
-            .expect("a child that was not awaited has an id");
-        let group = Self { id, _keeper: keeper };
-        Ok((group, command.process_group(id.as_raw_pid()).spawn()?))
-    }
-}
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        _ = kill_process_group(self.id, Signal::KILL);
-    }
+    let stdout = stdout.bytes();
+    Ok(Finished {
+        ending,
+        is_stdout_altered: str::from_utf8(&stdout).is_err(),
+        stdout: String::from_utf8_lossy(&stdout).into_owned(),
+        stderr: stderr.text(),
+    })
 }
 
 impl Finished {
@@ -207,11 +183,15 @@ impl Excerpt {
         }
     }
 
-    pub fn text(mut self) -> String {
+    pub fn text(self) -> String {
+        String::from_utf8_lossy(&self.bytes()).into_owned()
+    }
+
+    fn bytes(mut self) -> Vec<u8> {
         if self.left_out > 0 {
             self.head.extend(format!("\n[{} bytes are left out.]\n", self.left_out).bytes());
         }
         self.head.extend(self.tail);
-        String::from_utf8_lossy(&self.head).into_owned()
+        self.head
     }
 }

@@ -115,7 +115,12 @@ pub async fn run_now(
                 _ => StartedJob {
                     ok: true,
                     enqueued: true,
-                    run_id: Some(runner::start(gateway, tx, job, !only_if_due)),
+                    run_id: Some(
+                        gateway
+                            .running_tasks
+                            .check_room()
+                            .map(|()| runner::start(gateway, tx, job, !only_if_due))?,
+                    ),
                     ran: None,
                     reason: None,
                 },

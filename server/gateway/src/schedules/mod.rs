@@ -32,13 +32,32 @@ struct CatchUp {
 
 /// One gateway at a time runs this.
 pub async fn run(gateway: Gateway) {
-    let (since, mut catch_up) = (gateway.clock.now(), CatchUp::default());
+    let (mut since, mut catch_up) = (gateway.clock.now(), CatchUp::default());
     loop {
         gateway.schedule_timer.fired(SECOND).await;
+        since = since.min(gateway.clock.now());
         // The store has logged the cause, and the next round finds the same work.
         _ = close_runs(&gateway).await;
         _ = start_due(&gateway, since, &mut catch_up).await;
     }
+}
+
+pub async fn pull_back_slots(gateway: &Gateway) -> Result<(), Error> {
+    let mut jobs = gateway.store.jobs().await?;
+    jobs.retain(|job| next_run::pulled_back(job, gateway.clock.now()).is_some());
+    for Job { id, .. } in jobs {
+        let pulled = gateway.write(async move |gateway, tx| {
+            if let Some(mut job) = tx.job(&id).await?
+                && let Some(slot) = next_run::pulled_back(&job, tx.now)
+            {
+                job.state.next_run_at_ms = Some(slot);
+                save(gateway, tx, &job);
+            }
+            Ok(())
+        });
+        pulled.await?;
+    }
+    Ok(())
 }
 
 async fn start_due(gateway: &Gateway, since: Millis, catch_up: &mut CatchUp) -> Result<(), Error> {
@@ -72,8 +91,10 @@ async fn start_due(gateway: &Gateway, since: Millis, catch_up: &mut CatchUp) -> 
                     job,
                     "An earlier run has not ended: it stopped for approval.",
                 ),
-                Some(job) => drop(runner::start(gateway, tx, job, false)),
-                None => {}
+                Some(job) if gateway.running_tasks.check_room().is_ok() => {
+                    drop(runner::start(gateway, tx, job, false))
+                }
+                _ => {}
             }
             Ok(())
         });

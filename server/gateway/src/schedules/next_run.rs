@@ -1,9 +1,9 @@
 //! When a schedule is next due.
 
 use croner::parser::{CronParser, FixedTimeRule, Year};
-use headway_model::schedule::Schedule;
+use headway_model::schedule::{Job, Schedule};
 use headway_model::wire::Error;
-use headway_model::{DAY, Millis, SECOND};
+use headway_model::{DAY, HOUR, MINUTE, Millis, SECOND};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
@@ -15,7 +15,7 @@ pub fn next(schedule: &Schedule, anchor: Millis, after: Millis) -> Result<Millis
         Schedule::Every { every_ms } => {
             let every =
                 Error::check_range("the interval, everyMs,", *every_ms, SECOND..=3650 * DAY)?;
-            Ok(anchor + ((after - anchor).max(0) / every + 1) * every)
+            Ok(anchor + ((after - anchor).div_euclid(every) + 1) * every)
         }
         Schedule::At { at } => {
             at.parse::<Timestamp>().map(|at| at.as_millisecond()).map_err(|_| {
@@ -48,6 +48,19 @@ pub fn next(schedule: &Schedule, anchor: Millis, after: Millis) -> Result<Millis
             Ok(slot.timestamp().as_millisecond())
         }
     }
+}
+
+/// The job's slot, if it waits for a later one only because the clock has gone back since.
+pub fn pulled_back(job: &Job, now: Millis) -> Option<Millis> {
+    let stored = job.state.next_run_at_ms.filter(|stored| *stored > now && !job.is_one_shot())?;
+    let after = |time| next(&job.schedule, job.created_at_ms, time).ok();
+    let slot = after(now)?;
+    let period = after(slot)? - slot;
+    // A slot that has run is not repeated after a small step, nor a time of day within three hours.
+    let is_fixed = matches!(job.schedule, Schedule::Cron { .. }) && period > HOUR;
+    let small_step = if is_fixed { 3 * HOUR } else { MINUTE.min(2 * period) };
+    let has_run = job.state.last_run_at_ms.is_some_and(|at| (slot..now + small_step).contains(&at));
+    Some(slot.max(now + job.backoff())).filter(|slot| *slot < stored && !has_run)
 }
 
 #[cfg(test)]

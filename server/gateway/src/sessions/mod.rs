@@ -2,6 +2,7 @@
 
 mod edit;
 mod events;
+pub mod pruning;
 mod save;
 mod turn_writer;
 
@@ -58,9 +59,11 @@ pub async fn list(
         address: address.as_ref(),
         search: search.as_deref(),
         searches_private_text: caller.reads_text(),
+        unchanged_since: None,
     };
     let sessions = gateway.store.sessions(&filter, limit, offset).await?;
     let next_offset = offset + sessions.len() as i64;
+    let sessions = Vec::from_iter(sessions.into_iter().flatten());
     let is_whole = offset == 0 && next_offset < limit;
     let total_count =
         if is_whole { next_offset } else { gateway.store.count_sessions(&filter).await? };

@@ -12,6 +12,7 @@ use headway_store::{CheckedAddress, Tx, TxResult};
 use super::edit::{Edit, IfMissing, edit_within};
 use super::events::SessionEvents;
 use crate::Gateway;
+use crate::access::tokens;
 use crate::events::PeerMessage;
 
 /// Old revisions are dropped in groups, which spares most writes a statement.
@@ -31,6 +32,7 @@ impl Edit {
             );
             let (before, session) = (before.as_deref(), Arc::new(session));
             if is_deleted {
+                tokens::end_shares_of(&gateway, tx, &session.address.display_key()).await?;
                 tx.delete_session(&session);
                 wake_workers(&gateway, tx, before, &session);
                 SessionEvents::new(&gateway, tx, &session).deletion(before, &news);

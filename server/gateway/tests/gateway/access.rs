@@ -75,6 +75,7 @@ fn methods(key: &str) -> Vec<(&'static str, &'static str, Value)> {
         ("tasks.maintenance", "read", json!({})),
         ("sessions.reset", "admin", json!({ "key": key })),
         ("sessions.delete", "admin", json!({ "key": key })),
+        ("sessions.prune", "admin", json!({ "olderThanMs": DAY })),
         ("pipelines.run", "admin", json!({})),
         ("pipelines.resume", "admin", json!({})),
         ("pipelines.get", "admin", json!({})),

@@ -11,6 +11,12 @@ impl Peer {
         std::fs::write(&file, json!({ "steps": [step] }).to_string()).unwrap();
         self.ok("pipelines.run", json!({ "file": file, "wait": false })).await["flowId"].clone()
     }
+
+    async fn run_pipeline(&mut self, steps: Value, args: Value) -> Value {
+        let file = tempfile::NamedTempFile::with_suffix(".lobster").unwrap();
+        std::fs::write(&file, json!({ "steps": steps }).to_string()).unwrap();
+        self.ok("pipelines.run", json!({ "file": file.path(), "args": args })).await
+    }
 }
 
 #[tokio::test]
@@ -55,4 +61,54 @@ async fn a_time_limit_ends_the_step_and_its_children() {
         std::process::Command::new("ps").args(["-o", "stat=", "-p", &pid.to_string()]).output();
     let state = String::from_utf8(ps.unwrap().stdout).unwrap();
     assert!(state.trim().is_empty() || state.trim().starts_with('Z'), "{state}");
+}
+
+#[tokio::test]
+async fn a_retry_keeps_its_delay_when_the_clock_goes_back() {
+    let (clock, folder) = (manual_clock(), tempfile::TempDir::new().unwrap());
+    let (_gateway, mut owner) = start_with_clock(&clock, "").await;
+    let step = json!({ "id": "a", "run": "false", "retry": { "max": 2, "delay_ms": 20 * SECOND } });
+    let id = owner.start_pipeline(folder.path(), step).await;
+    owner.flow_once(&id, "waiting").await;
+    clock.advance(-HOUR);
+    let due = START - HOUR + 20 * SECOND;
+    eventually(async || (owner.flow(&id).await["waitJson"]["at"] == due).then_some(())).await;
+    clock.advance(20 * SECOND);
+    owner.flow_once(&id, "failed").await;
+}
+
+#[tokio::test]
+async fn long_arguments_reach_a_step_whole() {
+    let (_gateway, mut owner) = start().await;
+    let text = "it's $long\n".repeat(30_000);
+    let count = r#"printf '[%s,%s]' "$(printf %s "$LOBSTER_ARG_TEXT" | wc -c)" "$(wc -c < "$HEADWAY_ARGS_FILE")""#;
+    let args = json!({ "text": text });
+    let envelope = owner.run_pipeline(json!([{ "id": "a", "run": count }]), args.clone()).await;
+    assert_eq!(envelope["output"], json!([text.len(), args.to_string().len()]), "{envelope}");
+}
+
+#[tokio::test]
+async fn output_that_is_no_text_is_refused_where_it_would_be_passed_on() {
+    let (_gateway, mut owner) = start().await;
+    let first = json!({ "id": "a", "run": r"printf 'caf\351'" });
+    let reading = json!([first, { "id": "b", "run": "cat", "stdin": "$a.stdout" }]);
+    let envelope = owner.run_pipeline(reading, json!({})).await;
+    assert!(envelope["error"]["message"].as_str().unwrap().contains("not UTF-8"), "{envelope}");
+    let ignoring = json!([first, { "id": "b", "run": "echo 1" }]);
+    assert_eq!(owner.run_pipeline(ignoring, json!({})).await["output"], json!([1]));
+}
+
+#[tokio::test]
+async fn requests_that_race_start_no_more_than_the_limit() {
+    let (_gateway, mut owner) = start().await;
+    let task =
+        json!({ "sessionKey": KEY, "runtime": "cli", "task": "x", "command": ["sleep", "600"] });
+    for _ in 0..300 {
+        owner.send("tasks.create", task.clone()).await;
+    }
+    let mut started = 0;
+    for _ in 0..300 {
+        started += usize::from(owner.response().await["ok"] == true);
+    }
+    assert_eq!(started, 256);
 }

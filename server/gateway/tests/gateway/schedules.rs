@@ -112,3 +112,19 @@ async fn the_log_keeps_a_run_for_a_week() {
         owner.job_runs(&job, runs).await;
     }
 }
+
+#[tokio::test]
+async fn a_job_catches_up_once_after_a_jump_ahead_and_goes_on_after_the_correction() {
+    let clock = manual_clock();
+    let (_gateway, mut owner) = start_with_clock(&clock, "").await;
+    let job = owner.add_job(MINUTE, "true").await;
+    clock.advance(DAY);
+    owner.job_runs(&job, 1).await;
+    assert_eq!(owner.job_state(&job).await["nextRunAtMs"], START + DAY + MINUTE);
+
+    clock.advance(-DAY - HOUR);
+    let slot = START - HOUR + MINUTE;
+    eventually(async || (owner.job_state(&job).await["nextRunAtMs"] == slot).then_some(())).await;
+    clock.advance(MINUTE);
+    owner.job_runs(&job, 2).await;
+}

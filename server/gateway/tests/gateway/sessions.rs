@@ -110,3 +110,39 @@ async fn only_subscribers_hear_of_rows() {
     );
     assert_eq!(owner.heard("sessions.changed").await, json!([]));
 }
+
+#[tokio::test]
+async fn pruning_takes_old_sessions_and_spares_those_in_use() {
+    let clock = manual_clock();
+    let (_gateway, mut owner) = start_with_clock(&clock, "").await;
+    for name in (0..120).map(|index| format!("old-{index}")).chain(["main".into()]) {
+        owner.ok("sessions.create", json!({ "key": name })).await;
+    }
+    let run = json!({ "sessionKey": KEY, "runId": "r", "state": "waiting", "leaseMs": DAY });
+    owner.ok("runs.report", run).await;
+    clock.advance(2 * HOUR);
+    owner.ok("sessions.create", json!({ "key": "new" })).await;
+
+    for (dry_run, left) in [(true, 123), (false, 3)] {
+        let pruned =
+            owner.ok("sessions.prune", json!({ "olderThanMs": HOUR, "dryRun": dry_run })).await;
+        let listed = owner.ok("sessions.list", json!({})).await;
+        assert_eq!(json!([pruned["count"], listed["totalCount"]]), json!([120, left]));
+    }
+}
+
+#[tokio::test]
+async fn keep_for_deletes_a_session_with_its_share_link() {
+    let clock = manual_clock();
+    let (gateway, mut owner) = start_with_clock(&clock, "sessions.keepFor = '7d'").await;
+    let mut guest =
+        gateway.holder_of(json!({ "name": "link", "scope": "view", "sessions": [KEY] })).await;
+    gateway.token(json!({ "name": "script", "scope": "write", "sessions": [KEY] })).await;
+    gateway
+        .token(json!({ "name": "wall", "scope": "view", "sessions": [KEY, "agent:main:*"] }))
+        .await;
+    assert_eq!(while_time_passes(&clock, DAY, guest.close_code()).await, 1008);
+    assert!(owner.row().await.is_null() && clock.clock().now() > START + 7 * DAY);
+    let tokens = owner.ok("tokens.list", json!({})).await;
+    assert_eq!(each(&tokens["tokens"], "sessions"), json!([[KEY], ["agent:main:*"]]));
+}

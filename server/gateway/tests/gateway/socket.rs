@@ -88,3 +88,36 @@ async fn a_stopping_gateway_says_so() {
     let (_, close) = tokio::join!(gateway.restart(), owner.close_code());
     assert_eq!((close, &owner.events[0]["event"]), (1012, &json!("shutdown")));
 }
+
+#[tokio::test]
+async fn a_write_never_overtakes_one_that_had_to_read_first() {
+    let (gateway, mut owner) = start().await;
+    let folder = tempfile::TempDir::new().unwrap();
+    let file = folder.path().join("a.lobster");
+    std::fs::write(&file, r#"{"steps":[{"id":"a","approval":true}]}"#).unwrap();
+    for index in 0..20 {
+        let key = format!("agent:main:uncached-{index}");
+        let report = json!({ "sessionKey": key, "origin": { "source": "cli" } });
+        match index % 2 {
+            0 => owner.send("progressCard.report", report.clone()).await,
+            _ => owner.send("pipelines.run", json!({ "file": file, "sessionKey": key })).await,
+        }
+        owner.send("progressCard.report", with(report, json!({ "markdown": "last" }))).await;
+        assert_eq!([&owner.response().await["ok"], &owner.response().await["ok"]], [true, true]);
+        let card = gateway.owner().await.ok("progressCard.get", json!({ "sessionKey": key })).await;
+        assert_eq!(card["card"]["markdown"], "last", "{key}");
+    }
+}
+
+#[tokio::test]
+async fn writes_sent_just_before_a_close_are_carried_out() {
+    let (gateway, mut owner) = start().await;
+    let mut hasty = gateway.owner().await;
+    for index in 0..200 {
+        hasty.send("sessions.create", json!({ "key": format!("agent:main:{index}") })).await;
+    }
+    hasty.close().await;
+    let count =
+        async |owner: &mut Peer| owner.ok("sessions.list", json!({})).await["totalCount"].take();
+    eventually(async || (count(&mut owner).await == 201).then_some(())).await;
+}

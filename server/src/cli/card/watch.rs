@@ -7,6 +7,7 @@ use anyhow::Result;
 use headway_client::Client;
 use headway_model::address::Address;
 use headway_model::session::SessionRow;
+use headway_model::text::escape_invisible;
 use headway_model::wire::events::{AccessChanged, CardChanged, SessionChanged, Tick};
 use headway_model::wire::frame::Notice;
 use headway_model::wire::methods::{GetCard, ListSessions, Subscribe};
@@ -53,7 +54,7 @@ async fn follow(mut client: Client, address: &Address, screen: &mut Screen) -> R
         client.forget_events();
         let answer = client.call(GetCard::of(address)).await?;
         screen.show(match screen.format.json {
-            true => json::encode(&answer),
+            true => escape_invisible(&json::encode(&answer)),
             false => text::card(
                 address,
                 answer.card.as_ref(),

@@ -48,7 +48,17 @@ impl FlowCommand {
             Self::Show { lookup } => {
                 let entry = find(out, lookup).await?;
                 out.print(&entry, |entry| {
-                    format!("{}\n\n{}", text::fields(&entry.flow), text::tasks(&entry.tasks))
+                    let left_out = entry.task_summary.total - entry.tasks.len() as i64;
+                    let more = entry
+                        .tasks_cursor
+                        .as_ref()
+                        .map(|_| format!("\n{left_out} earlier tasks did not fit in the answer."));
+                    format!(
+                        "{}\n\n{}{}",
+                        text::fields(&entry.flow),
+                        text::tasks(&entry.tasks),
+                        more.unwrap_or_default()
+                    )
                 })
             }
             Self::Cancel { lookup } => {

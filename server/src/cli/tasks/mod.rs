@@ -104,8 +104,13 @@ impl TasksCommand {
         match self {
             Self::List(Filter { runtime, status, limit }) => {
                 let (runtime, status) = (word("--runtime", runtime)?, word("--status", status)?);
-                let page =
-                    |limit, cursor| QueryTasks { runtime, status, lookup: None, limit, cursor };
+                let page = |limit, cursor| QueryTasks {
+                    runtime,
+                    status,
+                    limit,
+                    cursor,
+                    ..QueryTasks::default()
+                };
                 let tasks =
                     out.source.all(limit, page, |page| (page.tasks, page.next_cursor)).await?;
                 out.print(

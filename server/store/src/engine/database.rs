@@ -31,6 +31,8 @@ struct Engine {
     is_exclusive: bool,
     /// Several statements with arguments can go as one.
     binds_scripts: bool,
+    /// Counts the bytes on disk.
+    size: &'static str,
 }
 
 static SQLITE: Engine = Engine {
@@ -43,6 +45,7 @@ static SQLITE: Engine = Engine {
         include_str!("../../migrations/sqlite/0005_schedules.sql"),
         include_str!("../../migrations/sqlite/0006_gateways.sql"),
         include_str!("../../migrations/sqlite/0007_outside_work.sql"),
+        include_str!("../../migrations/sqlite/0008_sign_ins.sql"),
     ],
     on_connect: "PRAGMA busy_timeout = 3000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
                  PRAGMA journal_size_limit = 67108864; PRAGMA temp_store = MEMORY",
@@ -50,6 +53,7 @@ static SQLITE: Engine = Engine {
     on_close: Some("PRAGMA wal_checkpoint(TRUNCATE)"),
     is_exclusive: true,
     binds_scripts: true,
+    size: "SELECT page_count * page_size FROM pragma_page_count(), pragma_page_size()",
 };
 
 static POSTGRES: Engine = Engine {
@@ -62,6 +66,7 @@ static POSTGRES: Engine = Engine {
         include_str!("../../migrations/postgres/0005_schedules.sql"),
         include_str!("../../migrations/postgres/0006_gateways.sql"),
         include_str!("../../migrations/postgres/0007_outside_work.sql"),
+        include_str!("../../migrations/postgres/0008_sign_ins.sql"),
     ],
     // The timeout frees the write lock of a gateway that vanished in mid-transaction.
     on_connect: "SET synchronous_commit = on; SET idle_in_transaction_session_timeout = '5s'",
@@ -69,6 +74,8 @@ static POSTGRES: Engine = Engine {
     on_close: None,
     is_exclusive: false,
     binds_scripts: false,
+    size: "SELECT CAST(COALESCE(SUM(pg_total_relation_size(c.oid)), 0) AS BIGINT) FROM pg_class c
+           JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.relkind = 'r' AND n.nspname = current_schema()",
 };
 
 pub struct Database {
@@ -144,6 +151,16 @@ impl Database {
 
     pub(crate) fn is_exclusive(&self) -> bool {
         self.engine.is_exclusive
+    }
+
+    /// PostgreSQL refuses values that SQLite takes, such as a key too long for an index. It gets
+    /// each statement by itself anyway, so there a job can be sent, and fail, alone.
+    pub(crate) fn isolates_jobs(&self) -> bool {
+        !self.engine.binds_scripts
+    }
+
+    pub(crate) fn size(&self) -> Statement {
+        Statement::new(self.engine.size, [])
     }
 
     pub(crate) async fn migrated(&self) -> Result<AnyConnection> {

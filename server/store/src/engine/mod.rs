@@ -3,6 +3,7 @@
 pub mod database;
 pub mod job;
 pub mod metrics;
+pub mod records;
 pub mod relay;
 pub mod statement;
 pub mod tx;

@@ -6,9 +6,7 @@ use sqlx::any::AnyRow;
 
 use super::statement::{Statement, arguments};
 
-const KEPT_COMMITS: i64 = 20_000;
-const PRUNE_EVERY: i64 = 256;
-const READ_AT_ONCE: i64 = 1024;
+const READ_AT_ONCE: i64 = 64;
 
 /// Gets each commit's items as a JSON array, or `None` if some were missed.
 pub type Listener = Box<dyn Fn(Option<&str>) + Send + Sync>;
@@ -59,10 +57,10 @@ impl Relay {
         Ok(rows.len() as i64 == READ_AT_ONCE)
     }
 
-    pub fn pruning(&self) -> Option<Statement> {
-        (self.seen % PRUNE_EVERY == 0).then(|| {
-            Statement::new("DELETE FROM relay WHERE seq < $1", arguments![self.seen - KEPT_COMMITS])
-        })
+    /// The last row stays, since it numbers the next. Whoever reads it now knows of a gap.
+    pub fn forget_through(seq: i64) -> [Statement; 2] {
+        ["DELETE FROM relay WHERE seq < $1", "UPDATE relay SET record = 'null' WHERE seq = $1"]
+            .map(|sql| Statement::new(sql, arguments![seq]))
     }
 
     /// Our own commit needs no passing on.

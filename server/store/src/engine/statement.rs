@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use headway_model::access::SessionPatterns;
+use headway_model::access::{Pattern, SessionPatterns};
 use sqlx::any::AnyRow;
 use sqlx::{Any, AssertSqlSafe, Executor};
 
@@ -69,8 +69,10 @@ impl Statement {
         let Some(patterns) = patterns else { return self };
         let tests: String =
             columns.iter().map(|column| format!(r" OR {column} LIKE $1 ESCAPE '\'")).collect();
-        let likes =
-            patterns.as_slice().iter().map(|pattern| escape_like(pattern).replace('*', "%"));
+        let likes = patterns.iter().map(|pattern| match pattern {
+            Pattern::Key(key) => escape_like(key),
+            Pattern::Prefix(prefix) => escape_like(prefix) + "%",
+        });
         likes
             .fold(self.push("AND (1 = 0", []), |tested, like| tested.push(&tests, [like.into()]))
             .push(")", [])
@@ -84,7 +86,7 @@ impl Statement {
             sqlx::query(AssertSqlSafe(self.sql)),
             |query, argument| match argument {
                 Argument::Number(number) => query.bind(number),
-                // PostgreSQL refuses a NUL, and with it every other write of the batch.
+                // PostgreSQL refuses a NUL.
                 Argument::Text(Some(text)) if text.contains('\0') => {
                     query.bind(text.replace('\0', "\u{fffd}"))
                 }

@@ -12,9 +12,10 @@ use serde::de::DeserializeOwned;
 use sqlx::AnyConnection;
 use sqlx::any::AnyRow;
 
+use super::records;
 use super::relay::Relay;
 use super::statement::{Argument, Statement};
-use crate::{Database, SessionCache, records};
+use crate::{Database, SessionCache};
 
 pub type TxResult<T> = Result<T, TxError>;
 
@@ -23,9 +24,15 @@ pub enum TxError {
     /// Undoes this job alone.
     #[error(transparent)]
     Refused(#[from] Error),
-    /// Fails the whole batch: the engine may have rolled everything back already.
+    /// Fails the whole batch unless the job was isolated: the engine may have rolled everything back.
     #[error(transparent)]
-    Database(#[from] sqlx::Error),
+    Database(sqlx::Error),
+}
+
+impl From<sqlx::Error> for TxError {
+    fn from(error: sqlx::Error) -> Self {
+        records::refusal(&error).map_or(Self::Database(error), Self::Refused)
+    }
 }
 
 impl TxError {
@@ -81,6 +88,10 @@ impl Tx {
         self.for_peers.push(item);
     }
 
+    pub fn forget_relayed_through(&mut self, mark: i64) {
+        self.held.extend(Relay::forget_through(mark));
+    }
+
     pub(crate) async fn begin(
         database: Arc<Database>,
         at_hand: Option<AnyConnection>,
@@ -119,6 +130,17 @@ impl Tx {
         Ok(())
     }
 
+    /// From here to `send_job`, a statement that fails harms only this job.
+    pub(crate) async fn isolate_job(&mut self) -> sqlx::Result<()> {
+        self.change("SAVEPOINT job", []);
+        self.job.has_savepoint = true;
+        self.send_job().await
+    }
+
+    pub(crate) async fn send_job(&mut self) -> sqlx::Result<()> {
+        self.send_held().await.map(drop)
+    }
+
     pub(crate) fn change<const COUNT: usize>(
         &mut self,
         sql: &'static str,
@@ -135,7 +157,14 @@ impl Tx {
         &mut self,
         query: Statement,
     ) -> sqlx::Result<Vec<T>> {
-        records(self.rows(query).await?)
+        Ok(records::readable(&self.rows(query).await?))
+    }
+
+    pub(crate) async fn record<T: DeserializeOwned>(
+        &mut self,
+        query: Statement,
+    ) -> sqlx::Result<Option<T>> {
+        self.rows(query).await?.last().map(records::decode).transpose()
     }
 
     pub(crate) async fn count(&mut self, query: Statement) -> sqlx::Result<i64> {
@@ -167,7 +196,6 @@ impl Tx {
         let tells_peers = !self.for_peers.is_empty();
         if tells_peers {
             self.held.push(Relay::append(&self.for_peers));
-            self.held.extend(relay.as_ref().and_then(|relay| relay.pruning()));
         }
         self.database
             .commit(&mut self.connection, std::mem::take(&mut self.held), tells_peers)

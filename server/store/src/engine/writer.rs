@@ -1,6 +1,7 @@
 //! Group commit: one task commits whatever is waiting as one transaction, so that many writes
 //! share one sync to disk.
 
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -203,10 +204,8 @@ impl Committer {
     async fn commit_or_fail(&mut self, jobs: Vec<Queued>) {
         let (database, started) = (self.database.clone(), Instant::now());
         let spans: Vec<_> = jobs.iter().map(|job| job.span.clone()).collect();
-        // A panic in one job must not end all writing.
-        let outcome = std::panic::AssertUnwindSafe(database.patiently(self.commit(jobs)))
-            .catch_unwind()
-            .await;
+        // A panic after the jobs must not end all writing either.
+        let outcome = AssertUnwindSafe(database.patiently(self.commit(jobs))).catch_unwind().await;
         match outcome.unwrap_or(Err(sqlx::Error::WorkerCrashed)) {
             Ok(answers) => {
                 self.metrics.commits.inc();
@@ -235,12 +234,42 @@ impl Committer {
         while let Some(relay) = &mut relay
             && relay.pass_on(&tx.rows(relay.unseen()).await?)?
         {}
+        let is_isolated = self.database.isolates_jobs() && jobs.len() > 1;
         let mut answers = Vec::with_capacity(jobs.len());
         for Queued { job, span, .. } in jobs {
             tx.start_job(&self.clock).await?;
-            answers.push(job(&mut tx).instrument(span).await?);
+            let answer = run_job(job, &mut tx, is_isolated).instrument(span).await?;
+            self.metrics.failures.inc_by(answer.is_none().into());
+            answers.extend(answer);
         }
         self.connection = Some(tx.commit(relay).await?);
         Ok(answers)
     }
+}
+
+/// `None` if the job failed, and the batch can go on without it.
+async fn run_job(job: Job, tx: &mut Tx, is_isolated: bool) -> sqlx::Result<Option<Answer>> {
+    if is_isolated {
+        tx.isolate_job().await?;
+    }
+    let outcome = AssertUnwindSafe(job(tx)).catch_unwind().await;
+    let error = match outcome {
+        Ok(Ok(answer)) if !is_isolated => return Ok(Some(answer)),
+        Ok(Ok(answer)) => match tx.send_job().await {
+            Ok(()) => return Ok(Some(answer)),
+            Err(error) => Some(error),
+        },
+        Ok(Err(error)) => Some(error),
+        // The panic has been logged.
+        Err(_) => None,
+    };
+    match error {
+        Some(sqlx::Error::Database(error)) if is_isolated => {
+            tracing::error!("a write failed: {error}")
+        }
+        Some(error) => return Err(error),
+        None => {}
+    }
+    tx.undo_job();
+    tx.send_job().await.map(|()| None)
 }

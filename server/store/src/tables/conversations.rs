@@ -2,13 +2,16 @@
 
 use std::ops::Range;
 
-use headway_model::chat::Message;
+use headway_model::chat::{Body, Message, Part};
 use headway_model::outside::KEPT_TOOL_CALLS;
 use headway_model::session::Session;
 use headway_model::wire::{Error, json};
+use sqlx::Row;
+use sqlx::any::AnyRow;
 
+use crate::engine::records;
 use crate::engine::statement::{Statement, arguments};
-use crate::{Store, Tx, column};
+use crate::{PAGE_BYTES, Store, Tx, column, size_of};
 
 impl Store {
     /// Oldest first.
@@ -22,15 +25,24 @@ impl Store {
             .await
     }
 
-    /// The last `limit` messages before the one at `before`, newest first.
+    /// A page of the messages before the one at `before`, newest first, and whether there are more.
     pub async fn messages_before(
         &self,
         session: &Session,
         before: i64,
         limit: i64,
-    ) -> Result<Vec<Message>, Error> {
-        let sql = "SELECT record FROM messages WHERE session_id = $1 AND seq < $2 ORDER BY seq DESC LIMIT $3";
-        self.records(Statement::new(sql, arguments![&session.session_id, before, limit])).await
+    ) -> Result<(Vec<Message>, bool), Error> {
+        let select = |what: &str, limit: i64| {
+            let sql = format!(
+                "SELECT {what} FROM messages WHERE session_id = $1 AND seq < $2 ORDER BY seq DESC LIMIT $3"
+            );
+            Statement::new(sql, arguments![&session.session_id, before, limit])
+        };
+        let fitting = self.rows_that_fit(select(&size_of(&["record"]), limit), PAGE_BYTES).await?;
+        let limit = limit.min(fitting);
+        let rows = self.rows(select("record, seq", limit + 1)).await?;
+        let messages = rows.iter().take(limit as usize).map(message_or_marker).collect();
+        Ok((messages, rows.len() as i64 > limit))
     }
 }
 
@@ -64,4 +76,11 @@ impl Tx {
         }
         Ok(earlier)
     }
+}
+
+fn message_or_marker(row: &AnyRow) -> Message {
+    records::decode(row).unwrap_or_else(|_| {
+        let content = vec![Part::Text { text: "This message cannot be read.".to_owned() }];
+        Message { seq: row.try_get(1).ok(), ..Message::new(Body::System { content }, None, 0) }
+    })
 }

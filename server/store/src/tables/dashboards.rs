@@ -9,21 +9,13 @@ use crate::{Store, Tx};
 
 impl Store {
     pub async fn board(&self, session: &Session) -> Result<Board, Error> {
-        Ok(self
-            .records(select(session))
-            .await?
-            .pop()
-            .unwrap_or_else(|| Board::empty(&session.address)))
+        Ok(self.record(select(session)).await?.unwrap_or_else(|| Board::empty(&session.address)))
     }
 }
 
 impl Tx {
     pub async fn board(&mut self, session: &Session) -> sqlx::Result<Board> {
-        Ok(self
-            .records(select(session))
-            .await?
-            .pop()
-            .unwrap_or_else(|| Board::empty(&session.address)))
+        Ok(self.record(select(session)).await?.unwrap_or_else(|| Board::empty(&session.address)))
     }
 
     pub fn save_board(&mut self, session: &Session, board: &Board) {

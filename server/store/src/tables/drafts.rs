@@ -81,7 +81,7 @@ impl Tx {
         }
         let find =
             Statement::new("SELECT record FROM drafts WHERE draft_id = $1", arguments![draft.id()]);
-        let message = self.records::<Draft>(find).await?.pop().and_then(|ended| ended.message);
+        let message = self.record::<Draft>(find).await?.and_then(|ended| ended.message);
         self.change(
             "INSERT INTO drafts (draft_id, lane, session_key, agent_id, record) VALUES ($1, $2, $3, $4, $5)
              ON CONFLICT (draft_id) DO UPDATE SET is_ended = 0, record = $5",

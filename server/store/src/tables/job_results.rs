@@ -24,7 +24,7 @@ impl JobResult for Output {
 impl Store {
     pub async fn job_result<R: JobResult>(&self, session: &Session) -> Result<Option<R>, Error> {
         let sql = "SELECT record FROM job_results WHERE session_id = $1 AND kind = $2";
-        Ok(self.records(Statement::new(sql, arguments![&session.session_id, R::KIND])).await?.pop())
+        self.record(Statement::new(sql, arguments![&session.session_id, R::KIND])).await
     }
 }
 

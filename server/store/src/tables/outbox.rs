@@ -39,14 +39,16 @@ impl Store {
         self.column(Statement::new("SELECT DISTINCT lane FROM outbox", [])).await
     }
 
+    /// The first that can be read.
     pub async fn first_outgoing(&self, queue: &str) -> Result<Option<OutgoingMessage>, Error> {
-        Ok(self
-            .records(Statement::new(
-                "SELECT record FROM outbox WHERE lane = $1 ORDER BY position LIMIT 1",
-                arguments![queue],
-            ))
-            .await?
-            .pop())
+        let sql = "SELECT record FROM outbox WHERE lane = $1 ORDER BY position LIMIT 1 OFFSET $2";
+        let mut unreadable: i64 = 0;
+        loop {
+            match self.record(Statement::new(sql, arguments![queue, unreadable])).await {
+                Err(error) if !error.retryable => unreadable += 1,
+                outcome => return outcome,
+            }
+        }
     }
 }
 

@@ -2,10 +2,12 @@
 
 use std::path::PathBuf;
 
+use headway_model::Millis;
 use headway_model::flow::StepResult;
 use headway_model::wire::methods::ApprovalRequest;
 use headway_model::wire::{Error, json};
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use crate::engine::statement::{Statement, arguments};
@@ -16,7 +18,7 @@ use crate::{CheckedAddress, Store, Tx};
 pub struct Checkpoint {
     pub flow_id: String,
     /// The file as it was when the run began.
-    pub definition: Value,
+    pub definition: Box<RawValue>,
     pub file: PathBuf,
     pub folder: PathBuf,
     pub args: Map<String, Value>,
@@ -30,6 +32,27 @@ pub struct Checkpoint {
     pub task_id: Option<String>,
     /// Why it is not running, if it is not.
     pub halt: Option<Halt>,
+    /// One for each step that is behind it. A run that an older version saved has none yet.
+    pub marks: Option<Vec<Mark>>,
+}
+
+/// How a step ended, for those who do not need its output.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Mark {
+    Done,
+    Skipped,
+    Failed,
+}
+
+impl Mark {
+    pub fn of(result: &StepResult) -> Self {
+        match result {
+            StepResult { skipped: true, .. } => Self::Skipped,
+            StepResult { error_message: Some(_), .. } => Self::Failed,
+            _ => Self::Done,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -56,7 +79,7 @@ impl Checkpoint {
 
 impl Store {
     pub async fn checkpoint_of(&self, flow_id: &str) -> Result<Option<Checkpoint>, Error> {
-        Ok(self.records(by("flow_id = $1", flow_id)).await?.pop())
+        self.record(by("flow_id = $1", flow_id)).await
     }
 
     /// The open runs whose flow was woken or ended, or whose step was cut off, by something else than themselves.
@@ -65,11 +88,18 @@ impl Store {
              WHERE p.is_open = 1 AND (f.status = 'queued' OR f.closed_at IS NOT NULL OR t.status NOT IN ('queued', 'running'))";
         self.column(Statement::new(sql, [])).await
     }
+
+    /// The runs whose wait for a retry began after `now`, by a clock that has gone back since.
+    pub async fn retries_set_after(&self, now: Millis) -> Result<Vec<String>, Error> {
+        let sql = "SELECT p.flow_id FROM pipeline_runs p JOIN flow_runs f ON f.flow_id = p.flow_id
+             WHERE p.is_open = 1 AND f.wake_at IS NOT NULL AND f.updated_at > $1";
+        self.column(Statement::new(sql, arguments![now])).await
+    }
 }
 
 impl Tx {
     pub async fn checkpoint_of(&mut self, flow_id: &str) -> sqlx::Result<Option<Checkpoint>> {
-        Ok(self.records(by("flow_id = $1", flow_id)).await?.pop())
+        self.record(by("flow_id = $1", flow_id)).await
     }
 
     pub async fn flow_at_gate(&mut self, key: &GateKey) -> sqlx::Result<Option<String>> {
@@ -77,15 +107,16 @@ impl Tx {
             GateKey::Token(token) => by("resume_token = $1", token),
             GateKey::ApprovalId(id) => by("approval_id = $1", id),
         };
-        Ok(self.records::<Checkpoint>(query).await?.pop().map(|checkpoint| checkpoint.flow_id))
+        Ok(self.record::<Checkpoint>(query).await?.map(|checkpoint| checkpoint.flow_id))
     }
 
-    pub async fn step_results(&mut self, flow_id: &str) -> sqlx::Result<Vec<StepResult>> {
-        self.records(Statement::new(
-            "SELECT record FROM pipeline_results WHERE flow_id = $1 ORDER BY position",
-            arguments![flow_id],
-        ))
-        .await
+    pub async fn step_result(
+        &mut self,
+        flow_id: &str,
+        position: usize,
+    ) -> sqlx::Result<Option<StepResult>> {
+        let sql = "SELECT record FROM pipeline_results WHERE flow_id = $1 AND position = $2";
+        self.record(Statement::new(sql, arguments![flow_id, position as i64])).await
     }
 
     pub fn add_step_result(&mut self, flow_id: &str, position: usize, result: &StepResult) {

@@ -12,7 +12,7 @@ const RUNS_KEPT_FOR: Millis = 7 * DAY;
 
 impl Store {
     pub async fn job(&self, id: &str) -> Result<Option<Job>, Error> {
-        Ok(self.records(job(id)).await?.pop())
+        self.record(job(id)).await
     }
 
     pub async fn jobs(&self) -> Result<Vec<Job>, Error> {
@@ -64,7 +64,7 @@ impl Store {
 
 impl Tx {
     pub async fn job(&mut self, id: &str) -> sqlx::Result<Option<Job>> {
-        Ok(self.records(job(id)).await?.pop())
+        self.record(job(id)).await
     }
 
     /// Whether an earlier run's pipeline waits at a gate, or has gone on from one.
@@ -98,13 +98,10 @@ impl Tx {
     ) -> sqlx::Result<Option<JobRun>> {
         let select =
             Statement::new("SELECT record FROM cron_runs WHERE run_id = $1", arguments![run_id]);
-        Ok(self
-            .records(
-                select
-                    .push(if awaits_pipeline { "AND awaited_flow_id IS NOT NULL" } else { "" }, []),
-            )
-            .await?
-            .pop())
+        self.record(
+            select.push(if awaits_pipeline { "AND awaited_flow_id IS NOT NULL" } else { "" }, []),
+        )
+        .await
     }
 
     /// Also drops the entries that are too old or too many.

@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use headway_model::Millis;
 use headway_model::access::SessionPatterns;
 use headway_model::address::Address;
 use headway_model::session::{Outside, Session};
 use headway_model::wire::{Error, json};
 
+use crate::engine::records;
 use crate::engine::statement::{Argument, Statement, arguments, escape_like};
 use crate::{CheckedAddress, Store, Tx};
 
@@ -28,12 +30,13 @@ pub struct SessionFilter<'a> {
     pub search: Option<&'a str>,
     /// Looks in the title, the last reply and what is asked too.
     pub searches_private_text: bool,
+    pub unchanged_since: Option<Millis>,
 }
 
 impl Store {
     pub async fn session(&self, address: &CheckedAddress) -> Result<Option<Arc<Session>>, Error> {
         let address: &Address = address;
-        let load = || Box::pin(async { Ok(self.records(by_address(address)).await?.pop()) });
+        let load = || Box::pin(async { self.record(by_address(address)).await });
         match &self.cache {
             // A commit that lands during the load takes the entry's place, and this load is not kept.
             Some(cache) => cache.get_or_insert_async(address, async { load().await }).await,
@@ -41,21 +44,28 @@ impl Store {
         }
     }
 
-    /// Most recently changed first.
+    /// Most recently changed first. One that cannot be read keeps its place, as `None`.
     pub async fn sessions(
         &self,
         filter: &SessionFilter<'_>,
         limit: i64,
         offset: i64,
-    ) -> Result<Vec<Session>, Error> {
+    ) -> Result<Vec<Option<Session>>, Error> {
         let order = "ORDER BY updated_at DESC, session_key, agent_id LIMIT $1 OFFSET $2";
-        self.records(filter.select("record").push(order, arguments![limit, offset])).await
+        let rows =
+            self.rows(filter.select("record").push(order, arguments![limit, offset])).await?;
+        Ok(rows.iter().map(|row| records::decode(row).ok()).collect())
     }
 
     pub async fn count_sessions(&self, filter: &SessionFilter<'_>) -> Result<i64, Error> {
         let count = match filter {
             SessionFilter {
-                patterns: None, agent_id: None, address: None, search: None, ..
+                patterns: None,
+                agent_id: None,
+                address: None,
+                search: None,
+                unchanged_since: None,
+                ..
             } => Statement::new("SELECT total FROM session_count", []),
             _ => filter.select("COUNT(*)"),
         };
@@ -92,7 +102,7 @@ impl Tx {
         let changed = self.latest_change(address).cloned();
         match changed.or_else(|| self.cache.as_ref()?.get(address)) {
             Some(session) => Ok(session),
-            None => Ok(self.records(by_address(address)).await?.pop()),
+            None => Ok(self.record(by_address(address)).await?),
         }
     }
 
@@ -167,7 +177,7 @@ fn by_address(address: &Address) -> Statement {
 /// Lower-cased here because SQLite folds only ASCII.
 fn search_text(session: &Session) -> String {
     let mut parts = vec![session.address.key()];
-    parts.extend(session.label.as_deref());
+    parts.extend(session.label.as_deref().filter(|_| session.parent.is_none()));
     if let Some(Outside { identity, .. }) = session.outside() {
         let names = [&identity.client_name, &identity.project, &identity.branch, &identity.host];
         parts.extend(names.into_iter().flatten().map(String::as_str));
@@ -180,7 +190,9 @@ fn search_text(session: &Session) -> String {
 }
 
 fn private_text(session: &Session) -> Option<String> {
-    let outside = session.outside()?;
+    let Some(outside) = session.outside() else {
+        return session.parent.as_ref().and(session.label.as_deref()).map(str::to_lowercase);
+    };
     let asked = session.own_prompts().next().map(|prompt| prompt.ask.summary());
     let parts = [&outside.identity.title, &outside.last_reply, &outside.activity, &asked];
     Some(Vec::from_iter(parts.into_iter().flatten().map(String::as_str)).join("\n").to_lowercase())
@@ -196,6 +208,7 @@ impl SessionFilter<'_> {
         Statement::new(format!("SELECT {what} FROM sessions WHERE 1 = 1"), [])
             .and("agent_id = $1", self.address.map(|address| address.agent_id()).or(self.agent_id))
             .and("session_key = $1", self.address.map(|address| address.key()))
+            .and("updated_at < $1", self.unchanged_since)
             .and(test, search)
             .and_matching(&["display_key", "parent_key"], self.patterns)
     }

@@ -73,7 +73,7 @@ impl QueryFlows {
 
 results! {
     CreatedFlow { flow: Flow }
-    FoundFlow { flow: Option<Flow>; tasks: Vec<Task>, task_summary: TaskSummary }
+    FoundFlow { flow: Option<Flow>; tasks: Vec<Task>, task_summary: TaskSummary, tasks_cursor: String }
     FlowList { flows: Vec<Flow>; next_cursor: String }
     FlowEntries { flows: Vec<FlowEntry>; next_cursor: String }
     Transitioned { applied: bool; flow: Flow, code: Refusal, current: Flow }

@@ -73,6 +73,7 @@ methods! {
     "sessions.patch", WRITE, PatchSession => SessionEntry;
     "sessions.reset", ADMIN, ResetSession => SessionEntry;
     "sessions.delete", ADMIN, DeleteSession => DeletedSession;
+    "sessions.prune", ADMIN, PruneSessions => PrunedSessions;
     "sessions.diff", READ, GetDiff => Diff;
     "sessions.output", READ, GetOutput => Output;
     "agents.list", READ, ListAgents => AgentList;

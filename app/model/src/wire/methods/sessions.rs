@@ -25,6 +25,8 @@ params! {
 
     DeleteSession { key: String; agent_id: String }
 
+    PruneSessions { older_than_ms: Millis; dry_run: bool }
+
     GetDiff { key: String; agent_id: String }
 
     GetOutput { key: String; agent_id: String }
@@ -52,6 +54,9 @@ results! {
     SessionEntry { ok: bool, key: String, entry: SessionRow }
 
     DeletedSession { ok: bool, key: String, deleted: bool, archived: Vec<String> }
+
+    /// `keys` has the first thousand.
+    PrunedSessions { count: usize, keys: Vec<String>, dry_run: bool }
 }
 
 impl ListSessions {

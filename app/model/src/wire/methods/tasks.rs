@@ -53,7 +53,8 @@ params! {
     /// Whole records, newest first. `lookup` is a task id, else a run id, else a session key, and finds one task.
     #[derive(Default)]
     QueryTasks {
-        ; runtime: Runtime, status: StatusFilter, lookup: String, limit: i64, cursor: String
+        ; runtime: Runtime, status: StatusFilter, flow_id: String, lookup: String, limit: i64,
+        cursor: String
     }
     GetTask { task_id: String }
     CancelTask { task_id: String; reason: String }

@@ -25,7 +25,8 @@ use tokio_util::task::AbortOnDropHandle;
 use tracing::{Instrument, info_span};
 
 use crate::config::Acp;
-use crate::runtime::process::{self, Ending, Excerpt, Finished, Group, HOSTED_VARIABLE};
+use crate::runtime::process::{self, Ending, Excerpt, Finished, HOSTED_VARIABLE};
+use crate::runtime::process_group::Group;
 use crate::sessions::TurnWriter;
 
 const WAITING_EVENTS: usize = 256;
@@ -218,14 +219,19 @@ async fn live(
             status = child.wait() => status.ok(),
             (_, ()) = join(talk, &mut streams) => timeout(LAST_WORDS_TIME, child.wait()).await.ok().and_then(Result::ok),
         };
-        drop(group);
+        group.end(Duration::ZERO).await;
         _ = timeout(LAST_WORDS_TIME, streams).await;
         status
     };
     let stderr = one_line(&stderr.text());
     let failure = status.and_then(|status| {
-        Finished { ending: Ending::Exited(status), stdout: String::new(), stderr: stderr.clone() }
-            .failure()
+        Finished {
+            ending: Ending::Exited(status),
+            stdout: String::new(),
+            is_stdout_altered: false,
+            stderr: stderr.clone(),
+        }
+        .failure()
     });
     failure.unwrap_or(stderr)
 }

@@ -170,7 +170,7 @@ impl<'a> Recorder<'a> {
         };
         let request = Body::assistant(
             String::new(),
-            vec![ToolCall { id, name, arguments }],
+            vec![ToolCall::new(id, name, arguments)],
             StopReason::ToolUse,
         );
         self.writer.record(vec![request, result]).await.map(drop)

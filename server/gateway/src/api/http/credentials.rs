@@ -49,11 +49,11 @@ impl SignInCookie {
     }
 
     /// `Lax` keeps a link from a chat app signed in; pages only read, and sockets check `Origin`.
-    pub fn set(self, token: String, request: &HeaderMap) -> CookieJar {
-        let is_https = request
-            .get(header::ORIGIN)
-            .is_some_and(|origin| origin.as_bytes().starts_with(b"https:"));
-        let cookie = Cookie::build((self.0, token))
+    pub fn set(self, secret: String, request: &HeaderMap) -> CookieJar {
+        // A request for a page has no `Origin`, so there only the proxy can tell.
+        let scheme = request.get(header::ORIGIN).or(request.get("x-forwarded-proto"));
+        let is_https = scheme.is_some_and(|scheme| scheme.as_bytes().starts_with(b"https"));
+        let cookie = Cookie::build((self.0, secret))
             .path("/")
             .http_only(true)
             .same_site(SameSite::Lax)

@@ -1,5 +1,6 @@
 //! The gateway's HTTP face: the socket, `POST /rpc`, MCP, readiness and metrics.
 
+mod body_deadline;
 mod credentials;
 mod guard;
 mod listen;
@@ -12,7 +13,7 @@ use axum::Router;
 use axum::extract::rejection::StringRejection;
 use axum::extract::{DefaultBodyLimit, Path, State};
 use axum::http::{StatusCode, header};
-use axum::middleware::from_fn_with_state;
+use axum::middleware::{from_fn, from_fn_with_state};
 use axum::response::IntoResponse;
 use axum::routing::{get, post};
 pub use credentials::{Bearer, Refused, SignInCookie};
@@ -37,6 +38,7 @@ pub(crate) fn router(site: Site, pages: Router<Site>) -> Router {
             }),
         )
         .merge(pages)
+        .layer(from_fn(body_deadline::limit_body_time))
         .layer(from_fn_with_state(site.clone(), upgrade::upgrade_sockets))
         .layer(from_fn_with_state(site.clone(), guard::check_host_and_origin))
         .with_state(site)

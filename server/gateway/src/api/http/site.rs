@@ -7,7 +7,7 @@ use headway_model::wire::Error;
 
 use super::SignInCookie;
 use crate::Gateway;
-use crate::access::{Authenticator, Caller};
+use crate::access::{Authenticator, Caller, SignInSecrets};
 
 #[derive(Clone)]
 pub struct Site {
@@ -33,6 +33,19 @@ impl Site {
 
     pub async fn admit(&self, token: &str) -> Result<Caller, Error> {
         self.authenticator.admit(token).await
+    }
+
+    /// The caller behind a page's sign-in cookie.
+    pub async fn admit_page(&self, cookie: &str) -> Result<Caller, Error> {
+        self.authenticator.admit_page(cookie).await
+    }
+
+    pub async fn sign_in(&self, token: &str, cookie: Option<&str>) -> Result<SignInSecrets, Error> {
+        self.authenticator.sign_in(token, cookie).await
+    }
+
+    pub async fn sign_out(&self, cookie: &str) -> Result<(), Error> {
+        self.authenticator.sign_out(cookie).await
     }
 
     pub fn sign_in_cookie(&self) -> SignInCookie {

@@ -6,7 +6,7 @@ use headway_model::wire::{Cause, Code, Error, events, json, methods};
 use serde_json::json;
 use uuid::Uuid;
 
-use super::socket::{Close, MAX_FIRST_MESSAGE_BYTES, MAX_MESSAGE_BYTES};
+use super::socket::{Close, MAX_BACKLOG_BYTES, MAX_FIRST_MESSAGE_BYTES, MAX_MESSAGE_BYTES};
 use crate::access::{Authenticator, Caller};
 use crate::cards::first_viewer;
 use crate::{Gateway, health};
@@ -70,16 +70,15 @@ async fn admit(
             "this gateway has no nodes; connect with the role operator",
         ));
     }
-    let token = connect
-        .auth
-        .as_ref()
-        .and_then(|auth| auth.token.as_deref().or(auth.password.as_deref()))
-        .or(cookie);
+    let Auth { token, password, sign_in_keys } = connect.auth.unwrap_or_default();
     let missing = || {
         Error::new(Code::NotPaired, "a token is required in auth.token")
             .because(Cause::DeviceIdentityRequired)
     };
-    let mut caller = authenticator.admit(token.ok_or_else(missing)?).await?;
+    let mut caller = match token.or(password) {
+        Some(token) => authenticator.admit(&token).await?,
+        None => authenticator.admit_socket(cookie.ok_or_else(missing)?, &sign_in_keys).await?,
+    };
     if matches!(connect.client.mode, ClientMode::Ui | ClientMode::Webchat) {
         first_viewer::note(gateway).await;
     }
@@ -105,6 +104,6 @@ fn hello(gateway: &Gateway, caller: &Caller, scopes: Vec<String>) -> String {
             "uptimeMs": gateway.started.elapsed().as_millis() as u64,
         },
         "auth": Granted { role: Role::Operator, scopes, token_name: caller.token_name().to_owned(), level: caller.scope() },
-        "policy": { "maxPayload": MAX_MESSAGE_BYTES, "maxBufferedBytes": 2 * MAX_MESSAGE_BYTES, "tickIntervalMs": TICK_INTERVAL },
+        "policy": { "maxPayload": MAX_MESSAGE_BYTES, "maxBufferedBytes": MAX_BACKLOG_BYTES, "tickIntervalMs": TICK_INTERVAL },
     }))
 }

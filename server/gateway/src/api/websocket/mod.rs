@@ -1,31 +1,26 @@
 //! One WebSocket connection, from challenge to close.
 
 mod handshake;
+mod requests;
 mod socket;
 
 use std::sync::Arc;
-use std::task::Poll;
 use std::time::Duration;
 
-use futures::FutureExt;
 use headway_model::wire::events::{AccessChanged, Challenge, Event, Shutdown};
-use headway_model::wire::frame::{self, BadFrame, Request};
-use headway_model::wire::handshake::CONNECT;
-use headway_model::wire::{Error, json};
+use headway_model::wire::{frame, json};
 use hyper::upgrade::Upgraded;
 use tokio::sync::broadcast::Receiver;
 use tokio::sync::broadcast::error::TryRecvError;
-use tokio::task::JoinSet;
 use tokio::time::{Instant, MissedTickBehavior, interval_at, timeout};
 use uuid::Uuid;
 
-use self::socket::{Close, Socket};
+use self::requests::Requests;
+use self::socket::{Activity, Close, Socket};
 use crate::Gateway;
 use crate::access::{Authenticator, Caller};
 use crate::events::Announcement;
 
-/// Beyond this the socket is not read, so a hasty client is slowed instead of refused.
-const MAX_REQUESTS_IN_FLIGHT: usize = 64;
 const HANDSHAKE_TIME: Duration = Duration::from_secs(15);
 const PING_INTERVAL: Duration = Duration::from_secs(25);
 
@@ -47,20 +42,22 @@ pub async fn serve(
                 socket: &mut socket,
                 caller: Arc::new(caller),
                 announcements,
-                requests: JoinSet::new(),
+                requests: Requests::default(),
             };
             gateway.metrics.connections.inc();
             let Err(close) = connection.run().await;
             gateway.metrics.connections.dec();
-            // A request that was taken is carried out, even if nobody waits for its answer.
-            connection.requests.detach_all();
+            if close == Close::GONE {
+                gateway.stopping.run_until_cancelled(connection.start_the_rest()).await;
+            }
+            connection.requests.detach();
             close
         }
         Some(Err(close)) => close,
         None => Close::STOPPING,
     };
     match close {
-        Close::STOPPING => socket.queue_event(&Shutdown { reason: close.1.to_owned() }),
+        Close::STOPPING => _ = socket.queue_event(&Shutdown { reason: close.1.to_owned() }),
         Close::BEHIND => gateway.metrics.slow_readers.inc(),
         _ => {}
     }
@@ -77,10 +74,9 @@ async fn greet(
 ) -> Result<(Caller, Announcements), Close> {
     let challenge = Challenge { nonce: Uuid::new_v4().to_string(), ts: gateway.clock.now() };
     socket.queue(frame::event(Challenge::NAME, &json::encode(&challenge), None));
-    socket.flush().await?;
     let first_message = async {
         loop {
-            if let Some(data) = socket.receive().await? {
+            if let Activity::Message(data) = socket.exchange(true).await? {
                 return Ok(data);
             }
         }
@@ -107,78 +103,75 @@ struct Connection<'a> {
     socket: &'a mut Socket,
     caller: Arc<Caller>,
     announcements: Announcements,
-    requests: JoinSet<String>,
+    requests: Requests,
 }
 
 impl Connection<'_> {
     async fn run(&mut self) -> Result<std::convert::Infallible, Close> {
         let mut pings = interval_at(Instant::now() + PING_INTERVAL, PING_INTERVAL);
         pings.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        let mut is_silent = false;
+        let (mut is_silent, mut is_stalled) = (false, false);
         let mut stopping = std::pin::pin!(self.gateway.stopping.cancelled());
         loop {
-            self.socket.flush().await?;
+            if self.socket.send().await? {
+                (is_silent, is_stalled) = (false, false);
+            }
+            // Answers that are not read must not pile up.
+            let can_start = self.requests.can_start() && !self.socket.is_blocked();
             tokio::select! {
+                () = std::future::ready(()), if can_start => {
+                    // A revocation that is already announced applies to this request.
+                    self.hear_waiting()?;
+                    let response = self.requests.start(self.gateway, &self.caller).await;
+                    self.respond(response)?;
+                }
                 () = &mut stopping => return Err(Close::STOPPING),
-                announcement = self.announcements.recv() => {
-                    self.hear(&*announcement.map_err(|_| Close::BEHIND)?)?;
-                    if !self.requests.is_empty() {
-                        // The answer to a write is a moment behind its event, and can share its packet.
-                        tokio::task::yield_now().await;
-                    }
-                    self.queue_ready(None)?;
-                }
-                Some(response) = self.requests.join_next() => self.queue_ready(response.ok())?,
-                message = self.socket.receive(), if self.requests.len() < MAX_REQUESTS_IN_FLIGHT => {
-                    is_silent = false;
-                    if let Some(message) = message? {
-                        // A revocation that is already announced applies to this request.
-                        self.hear_waiting()?;
-                        self.take(&message).await;
-                    }
-                }
                 _ = pings.tick() => {
-                    if std::mem::replace(&mut is_silent, true) {
-                        return Err(Close::GONE);
+                    let (is_blocked, is_heard) = (self.socket.is_blocked(), self.requests.has_room());
+                    if std::mem::replace(&mut is_stalled, is_blocked) && is_blocked {
+                        return Err(Close::BEHIND);
+                    }
+                    if std::mem::replace(&mut is_silent, is_heard) && is_heard {
+                        return Err(if is_blocked { Close::BEHIND } else { Close::GONE });
                     }
                     self.socket.queue_ping();
                 }
+                activity = self.socket.exchange(self.requests.has_room()) => match activity? {
+                    Activity::Message(message) => {
+                        is_silent = false;
+                        self.requests.add(message);
+                    }
+                    Activity::Heartbeat => is_silent = false,
+                    Activity::Progress => (is_silent, is_stalled) = (false, false),
+                },
+                announcement = self.announcements.recv() => {
+                    self.hear(&*announcement.map_err(|_| Close::BEHIND)?)?;
+                    if self.requests.is_any_under_way() {
+                        // The answer to a write is a moment behind its event, and can share its packet.
+                        tokio::task::yield_now().await;
+                    }
+                    let responses = self.requests.ready_responses();
+                    self.respond(responses)?;
+                }
+                Some(responses) = self.requests.responses() => self.respond(responses)?,
             }
         }
     }
 
-    async fn take(&mut self, message: &[u8]) {
-        let request = match Request::parse(message) {
-            Ok(request) => request,
-            Err(BadFrame::NotJson) => return,
-            Err(BadFrame::Envelope { id, error }) => {
-                return self.socket.queue(frame::response(&id, &Err(*error)));
+    /// A client may close right after it has sent its writes.
+    async fn start_the_rest(&mut self) -> Result<(), Close> {
+        while self.requests.is_any_waiting() {
+            self.hear_waiting()?;
+            match self.requests.can_start() {
+                true => drop(self.requests.start(self.gateway, &self.caller).await),
+                false => drop(self.requests.responses().await),
             }
-        };
-        let (gateway, caller) = (self.gateway.clone(), self.caller.clone());
-        let mut response = async move {
-            let outcome = match request.method.as_str() {
-                CONNECT => Err(Error::invalid("connect is only valid as the first request")),
-                method => super::rpc::dispatch(&gateway, &caller, method, request.params()).await,
-            };
-            frame::response(&request.id, &outcome)
         }
-        .boxed();
-        // The first poll happens here: it answers cached reads at once, and queues writes in the
-        // order they were sent. The rest runs apart, so a slow reader never holds the database.
-        match futures::poll!(&mut response) {
-            Poll::Ready(response) if self.announcements.is_empty() => self.socket.queue(response),
-            Poll::Ready(response) => drop(self.requests.spawn(std::future::ready(response))),
-            Poll::Pending => drop(self.requests.spawn(response)),
-        }
+        Ok(())
     }
 
     /// A write's event reaches its writer before the response does.
-    fn queue_ready(&mut self, first: Option<String>) -> Result<(), Close> {
-        let responses: Vec<_> = first
-            .into_iter()
-            .chain(std::iter::from_fn(|| self.requests.try_join_next()).flatten())
-            .collect();
+    fn respond(&mut self, responses: impl IntoIterator<Item = String>) -> Result<(), Close> {
         self.hear_waiting()?;
         responses.into_iter().for_each(|response| self.socket.queue(response));
         Ok(())
@@ -199,14 +192,17 @@ impl Connection<'_> {
         match announcement {
             Announcement::Event(event) => {
                 if let Some(payload) = self.caller.payload(event) {
-                    self.socket.queue_encoded_event(event.name, payload);
+                    self.socket.queue_encoded_event(event.name, payload.clone())?;
                 }
             }
             Announcement::Gap => return Err(Close::BEHIND),
             Announcement::TokenChanged { name, token } if name == self.caller.token_name() => {
                 let sessions = token.as_ref().ok_or(Close::REVOKED)?.sessions.clone();
                 self.caller = Arc::new(self.caller.with_sessions(sessions));
-                self.socket.queue_event(&AccessChanged {});
+                self.socket.queue_event(&AccessChanged {})?;
+            }
+            Announcement::SignedOut(id) if self.caller.sign_in() == Some(id) => {
+                return Err(Close::SIGNED_OUT);
             }
             _ => {}
         }

@@ -87,3 +87,18 @@ on_both_apis!(
         assert!(failure.contains("runs.maxTime"));
     }
 );
+
+on_both_apis!(
+    async fn arguments_nested_too_deeply_leave_the_conversation_usable(api: Api) {
+        let mut scene = Scene::new(api).await;
+        let deep = (0..124).fold(json!([]), |inner, _| json!([inner]));
+        let request = scene.ask("Go").await;
+        let request = scene.call(request, "list", json!({ "path": deep })).await;
+        scene.finish(request, "Done").await;
+        assert_eq!(
+            each(&scene.messages().await, "role"),
+            json!(["user", "assistant", "toolResult", "assistant"])
+        );
+        assert!(scene.ask("Again").await.messages().contains("Done"));
+    }
+);

@@ -126,3 +126,17 @@ on_both_apis!(
         );
     }
 );
+
+#[tokio::test]
+async fn a_view_token_gets_no_subagents_name() {
+    let mut scene = Scene::new(Api::OpenAi).await;
+    let mut guest = scene.gateway.holder_of(json!({ "name": "guest", "scope": "view" })).await;
+    guest.ok("sessions.subscribe", json!({})).await;
+    let _requests = spawn(&mut scene).await;
+    let search = json!({ "search": "counter" });
+    assert_eq!(scene.user.ok("sessions.list", search.clone()).await["count"], 1);
+    assert_eq!(guest.ok("sessions.list", search).await["count"], 0);
+    let seen =
+        json!([guest.ok("sessions.list", json!({})).await, guest.heard("sessions.changed").await]);
+    assert!(seen.to_string().contains("subagent:") && !seen.to_string().contains("Counter"));
+}

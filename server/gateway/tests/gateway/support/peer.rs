@@ -68,6 +68,10 @@ impl Peer {
         .await;
     }
 
+    pub async fn close(&mut self) {
+        self.socket.close(None).await.unwrap();
+    }
+
     pub async fn response(&mut self) -> Value {
         loop {
             match self.frame().await.unwrap() {

@@ -7,9 +7,12 @@ use headway_model::wire::{Error, json};
 use sqlx::any::AnyRow;
 
 use super::rows::{self, FLOW_COLUMNS};
-use super::{Owner, Page, Window, next_serial};
+use super::{Owner, Page, Window, next_serial, task_runs};
 use crate::engine::statement::{Statement, arguments};
-use crate::{Store, Tx, TxResult, column};
+use crate::{Store, Tx, TxResult, column, size_of};
+
+const LONG_COLUMNS: [&str; 6] =
+    ["state_json", "wait_json", "wake_json", "goal", "blocked_summary", "requester_origin_json"];
 
 #[derive(Default, Clone, Copy)]
 pub struct FlowFilter<'a> {
@@ -18,6 +21,17 @@ pub struct FlowFilter<'a> {
     pub status: Option<FlowStatus>,
     pub controller_id: Option<&'a str>,
     pub only_open: bool,
+    pub detail: FlowDetail,
+}
+
+/// How much of each flow will be in the answer, and so counts for the length of a page.
+#[derive(Default, Clone, Copy, PartialEq, Eq)]
+pub enum FlowDetail {
+    WithoutState,
+    #[default]
+    Whole,
+    /// The caller reads these next.
+    WithTasks,
 }
 
 impl Store {
@@ -27,17 +41,31 @@ impl Store {
 
     /// Newest first.
     pub async fn flows(&self, filter: FlowFilter<'_>, window: Window) -> Result<Page<Flow>, Error> {
-        let select = select()
-            .and("owner_key = $1", filter.owner.map(Owner::key))
-            .and("status = $1", filter.status.map(FlowStatus::as_str))
-            .and("controller_id = $1", filter.controller_id)
-            .push(if filter.only_open { "AND closed_at IS NULL" } else { "" }, [])
-            .and_matching(&["owner_key"], filter.patterns);
-        Ok(window.page(
-            self.rows(window.apply(select, "created_at")).await?,
-            &["state_json", "wait_json", "goal"],
-            rows::flow,
-        ))
+        let filtered = |select: Statement| {
+            select
+                .and("owner_key = $1", filter.owner.map(Owner::key))
+                .and("status = $1", filter.status.map(FlowStatus::as_str))
+                .and("controller_id = $1", filter.controller_id)
+                .push(if filter.only_open { "AND closed_at IS NULL" } else { "" }, [])
+                .and_matching(&["owner_key"], filter.patterns)
+        };
+        let (size, columns) = match filter.detail {
+            FlowDetail::WithoutState => {
+                (size_of(&LONG_COLUMNS[1..]), FLOW_COLUMNS.replace("state_json, ", ""))
+            }
+            FlowDetail::Whole => (size_of(&LONG_COLUMNS), FLOW_COLUMNS.to_owned()),
+            FlowDetail::WithTasks => {
+                let tasks = format!(
+                    "SELECT CAST(COALESCE(SUM({}), 0) AS BIGINT) FROM task_runs WHERE parent_flow_id = flow_id",
+                    size_of(&task_runs::LONG_COLUMNS)
+                );
+                (format!("{} + ({tasks})", size_of(&LONG_COLUMNS)), FLOW_COLUMNS.to_owned())
+            }
+        };
+        let sizes = Statement::new(format!("SELECT {size} FROM flow_runs WHERE 1 = 1"), []);
+        let window = window.fitted(self, filtered(sizes), "created_at").await?;
+        let found = self.rows(window.apply(filtered(select(&columns)), "created_at")).await?;
+        Ok(window.page(found, rows::flow))
     }
 
     pub async fn next_wake(&self) -> Result<Option<Millis>, Error> {
@@ -108,17 +136,17 @@ impl Tx {
     }
 }
 
-fn select() -> Statement {
+fn select(columns: &str) -> Statement {
     Statement::new(
         format!(
-            "SELECT {FLOW_COLUMNS}, wake_json, serial, created_at AS place FROM flow_runs WHERE 1 = 1"
+            "SELECT {columns}, wake_json, serial, created_at AS place FROM flow_runs WHERE 1 = 1"
         ),
         [],
     )
 }
 
 fn by_id(id: &str) -> Statement {
-    select().and("flow_id = $1", Some(id))
+    select(FLOW_COLUMNS).and("flow_id = $1", Some(id))
 }
 
 fn first(found: Vec<AnyRow>) -> Result<Option<Flow>, Error> {

@@ -10,7 +10,7 @@ mod task_runs;
 
 use std::sync::atomic::{AtomicI64, Ordering};
 
-pub use flow_runs::FlowFilter;
+pub use flow_runs::{FlowDetail, FlowFilter};
 use headway_model::Millis;
 use headway_model::wire::Error;
 pub use idempotency::RequestKey;
@@ -21,11 +21,9 @@ use sqlx::any::AnyRow;
 pub use sweep::SweepRule;
 pub use task_runs::{TaskFilter, TaskSort};
 
-use crate::CheckedAddress;
 use crate::engine::statement::{Statement, arguments};
+use crate::{CheckedAddress, PAGE_BYTES, Store};
 
-/// A page ends early once it holds this much.
-const MAX_PAGE_BYTES: usize = 4 << 20;
 const ACTIVE: &str = "status IN ('queued', 'running')";
 
 /// Whose flows or tasks to list.
@@ -50,6 +48,7 @@ impl Owner<'_> {
 #[derive(Clone, Copy)]
 pub struct Window {
     limit: i64,
+    bytes: i64,
     before: Option<(i64, i64)>,
 }
 
@@ -60,7 +59,9 @@ pub struct Page<T> {
 }
 
 impl Window {
-    pub const FIRST_ONLY: Self = Self { limit: 1, before: None };
+    pub const FIRST_ONLY: Self = Self { limit: 1, bytes: PAGE_BYTES, before: None };
+    /// For the tasks that come with their flow, in an answer that clients still take.
+    pub const CHILDREN: Self = Self { limit: i32::MAX as i64, bytes: 16 << 20, before: None };
 
     pub fn new(limit: i64, cursor: Option<&str>) -> Result<Self, Error> {
         let parse = |cursor: &str| {
@@ -70,7 +71,7 @@ impl Window {
         let before = cursor.map(|cursor| {
             parse(cursor).ok_or_else(|| Error::invalid("cursor is not one that this list gave"))
         });
-        Ok(Self { limit, before: before.transpose()? })
+        Ok(Self { limit, bytes: PAGE_BYTES, before: before.transpose()? })
     }
 
     /// Newest first by `time`, and one row more than asked for, which tells whether there are more.
@@ -88,25 +89,20 @@ impl Window {
         )
     }
 
+    /// Ends where its bytes do. `sizes` selects those of each row.
+    async fn fitted(self, store: &Store, sizes: Statement, time: &str) -> Result<Self, Error> {
+        let fitting = store.rows_that_fit(self.apply(sizes, time), self.bytes).await?;
+        Ok(Self { limit: self.limit.min(fitting), ..self })
+    }
+
     /// The rows must have the columns `place` and `serial`.
     fn page<T>(
         self,
         mut rows: Vec<AnyRow>,
-        large_columns: &[&str],
         decode: fn(&AnyRow) -> Result<T, Unreadable>,
     ) -> Page<T> {
-        let is_small = |total: &mut usize, row: &AnyRow| {
-            let has_room = *total < MAX_PAGE_BYTES;
-            *total += large_columns
-                .iter()
-                .filter_map(|name| row.try_get::<Option<String>, _>(*name).ok()?)
-                .map(|text| text.len())
-                .sum::<usize>();
-            has_room.then_some(())
-        };
-        let length = rows.iter().scan(0, is_small).take(self.limit as usize).count();
-        let has_more = rows.len() > length;
-        rows.truncate(length);
+        let has_more = rows.len() as i64 > self.limit;
+        rows.truncate(self.limit as usize);
         let cursor = |row: &AnyRow| {
             Some(format!(
                 "{}:{}",
@@ -119,8 +115,8 @@ impl Window {
             unreadable: Vec::new(),
             next_cursor: rows.last().filter(|_| has_more).and_then(cursor),
         };
-        for row in &rows {
-            match decode(row) {
+        for row in rows {
+            match decode(&row) {
                 Ok(item) => page.items.push(item),
                 Err(fault) => page.unreadable.push(fault),
             }

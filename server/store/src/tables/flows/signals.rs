@@ -4,8 +4,8 @@ use headway_model::wire::json;
 use serde_json::Value;
 use sqlx::Row;
 
+use crate::Tx;
 use crate::engine::statement::{Statement, arguments};
-use crate::{Tx, decode};
 
 impl Tx {
     pub async fn count_signals(&mut self, flow_id: &str) -> sqlx::Result<i64> {
@@ -39,6 +39,8 @@ impl Tx {
             "DELETE FROM flow_signals WHERE flow_id = $1 AND position = $2",
             arguments![flow_id, row.try_get::<i64, _>(0)?],
         );
-        row.try_get::<Option<String>, _>(1)?.map(decode).transpose().map(Some)
+        let payload = row.try_get::<Option<String>, _>(1)?;
+        // One that cannot be read must not hold up the signals behind it, or other flows' timers.
+        Ok(Some(payload.and_then(|text| serde_json::from_str(&text).ok())))
     }
 }

@@ -1,5 +1,7 @@
 //! Tasks.
 
+use std::collections::HashMap;
+
 use headway_model::Millis;
 use headway_model::access::SessionPatterns;
 use headway_model::flow::{Runtime, Task, TaskStatus, TaskSummary, TerminalOutcome};
@@ -11,13 +13,20 @@ use sqlx::any::AnyRow;
 use super::rows::{self, TASK_COLUMNS};
 use super::{ACTIVE, Owner, Page, Window, next_serial};
 use crate::engine::statement::{Statement, arguments};
-use crate::{Store, Tx, TxResult};
+use crate::{Store, Tx, TxResult, column, size_of};
+
+pub(super) const LONG_COLUMNS: [&str; 5] =
+    ["task", "error", "progress_summary", "terminal_summary", "detail_json"];
+/// All that a task cannot be without, and what says how it stands.
+const OUTLINE: &str = "task_id, runtime, owner_key, parent_flow_id, '' AS task, status, delivery_status, \
+    notify_policy, created_at, started_at, ended_at, last_event_at, host";
 
 #[derive(Default, Clone, Copy)]
 pub struct TaskFilter<'a> {
     pub patterns: Option<&'a SessionPatterns>,
     /// The owner, or the session that does the work.
     pub session: Option<Owner<'a>>,
+    pub flow_ids: Option<&'a [&'a str]>,
     pub agent_id: Option<&'a str>,
     pub run_id: Option<&'a str>,
     pub runtime: Option<Runtime>,
@@ -51,53 +60,37 @@ impl Store {
             TaskSort::Updated => "COALESCE(last_event_at, started_at, created_at)",
             TaskSort::Ended => "COALESCE(ended_at, 0)",
         };
-        let status_column = if filter.status == Some(StatusFilter::Blocked) {
-            "terminal_outcome = $1"
-        } else {
-            "status = $1"
-        };
-        let mut select = select(time)
-            .and("(owner_key = $1 OR child_session_key = $1)", filter.session.map(Owner::key))
-            .and("agent_id = $1", filter.agent_id)
-            .and("run_id = $1", filter.run_id)
-            .and("runtime = $1", filter.runtime.map(Runtime::as_str))
-            .and(status_column, filter.status.map(StatusFilter::as_str))
-            .and_matching(&["owner_key"], filter.patterns);
-        if let Some(statuses) = filter.statuses {
-            select = select.and_in("status", statuses.iter().map(|status| status.as_str()));
-        }
-        if filter.only_suspect {
-            let out_of_order =
-                "started_at < created_at OR ended_at < started_at OR ended_at < created_at";
-            let sql = format!(
-                "AND ({ACTIVE} OR status = 'lost' OR delivery_status = 'failed' OR cleanup_after IS NULL OR {out_of_order})"
-            );
-            select = select.push(&sql, []);
-        }
-        Ok(window.page(
-            self.rows(window.apply(select, time)).await?,
-            &["task", "terminal_summary"],
-            rows::task,
-        ))
+        let sizes = format!("SELECT {} FROM task_runs WHERE 1 = 1", size_of(&LONG_COLUMNS));
+        let window = window.fitted(self, filter.apply(Statement::new(sizes, [])), time).await?;
+        let found = self.rows(window.apply(filter.apply(select(time)), time)).await?;
+        Ok(window.page(found, rows::task))
     }
 
-    /// The children of these flows, newest first.
-    pub async fn children(&self, flow_ids: &[&str]) -> Result<Vec<Task>, Error> {
-        Ok(readable(self.rows(children_of(flow_ids)).await?))
+    /// The children of these flows with their states and times, and none of their words.
+    pub async fn outlines_of_children(&self, flow_ids: &[&str]) -> Result<Vec<Task>, Error> {
+        let select = Statement::new(format!("SELECT {OUTLINE} FROM task_runs WHERE 1 = 1"), []);
+        Ok(readable(self.rows(select.and_in("parent_flow_id", flow_ids.iter().copied())).await?))
     }
 
     pub async fn task_summary(&self) -> Result<TaskSummary, Error> {
-        let counts = self
-            .rows(Statement::new(
-                "SELECT status, runtime, COUNT(*) FROM task_runs GROUP BY status, runtime",
-                [],
-            ))
-            .await?;
-        let word = |row: &AnyRow, index| row.try_get::<String, usize>(index).ok();
-        let count = |row: &AnyRow| {
-            Some((word(row, 0)?.parse().ok()?, word(row, 1)?.parse().ok()?, row.try_get(2).ok()?))
-        };
-        Ok(TaskSummary::of(counts.iter().filter_map(count)))
+        let sql = "SELECT status, runtime, COUNT(*) FROM task_runs GROUP BY status, runtime";
+        Ok(TaskSummary::of(self.rows(Statement::new(sql, [])).await?.iter().filter_map(count)))
+    }
+
+    /// By flow, for those of them that have tasks.
+    pub async fn summaries_of_children(
+        &self,
+        flow_ids: &[&str],
+    ) -> Result<HashMap<String, TaskSummary>, Error> {
+        let sql = "SELECT status, runtime, COUNT(*), parent_flow_id FROM task_runs WHERE 1 = 1";
+        let select = Statement::new(sql, [])
+            .and_in("parent_flow_id", flow_ids.iter().copied())
+            .push("GROUP BY parent_flow_id, status, runtime", []);
+        let mut counts = HashMap::<String, Vec<_>>::new();
+        for row in self.rows(select).await? {
+            counts.entry(row.try_get(3).unwrap_or_default()).or_default().extend(count(&row));
+        }
+        Ok(counts.into_iter().map(|(flow_id, counts)| (flow_id, TaskSummary::of(counts))).collect())
     }
 
     /// The active tasks that some gateway is, or was, working on itself.
@@ -117,23 +110,31 @@ impl Tx {
         Ok(first(self.rows(by_id(id)).await?)?)
     }
 
-    pub async fn children(&mut self, flow_id: &str) -> sqlx::Result<Vec<Task>> {
-        Ok(readable(self.rows(children_of(&[flow_id])).await?))
+    /// The ids of some of a flow's active children, or with a `limit` large enough, of all.
+    pub async fn active_children(
+        &mut self,
+        flow_id: &str,
+        limit: i64,
+    ) -> sqlx::Result<Vec<String>> {
+        let sql = format!(
+            "SELECT task_id FROM task_runs WHERE parent_flow_id = $1 AND {ACTIVE} LIMIT $2"
+        );
+        column(self.rows(Statement::new(sql, arguments![flow_id, limit])).await?)
     }
 
-    /// The ids of a flow's children, each with whether it is active.
-    pub async fn child_states(&mut self, flow_id: &str) -> sqlx::Result<Vec<(String, bool)>> {
-        let found = self
-            .rows(Statement::new(
-                "SELECT task_id, status FROM task_runs WHERE parent_flow_id = $1",
-                arguments![flow_id],
-            ))
-            .await?;
+    /// Those of `ids` that are the flow's children, each with whether it is active.
+    pub async fn child_states(
+        &mut self,
+        flow_id: &str,
+        ids: &[String],
+    ) -> sqlx::Result<HashMap<String, bool>> {
+        let sql = "SELECT task_id, status FROM task_runs WHERE parent_flow_id || '' = $1";
+        // The `||` keeps the engine from walking the flow's children in place of the ids.
+        let found =
+            self.rows(Statement::new(sql, arguments![flow_id]).and_in("task_id", ids)).await?;
         let state = |row: &AnyRow| {
-            Ok((
-                row.try_get(0)?,
-                row.try_get::<String, _>(1)?.parse().is_ok_and(TaskStatus::is_active),
-            ))
+            let status = row.try_get::<String, _>(1)?;
+            Ok((row.try_get(0)?, status.parse().is_ok_and(TaskStatus::is_active)))
         };
         found.iter().map(state).collect()
     }
@@ -215,10 +216,40 @@ fn by_id(id: &str) -> Statement {
     select("created_at").and("task_id = $1", Some(id))
 }
 
-fn children_of(flow_ids: &[&str]) -> Statement {
-    select("created_at")
-        .and_in("parent_flow_id", flow_ids.iter().copied())
-        .push("ORDER BY created_at DESC, serial DESC", [])
+impl TaskFilter<'_> {
+    fn apply(self, select: Statement) -> Statement {
+        let status_test = match self.status {
+            Some(StatusFilter::Blocked) => "terminal_outcome = $1",
+            _ => "status = $1",
+        };
+        let mut select = select
+            .and("(owner_key = $1 OR child_session_key = $1)", self.session.map(Owner::key))
+            .and("agent_id = $1", self.agent_id)
+            .and("run_id = $1", self.run_id)
+            .and("runtime = $1", self.runtime.map(Runtime::as_str))
+            .and(status_test, self.status.map(StatusFilter::as_str))
+            .and_matching(&["owner_key"], self.patterns);
+        if let Some(flow_ids) = self.flow_ids {
+            select = select.and_in("parent_flow_id", flow_ids.iter().copied());
+        }
+        if let Some(statuses) = self.statuses {
+            select = select.and_in("status", statuses.iter().map(|status| status.as_str()));
+        }
+        if self.only_suspect {
+            let out_of_order =
+                "started_at < created_at OR ended_at < started_at OR ended_at < created_at";
+            let sql = format!(
+                "AND ({ACTIVE} OR status = 'lost' OR delivery_status = 'failed' OR cleanup_after IS NULL OR {out_of_order})"
+            );
+            select = select.push(&sql, []);
+        }
+        select
+    }
+}
+
+fn count(row: &AnyRow) -> Option<(TaskStatus, Runtime, i64)> {
+    let word = |index| row.try_get::<String, usize>(index).ok();
+    Some((word(0)?.parse().ok()?, word(1)?.parse().ok()?, row.try_get(2).ok()?))
 }
 
 fn first(found: Vec<AnyRow>) -> Result<Option<Task>, Error> {

@@ -1,0 +1,31 @@
+//! When the machine's clock goes back, what was put off for a while would wait that much longer.
+
+use std::time::Duration;
+
+use headway_model::wire::Error;
+
+use crate::flows::sweep;
+use crate::{Gateway, pipelines, runs, schedules};
+
+const LOOK: Duration = Duration::from_secs(1);
+
+pub async fn run(gateway: Gateway) {
+    // It may have gone back while no gateway ran.
+    let (mut last, mut is_due) = (gateway.clock.now(), true);
+    loop {
+        is_due = is_due && pull_back(&gateway).await.is_err();
+        tokio::time::sleep(LOOK).await;
+        let now = gateway.clock.now();
+        if now < std::mem::replace(&mut last, now) {
+            tracing::warn!("the clock has gone back");
+            is_due = true;
+            _ = sweep::renew_worker_leases(&gateway).await;
+        }
+    }
+}
+
+async fn pull_back(gateway: &Gateway) -> Result<(), Error> {
+    schedules::pull_back_slots(gateway).await?;
+    pipelines::pull_back_retries(gateway).await?;
+    runs::pull_back_leases(gateway).await
+}
