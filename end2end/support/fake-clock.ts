@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
-import { rm } from "node:fs/promises";
+import { rename, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
 import type { Gateway } from "./gateway.ts";
 
 /** The `faketime` program forks and would keep signals from the gateway, so it is only asked for its library. */
@@ -11,13 +12,16 @@ function findLibrary() {
   }
 }
 
-/** Starts the gateway with a wall clock that runs on from `time`, or from less than a second later. */
-export async function startAt(gateway: Gateway, time: number) {
-  const seconds = Math.ceil((time - Date.now()) / 1000);
+function offsetOf(milliseconds: number) {
+  const seconds = Math.ceil(milliseconds / 1000);
+  return `${seconds < 0 ? "" : "+"}${seconds}`;
+}
+
+async function startWith(gateway: Gateway, ...settings: string[]) {
   await gateway.start("0", [
     "env",
     `LD_PRELOAD=${findLibrary()}`,
-    `FAKETIME=${seconds < 0 ? "" : "+"}${seconds}`,
+    ...settings,
     // Sleeps and timeouts go by the monotonic clock. Versions before 0.9.9 know only the second name.
     "FAKETIME_DONT_FAKE_MONOTONIC=1",
     "DONT_FAKE_MONOTONIC=1",
@@ -29,4 +33,20 @@ export async function startAt(gateway: Gateway, time: number) {
   void exited.then(() => Promise.all(leftovers.map((path) => rm(path, { force: true }))));
 }
 
+/** Starts the gateway with a wall clock that runs on from `time`, or from less than a second later. */
+export const startAt = (gateway: Gateway, time: number) =>
+  startWith(gateway, `FAKETIME=${offsetOf(time - Date.now())}`);
+
 export const startInAnHour = (gateway: Gateway) => startAt(gateway, Date.now() + 3_600_000);
+
+/** Returns a function that sets how far the running gateway's wall clock is ahead of the true time. */
+export async function startWithSettableClock(gateway: Gateway) {
+  const file = join(gateway.folder, "clock");
+  const setAhead = async (milliseconds: number) => {
+    await writeFile(`${file}.new`, offsetOf(milliseconds));
+    await rename(`${file}.new`, file);
+  };
+  await setAhead(0);
+  await startWith(gateway, `FAKETIME_TIMESTAMP_FILE=${file}`, "FAKETIME_NO_CACHE=1");
+  return setAhead;
+}

@@ -36,8 +36,8 @@ export class Peer {
   }
 
   /** Sends nothing yet. */
-  static async open({ url }: Pick<Gateway, "url">) {
-    const peer = new Peer(new WebSocket(url.replace("http", "ws")));
+  static async open({ url }: Pick<Gateway, "url">, headers?: Record<string, string>) {
+    const peer = new Peer(new WebSocket(url.replace("http", "ws"), { headers }));
     await once(peer.socket, "open");
     return peer;
   }
@@ -56,13 +56,13 @@ export class Peer {
     return peer;
   }
 
-  greet(token?: string) {
+  greet(token?: string, signInKeys?: string[]) {
     return this.request("connect", {
       minProtocol: 4,
       maxProtocol: 4,
       client: { id: "headway-tests", version: "1.0.0", platform: "node", mode: "test" },
       scopes: ["operator.read", "operator.write", "operator.admin"],
-      auth: token === undefined ? undefined : { token },
+      auth: token === undefined && !signInKeys ? undefined : { token, signInKeys },
     });
   }
 

@@ -1,5 +1,7 @@
-import { copyFile, readdir, readFile, rm, stat, writeFile } from "node:fs/promises";
+import { readdirSync } from "node:fs";
+import { copyFile, mkdir, readdir, readFile, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { test } from "../support/operating.ts";
 import { Peer } from "../support/peer.ts";
 import { expect, expectOneLineError } from "../support/test.ts";
@@ -46,3 +48,24 @@ test("a backup that cannot be made says why, and leaves no file", async ({ gatew
   expect(await readdir(gateway.folder)).toEqual(before);
   expect(await readFile(join(gateway.folder, "taken.db"), "utf8")).toBe("Precious");
 });
+
+for (const signal of ["SIGINT", "SIGKILL"] as const) {
+  test(`a backup that ${signal} interrupts leaves nothing`, async ({ flows, gateway }) => {
+    for (let count = 0; count < 16; count += 1) await flows.create("Large", { stateJson: "x".repeat(1_000_000) });
+    let folder = "";
+    let tries = 0;
+
+    // On a busy machine the copy can be whole before the signal comes.
+    await expect(async () => {
+      folder = join(gateway.folder, `backups-${(tries += 1)}`);
+      await mkdir(folder);
+      const backup = gateway.cli(["backup", join(folder, "backup.db")]);
+      const isCopying = () => readdirSync(folder, { recursive: true, withFileTypes: true }).some((it) => it.isFile());
+      while (!backup.stderr && !isCopying()) await setImmediate();
+      expect(await backup.stop(signal)).toMatchObject({ stderr: "" });
+      expect(await readdir(folder)).not.toContain("backup.db");
+    }).toPass({ timeout: 20_000 });
+
+    await expect.poll(() => readdir(folder)).toEqual([]);
+  });
+}

@@ -1,3 +1,5 @@
+import { once } from "node:events";
+import { request, type IncomingMessage } from "node:http";
 import { metric, test } from "../support/operating.ts";
 import { Peer } from "../support/peer.ts";
 import { expect } from "../support/test.ts";
@@ -138,4 +140,34 @@ test("a flood of bad tokens is refused and counted, and locks nobody out", async
   expect(await metric(gateway, "bad_tokens_total")).toBe(guesses.length);
   expect(load.failures).toBe(0);
   await load.expectNothingLost();
+});
+
+test("a body that never ends is answered with 408, even if it trickles", async ({ gateway }) => {
+  test.slow();
+  const statusOf = async (path: string, headers: Record<string, string>, trickles: boolean) => {
+    const post = request(gateway.url + path, { method: "POST", headers });
+    post.write(" ");
+    const drip = setInterval(() => trickles && post.write(" "), 700);
+    try {
+      return ((await once(post, "response")) as [IncomingMessage])[0].statusCode;
+    } finally {
+      clearInterval(drip);
+      post.destroy();
+    }
+  };
+  const form = { "content-type": "application/x-www-form-urlencoded" };
+  const json = {
+    authorization: `Bearer ${gateway.token}`,
+    "content-type": "application/json",
+    accept: "application/json, text/event-stream",
+  };
+
+  const statuses = await Promise.all([
+    statusOf("/", { ...form, "content-length": "1000" }, false),
+    statusOf("/", form, true),
+    statusOf("/rpc/health", json, true),
+    statusOf("/mcp?session=job", json, false),
+  ]);
+
+  expect(statuses).toEqual([408, 408, 408, 408]);
 });

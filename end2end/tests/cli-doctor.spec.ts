@@ -24,11 +24,31 @@ async function writeSource(file: string) {
 }
 
 test("a sound set-up passes, and a stopped gateway is only a warning", async ({ gateway }) => {
-  expect(await gateway.headway("doctor")).toMatch(/^ok +config.*\nok +database.*\nok +tasks.*\nok +gateway.*\n/);
+  expect(await gateway.headway("doctor")).toMatch(
+    /^ok +config.*\nok +database.*\nok +store.*\nok +tasks.*\nok +gateway.*\n/,
+  );
 
   await gateway.stop();
 
   expect(await gateway.headway("doctor")).toMatch(/^warn +gateway.*\n +Start it with `headway serve`/m);
+});
+
+test("the store's size and sessions are counted", async ({ flows, gateway }) => {
+  const measure = async () =>
+    /^ok +store.* ([\d.]+) MB, with (\d+) sessions?$/m
+      .exec(await gateway.headway("doctor"))!
+      .slice(1)
+      .map(Number);
+  await flows.create("Small");
+  const [megabytes, sessions] = await measure();
+
+  await gateway.createSession("one", "One");
+  await gateway.createSession("two", "Two");
+  await flows.create("Large", { stateJson: "x".repeat(900_000) });
+
+  const [megabytesAfter, sessionsAfter] = await measure();
+  expect(megabytesAfter).toBeGreaterThan(megabytes! + 0.7);
+  expect(sessionsAfter).toBe(sessions! + 2);
 });
 
 test("a bad config key is named, and the other checks still run", async ({ gateway }) => {

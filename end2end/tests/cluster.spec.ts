@@ -178,3 +178,15 @@ test("a token that is limited or revoked through one gateway is so on the other"
   expect(await guest.closed).toBe(1008);
   await expect(Peer.connect(other, token)).rejects.toThrow("revoked");
 });
+
+test("a sign-in through one gateway holds on the other, until it signs out", async ({ gateway, other }) => {
+  const body = new URLSearchParams({ token: await gateway.createToken("write") });
+  const signedIn = await fetch(gateway.url, { method: "POST", body, redirect: "manual" });
+  const cookie = signedIn.headers.get("set-cookie")!.split(";")[0]!;
+  const tab = await Peer.open(other, { cookie: cookie.replace(gateway.port, other.port), origin: other.url });
+  expect(await tab.greet()).toMatchObject({ ok: true });
+
+  await fetch(`${gateway.url}/sign-out`, { method: "POST", headers: { cookie }, redirect: "manual" });
+
+  await tab.closed;
+});

@@ -18,12 +18,20 @@ const EVERYONE = [...STRANGERS, ...HOLDERS];
 /** Whether a request with this token got what it came for. */
 type Attempt = (gateway: Gateway, token?: string) => Promise<boolean>;
 
+const postForm = (gateway: Gateway, path: string, token = "") =>
+  fetch(gateway.url + path, { method: "POST", body: new URLSearchParams({ token }), redirect: "manual" });
+
+/** By token: the cookie that signing in with it gave. */
+const cookies = new Map<string, string>();
+
+/** The first release's cookie was the token itself. */
 const request =
-  (carrier: "bearer" | "cookie", path: string, sign: string, body?: object): Attempt =>
+  (carrier: "bearer" | "cookie" | "old cookie", path: string, sign: string, body?: object): Attempt =>
   async (gateway, token) => {
     const headers = new Headers({ "content-type": "application/json", accept: "application/json, text/event-stream" });
     if (token && carrier === "bearer") headers.set("authorization", `Bearer ${token}`);
-    if (token && carrier === "cookie") headers.set("cookie", `headway_${gateway.port}=${token}`);
+    if (token && carrier === "cookie") headers.set("cookie", cookies.get(token)!);
+    if (token && carrier === "old cookie") headers.set("cookie", `headway_${gateway.port}=${token}`);
     const response = await fetch(gateway.url + (await filledIn(gateway, path)), {
       headers,
       ...(body && { method: "POST", body: JSON.stringify(body) }),
@@ -40,18 +48,14 @@ async function filledIn(gateway: Gateway, path: string) {
     return path.replace("{flow}", flows[0]!.flowId);
   }
   if (path !== "{script}") return path;
-  const overview = await fetch(gateway.url, { headers: { cookie: `headway_${gateway.port}=${gateway.token}` } });
+  const overview = await fetch(gateway.url, { headers: { cookie: cookies.get(gateway.token)! } });
   return /\/assets\/\w+\/headway\.js/.exec(await overview.text())![0];
 }
 
 const post =
   (path: string, isDone: (cookie: string) => boolean): Attempt =>
-  async (gateway, token = "") => {
-    const response = await fetch(gateway.url + path, {
-      method: "POST",
-      body: new URLSearchParams({ token }),
-      redirect: "manual",
-    });
+  async (gateway, token) => {
+    const response = await postForm(gateway, path, token);
     return response.status === 303 && isDone(response.headers.get("set-cookie") ?? "");
   };
 
@@ -89,11 +93,14 @@ const ROUTES: [declared: string, what: string, attempt: Attempt, served: readonl
   ["/rpc/{method}", "a write", request("bearer", "/rpc/progressCard.put", SECRET, write), from("limited")],
   ["/rpc/{method}", "the tokens", request("bearer", "/rpc/tokens.list", SECRET, {}), from("admin")],
   ["/rpc/{method}", "a write by cookie", request("cookie", "/rpc/progressCard.put", SECRET, write), []],
+  ["/rpc/{method}", "a write by an old cookie", request("old cookie", "/rpc/progressCard.put", SECRET, write), []],
   ["/mcp", "an MCP write", request("bearer", "/mcp?session=job", "Progress card updated", mcpWrite), from("limited")],
   ["/mcp", "an MCP write by cookie", request("cookie", "/mcp?session=job", "Progress card updated", mcpWrite), []],
   ["Overview", "the socket", socket, from("view")],
-  ["Overview", "signing in", post("/", (cookie) => cookie.includes("=hw_")), HOLDERS],
+  ["Overview", "signing in", post("/", (cookie) => cookie.includes("=signin_")), HOLDERS],
   ["Overview", "the overview", page("/"), from("view")],
+  ["Overview", "the overview by bearer", request("bearer", "/", SECRET), from("view")],
+  ["Overview", "the overview by an old cookie", request("old cookie", "/", SECRET), from("view")],
   ["Session", "a session's page", page("/chat/job"), from("view")],
   ["Dashboard", "a dashboard", request("cookie", "/dashboard/job", "Pinned heron"), from("read")],
   ["EmbeddedChat", "the embedded chat", page("/embed/job"), from("view")],
@@ -102,6 +109,7 @@ const ROUTES: [declared: string, what: string, attempt: Attempt, served: readonl
   ["Flows", "the flows", request("cookie", "/flows", `Goal ${SECRET}`), from("read")],
   ["Flow", "a flow", request("cookie", "/flows/{flow}", `Goal ${SECRET}`), from("read")],
   ["Settings", "the tokens' page", request("cookie", "/settings", `Token ${SECRET}`), from("admin")],
+  ["Settings", "the tokens' page by bearer", request("bearer", "/settings", `Token ${SECRET}`), from("admin")],
   ["NotFound", "the sessions beside a missing page", page("/nowhere"), from("view")],
 ];
 
@@ -135,6 +143,10 @@ test("every route serves the kinds of token that it should, and no other", async
     admin: await create(`Token ${SECRET}`, "admin"),
     owner: gateway.token,
   };
+  for (const token of Object.values(tokens).filter((token) => token !== undefined)) {
+    const cookie = (await postForm(gateway, "/", token)).headers.get("set-cookie")?.split(";")[0];
+    cookies.set(token, cookie ?? `headway_${gateway.port}=signin_wrong`);
+  }
   await gateway.rpc("tokens.revoke", { name: "revoked" });
 
   // All at once, since each refusal of a bad token is delayed.

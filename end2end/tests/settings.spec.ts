@@ -31,6 +31,32 @@ test("a share link shows one live card to a stranger, until it is revoked", asyn
   await stranger.close();
 });
 
+test("a link to a key that ends in * shares that session alone, and ends with it", async ({
+  browser,
+  gateway,
+  page,
+  ui,
+}) => {
+  await gateway.createSession("ci-*", "Starred", { markdown: "Shared" });
+  await gateway.createSession("ci-7", "Seventh", { markdown: "Confidential" });
+  await ui.signIn("/settings");
+  await page.getByLabel("Session to share").selectOption({ label: "Starred" });
+  await ui.button("Create link").click();
+  const link = await page.getByLabel("Share link").inputValue();
+
+  const stranger = await browser.newPage();
+  await stranger.goto(`${gateway.url}/embed/${keyOf("ci-7")}?view=card${new URL(link).hash}`);
+  await expect(stranger.getByText("You cannot see this session.")).toBeVisible();
+  await stranger.goto(link);
+  await expect(stranger.getByRole("region", { name: "Task progress" })).toContainText("Shared");
+
+  await gateway.rpc("sessions.delete", { key: keyOf("ci-*") });
+  await gateway.createSession("ci-*", "Successor", { markdown: "Confidential" });
+  await expect(stranger.getByText("This view needs a token")).toBeVisible();
+  expect(await gateway.rpc("tokens.list")).toEqual({ tokens: [] });
+  await stranger.close();
+});
+
 test("a token is made and switched to, and signing out forgets it", async ({ context, page, ui }) => {
   await ui.signIn("/settings");
 
