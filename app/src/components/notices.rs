@@ -5,10 +5,12 @@ use leptos::prelude::*;
 use super::{Icon, IconButton};
 use crate::live::{Connection, Notices, Status, Toast};
 
+const READ_ONLY: &str =
+    "Read only: this browser's site data was cleared. Enter your token in Settings.";
+
 #[component]
 pub fn ConnectionNotice() -> AnyView {
-    let connection = expect_context::<Connection>();
-    let (status, lacks_key) = (connection.status, connection.lacks_key);
+    let status = expect_context::<Connection>().status;
     let is_lost = Memo::new(move |_| status.get() == Status::Reconnecting);
     view! {
         <div class="connection" role="status">
@@ -16,12 +18,6 @@ pub fn ConnectionNotice() -> AnyView {
                 <p>
                     <strong>"Reconnecting"</strong>
                     " This is the last known state."
-                </p>
-            </Show>
-            <Show when=move || lacks_key.get() && !is_lost.get()>
-                <p>
-                    <strong>"Read only"</strong>
-                    " This browser's site data was cleared. Enter your token in Settings."
                 </p>
             </Show>
         </div>
@@ -32,6 +28,12 @@ pub fn ConnectionNotice() -> AnyView {
 #[component]
 pub fn Toasts() -> AnyView {
     let toast = expect_context::<Notices>().toast;
+    let lacks_key = expect_context::<Connection>().lacks_key;
+    Effect::new(move || {
+        if lacks_key.get() {
+            toast.set(Some(Toast { text: READ_ONLY.to_owned(), undo: None }));
+        }
+    });
     let show = move |Toast { text, undo }| {
         let undo = undo.map(|undo| {
             view! {
