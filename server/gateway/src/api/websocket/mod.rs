@@ -7,12 +7,13 @@ mod socket;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::future::OptionFuture;
 use headway_model::wire::events::{AccessChanged, Challenge, Event, Shutdown};
 use headway_model::wire::{frame, json};
 use hyper::upgrade::Upgraded;
 use tokio::sync::broadcast::Receiver;
 use tokio::sync::broadcast::error::TryRecvError;
-use tokio::time::{Instant, MissedTickBehavior, interval_at, timeout};
+use tokio::time::{Instant, MissedTickBehavior, interval_at, sleep_until, timeout};
 use uuid::Uuid;
 
 use self::requests::Requests;
@@ -22,6 +23,8 @@ use crate::access::{Authenticator, Caller};
 use crate::events::Announcement;
 
 const HANDSHAKE_TIME: Duration = Duration::from_secs(15);
+/// For a reader to take any of what waits for it.
+const STALL_TIME: Duration = Duration::from_secs(25);
 const PING_INTERVAL: Duration = Duration::from_secs(25);
 
 pub async fn serve(
@@ -110,11 +113,14 @@ impl Connection<'_> {
     async fn run(&mut self) -> Result<std::convert::Infallible, Close> {
         let mut pings = interval_at(Instant::now() + PING_INTERVAL, PING_INTERVAL);
         pings.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        let (mut is_silent, mut is_stalled) = (false, false);
+        let (mut is_silent, mut stalled_since) = (false, None);
         let mut stopping = std::pin::pin!(self.gateway.stopping.cancelled());
         loop {
             if self.socket.send().await? {
-                (is_silent, is_stalled) = (false, false);
+                (is_silent, stalled_since) = (false, None);
+            }
+            if self.socket.is_blocked() {
+                stalled_since.get_or_insert_with(Instant::now);
             }
             // Answers that are not read must not pile up.
             let can_start = self.requests.can_start() && !self.socket.is_blocked();
@@ -126,11 +132,11 @@ impl Connection<'_> {
                     self.respond(response)?;
                 }
                 () = &mut stopping => return Err(Close::STOPPING),
+                Some(()) = OptionFuture::from(stalled_since.map(|since| sleep_until(since + STALL_TIME))) => {
+                    return Err(Close::BEHIND);
+                }
                 _ = pings.tick() => {
                     let (is_blocked, is_heard) = (self.socket.is_blocked(), self.requests.has_room());
-                    if std::mem::replace(&mut is_stalled, is_blocked) && is_blocked {
-                        return Err(Close::BEHIND);
-                    }
                     if std::mem::replace(&mut is_silent, is_heard) && is_heard {
                         return Err(if is_blocked { Close::BEHIND } else { Close::GONE });
                     }
@@ -142,7 +148,7 @@ impl Connection<'_> {
                         self.requests.add(message);
                     }
                     Activity::Heartbeat => is_silent = false,
-                    Activity::Progress => (is_silent, is_stalled) = (false, false),
+                    Activity::Progress => (is_silent, stalled_since) = (false, None),
                 },
                 announcement = self.announcements.recv() => {
                     self.hear(&*announcement.map_err(|_| Close::BEHIND)?)?;
