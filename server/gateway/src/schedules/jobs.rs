@@ -112,18 +112,11 @@ pub async fn run_now(
                 next if only_if_due && next.is_none_or(|next| next > tx.now) => {
                     refused(NotStarted::NotDue)
                 }
-                _ => StartedJob {
-                    ok: true,
-                    enqueued: true,
-                    run_id: Some(
-                        gateway
-                            .running_tasks
-                            .check_room()
-                            .map(|()| runner::start(gateway, tx, job, !only_if_due))?,
-                    ),
-                    ran: None,
-                    reason: None,
-                },
+                _ => {
+                    gateway.running_tasks.check_room()?;
+                    let run_id = Some(runner::start(gateway, tx, job, !only_if_due));
+                    StartedJob { ok: true, enqueued: true, run_id, ran: None, reason: None }
+                }
             })
         })
         .await

@@ -35,7 +35,7 @@ pub struct Requests {
 }
 
 struct Answer {
-    response: Option<String>,
+    response: String,
     /// What its request held.
     bytes: usize,
     _read: Option<Arc<()>>,
@@ -86,11 +86,11 @@ impl Requests {
                 CONNECT => Err(Error::invalid("connect is only valid as the first request")),
                 method => rpc::dispatch(&gateway, &caller, method, request.params()).await,
             };
-            Answer { response: Some(frame::response(&request.id, &outcome)), bytes, _read: read }
+            Answer { response: frame::response(&request.id, &outcome), bytes, _read: read }
         };
         let mut answer = if may_write { self.order.next(answer).boxed() } else { answer.boxed() };
         match futures::poll!(&mut answer) {
-            Poll::Ready(answer) => self.finish(answer),
+            Poll::Ready(answer) => Some(self.finish(answer)),
             Poll::Pending => {
                 self.under_way.spawn(answer);
                 None
@@ -100,13 +100,13 @@ impl Requests {
 
     /// Waits for one, and takes along any others that are ready. `None` if none is under way.
     pub async fn responses(&mut self) -> Option<Vec<String>> {
-        let first = self.under_way.join_next().await?.ok().and_then(|answer| self.finish(answer));
+        let first = self.under_way.join_next().await?.ok().map(|answer| self.finish(answer));
         Some(first.into_iter().chain(self.ready_responses()).collect())
     }
 
     pub fn ready_responses(&mut self) -> Vec<String> {
         let answers = Vec::from_iter(std::iter::from_fn(|| self.under_way.try_join_next()));
-        answers.into_iter().flatten().filter_map(|answer| self.finish(answer)).collect()
+        answers.into_iter().flatten().map(|answer| self.finish(answer)).collect()
     }
 
     /// A request that was started is carried out, even if nobody waits for its answer.
@@ -114,7 +114,7 @@ impl Requests {
         self.under_way.detach_all();
     }
 
-    fn finish(&mut self, answer: Answer) -> Option<String> {
+    fn finish(&mut self, answer: Answer) -> String {
         self.held_bytes -= answer.bytes;
         answer.response
     }
