@@ -18,6 +18,12 @@ export interface Reply {
   headers?: Record<string, string>;
 }
 
+export interface Button {
+  text: string;
+  callback_data?: string;
+  url?: string;
+}
+
 export interface Content {
   /** What a reader sees once the service has applied its markup. */
   text: string;
@@ -25,6 +31,8 @@ export interface Content {
   styled: string[];
   /** The mentions that notify someone. */
   pings: string[];
+  /** The rows of buttons under the text. */
+  keyboard?: Button[][];
 }
 
 export interface Message extends Content {

@@ -1,6 +1,16 @@
 import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { ChatService, Refusal, scalar, type Content, type Message, type Reply, type Request } from "./service.ts";
+import { isDeepStrictEqual } from "node:util";
+import {
+  ChatService,
+  Refusal,
+  scalar,
+  type Button,
+  type Content,
+  type Message,
+  type Reply,
+  type Request,
+} from "./service.ts";
 
 const ENTITIES: Record<string, string> = { "&lt;": "<", "&gt;": ">", "&amp;": "&", "&quot;": '"' };
 const TAGS = [
@@ -34,11 +44,24 @@ export interface Said {
   topic?: number;
 }
 
+export interface Press {
+  data: string;
+  at: number;
+  /** Set once the bot has answered. Its `text` is empty if it only stopped the button's spinner. */
+  answer?: { text: string; isAlert: boolean };
+}
+
+const BOT = { id: 7001, is_bot: true, first_name: "Headway", username: "headway_bot" };
+/** Undocumented; bot authors have measured it. */
+const ANSWER_WITHIN_MS = 15_000;
+
 const ok = (result: unknown): Reply => ({ status: 200, body: { ok: true, result } });
 const refusal = (status: number, description: string) =>
   new Refusal(description, { status, body: { ok: false, error_code: status, description } });
 const badRequest = (words: string) => refusal(400, `Bad Request: ${words}`);
 const mentions = (text: string) => text.match(/(?<!\w)@\w{4,}/g) ?? [];
+const now = () => Math.floor(Date.now() / 1000);
+const user = (id: number) => ({ id, is_bot: false, first_name: "Ada" });
 
 /** The Bot API. Native checkboxes read as ☑ and ☐. */
 export class Telegram extends ChatService {
@@ -48,27 +71,66 @@ export class Telegram extends ChatService {
   readonly offsets: number[] = [];
   hasWebhook = false;
 
-  #updates: { update_id: number; message: object }[] = [];
+  #updates: { update_id: number }[] = [];
+  /** The last `allowed_updates`. Empty means every kind. */
+  #allowed: unknown[] = [];
+  readonly #presses = new Map<string, Press>();
   #lastUpdate = 500;
   readonly #news = new EventEmitter();
   readonly #sources = new WeakMap<Message, string>();
 
   /** A user writes to the bot: a text, or the fields of another kind of message. Returns the update's id. */
   say({ from, chat = String(from), topic }: Said, content: string | object) {
-    const kind = chat.startsWith("-")
-      ? { type: "supergroup", title: "Team", is_forum: topic !== undefined }
-      : { type: "private", first_name: "Ada" };
-    const message = {
+    const where = place(chat, topic);
+    // What is written in a topic counts as a reply to the message that opened it.
+    const opening = { message_id: topic, date: now(), ...where, forum_topic_created: { name: "Topic" } };
+    return this.#announce("message", {
       message_id: 100_000 + this.#lastUpdate,
-      date: Math.floor(Date.now() / 1000),
-      from: { id: from, is_bot: false, first_name: "Ada" },
-      chat: { id: Number(chat), ...kind },
-      ...(topic !== undefined && { message_thread_id: topic, is_topic_message: true }),
+      date: now(),
+      from: user(from),
+      ...where,
+      ...(topic !== undefined && { reply_to_message: opening }),
       ...(typeof content === "string" ? { text: content } : content),
-    };
-    this.#updates.push({ update_id: ++this.#lastUpdate, message });
-    this.#news.emit("update");
-    return this.#lastUpdate;
+    });
+  }
+
+  /** A user replies to a message of the bot, in its chat and topic. Returns the update's id. */
+  reply(from: number, message: Message, text: string) {
+    const [chat, topic] = [message.chat, topicOf(message)];
+    // Outside a forum, a supergroup's replies form a thread that is no topic.
+    const thread = chat.startsWith("-") && { message_thread_id: topic ?? Number(message.id) };
+    return this.say({ from, chat, topic }, { text, reply_to_message: quote(message), ...thread });
+  }
+
+  /** The labels of the buttons that the message has now. */
+  buttons({ keyboard = [] }: Message) {
+    return keyboard.flat().map(({ text }) => text);
+  }
+
+  /** What the button sends, for a test to `forge` a press that comes late. */
+  dataOf({ keyboard = [] }: Message, label: string) {
+    const data = keyboard.flat().find(({ text }) => text === label)?.callback_data;
+    if (data === undefined) throw new Error(`The message has no "${label}" button to press.`);
+    return data;
+  }
+
+  press(from: number, message: Message, label: string) {
+    return this.forge(from, message, this.dataOf(message, label));
+  }
+
+  /** The Bot API warns that a press may carry data that no button of its message has. */
+  forge(from: number, message: Message, data: string) {
+    const id = `4382${this.#lastUpdate}`;
+    const press: Press = { data, at: Date.now() };
+    this.#presses.set(id, press);
+    const query = { id, from: user(from), message: quote(message), chat_instance: `9${message.chat}`, data };
+    this.#announce("callback_query", query);
+    return press;
+  }
+
+  /** The texts with which the bot has answered, in the order of the presses. */
+  get answers() {
+    return [...this.#presses.values()].flatMap(({ answer }) => answer?.text ?? []);
   }
 
   /** Whether a poll has confirmed every update. */
@@ -85,14 +147,14 @@ export class Telegram extends ChatService {
     const source = JSON.stringify(body.rich_message ?? body.text);
     switch (method) {
       case "getMe":
-        return ok({ id: 7001, is_bot: true, first_name: "Headway", username: "headway_bot" });
+        return ok(BOT);
       case "getUpdates":
         return this.#poll(request);
       case "sendMessage":
       case "sendRichMessage":
         return this.attend("send", chat, request, () => {
           const content = method === "sendMessage" ? readText(body) : readRich(body);
-          const message = this.add(chat, content, scalar(body.message_thread_id));
+          const message = this.add(chat, { ...content, keyboard: readKeyboard(body) }, scalar(body.message_thread_id));
           this.#sources.set(message, source);
           return ok({ message_id: Number(message.id) });
         });
@@ -100,11 +162,24 @@ export class Telegram extends ChatService {
         return this.attend("edit", chat, request, () => {
           const content = body.rich_message ? readRich(body) : readText(body);
           const message = this.find(chat, body.message_id, badRequest("message to edit not found"));
-          if (this.#sources.get(message) === source) throw badRequest("message is not modified");
+          const keyboard = readKeyboard(body);
+          if (this.#sources.get(message) === source && isDeepStrictEqual(message.keyboard, keyboard)) {
+            throw badRequest("message is not modified");
+          }
           this.#sources.set(message, source);
-          this.change(message, content);
+          this.change(message, { ...content, keyboard });
           return ok({ message_id: Number(message.id) });
         });
+      case "editMessageReplyMarkup":
+        return this.attend("edit", chat, request, () => {
+          const message = this.find(chat, body.message_id, badRequest("message to edit not found"));
+          const keyboard = readKeyboard(body);
+          if (isDeepStrictEqual(message.keyboard, keyboard)) throw badRequest("message is not modified");
+          message.keyboard = keyboard;
+          return ok({ message_id: Number(message.id) });
+        });
+      case "answerCallbackQuery":
+        return this.#answer(body);
       case "deleteMessage":
         return this.attend("delete", chat, request, () => {
           this.find(chat, body.message_id, badRequest("message to delete not found")).isDeleted = true;
@@ -138,10 +213,33 @@ export class Telegram extends ChatService {
     return String(count);
   }
 
+  /** The Bot API's `getUpdates`: `allowed_updates` decides when an update is made, not when it is fetched. */
+  #announce(kind: "message" | "callback_query", content: object) {
+    const update = { update_id: ++this.#lastUpdate, [kind]: content };
+    if (this.#allowed.length === 0 || this.#allowed.includes(kind)) {
+      this.#updates.push(update);
+      this.#news.emit("update");
+    }
+    return update.update_id;
+  }
+
+  #answer(body: Request["body"]) {
+    const press = this.#presses.get(scalar(body.callback_query_id) ?? "");
+    if (!press || press.answer || Date.now() - press.at > ANSWER_WITHIN_MS) {
+      throw badRequest("query is too old and response timeout expired or query ID is invalid");
+    }
+    const text = scalar(body.text) ?? "";
+    // The Bot API's `answerCallbackQuery`.
+    if (text.length > 200) throw badRequest("MESSAGE_TOO_LONG");
+    press.answer = { text, isAlert: body.show_alert === true };
+    return ok(true);
+  }
+
   async #poll({ body, signal }: Request) {
     if (this.hasWebhook) throw refusal(409, "Conflict: can't use getUpdates method while webhook is active");
     const offset = Number(body.offset ?? 0);
     this.offsets.push(offset);
+    if (Array.isArray(body.allowed_updates)) this.#allowed = body.allowed_updates;
     this.#updates = this.#updates.filter(({ update_id }) => update_id >= offset);
     this.#news.emit("update", "another poll");
     if (this.isRead) {
@@ -151,6 +249,60 @@ export class Telegram extends ChatService {
     }
     return ok(this.#updates.slice(0, 100));
   }
+}
+
+function place(chat: string, topic: number | undefined) {
+  const kind = chat.startsWith("-")
+    ? { type: "supergroup", title: "Team", is_forum: topic !== undefined }
+    : { type: "private", first_name: "Ada" };
+  return {
+    chat: { id: Number(chat), ...kind },
+    ...(topic !== undefined && { message_thread_id: topic, is_topic_message: true }),
+  };
+}
+
+function topicOf({ thread }: Message) {
+  return thread === undefined ? undefined : Number(thread);
+}
+
+/** A message of the bot as an update holds it: without its markup. */
+function quote(message: Message) {
+  const { id, chat, text, keyboard } = message;
+  return {
+    message_id: Number(id),
+    date: now(),
+    from: BOT,
+    ...place(chat, topicOf(message)),
+    text,
+    ...(keyboard && { reply_markup: { inline_keyboard: keyboard } }),
+  };
+}
+
+function readKeyboard({ reply_markup: markup }: Request["body"]) {
+  if (markup === undefined) return undefined;
+  if (typeof markup !== "object" || !markup) throw badRequest("object expected as reply markup");
+  const { inline_keyboard: rows = [] } = markup as { inline_keyboard?: unknown };
+  if (!Array.isArray(rows) || !rows.every(Array.isArray))
+    throw badRequest("inline_keyboard must be an Array of Arrays");
+  const keyboard = rows as Button[][];
+  const buttons = keyboard.flat();
+  // The Bot API states no counts; these are the ones that bot libraries keep to.
+  if (buttons.length > 100 || keyboard.some((row) => row.length > 8)) throw badRequest("reply markup is too long");
+  buttons.forEach(checkButton);
+  return buttons.length > 0 ? keyboard : undefined;
+}
+
+/** The Bot API's `InlineKeyboardButton`. */
+function checkButton({ text, callback_data: data, url }: Button) {
+  if (typeof text !== "string" || !text.trim()) throw badRequest("can't parse inline keyboard button: text is empty");
+  if ((data === undefined) === (url === undefined)) {
+    throw badRequest("can't parse inline keyboard button: exactly one action is needed");
+  }
+  if (data !== undefined && (typeof data !== "string" || !data || Buffer.byteLength(data) > 64)) {
+    throw badRequest("BUTTON_DATA_INVALID");
+  }
+  // Bot authors report this for a host without a dot, such as localhost.
+  if (url !== undefined && !/^(https?:\/\/[^/:.]+\.|tg:\/\/)/.test(url)) throw badRequest("BUTTON_URL_INVALID");
 }
 
 function readText(body: Request["body"]): Content {
