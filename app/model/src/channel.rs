@@ -26,6 +26,29 @@ pub struct Chat {
 pub enum Destination {
     Chat(Chat),
     Webhook(String),
+    /// The URL of a topic.
+    Ntfy(String),
+    Push(Subscription),
+}
+
+/// A browser's `PushSubscription`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Subscription {
+    pub endpoint: String,
+    pub keys: SubscriptionKeys,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SubscriptionKeys {
+    pub p256dh: String,
+    pub auth: String,
+}
+
+/// Under a Telegram message. `data` comes back when it is pressed.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Button {
+    pub label: String,
+    pub data: String,
 }
 
 impl Chat {
@@ -65,7 +88,8 @@ impl Destination {
     pub fn queue(&self) -> String {
         match self {
             Self::Chat(chat) => chat.queue(),
-            Self::Webhook(url) => url.clone(),
+            Self::Webhook(url) | Self::Ntfy(url) => url.clone(),
+            Self::Push(subscription) => subscription.endpoint.clone(),
         }
     }
 }

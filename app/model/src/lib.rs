@@ -3,6 +3,7 @@
 
 pub mod access;
 pub mod address;
+pub mod alert;
 pub mod board;
 pub mod card;
 pub mod channel;

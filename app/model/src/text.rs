@@ -28,10 +28,14 @@ pub fn strip_invisible(text: &str) -> String {
 
 /// Spells such characters out, for text that a person has to judge.
 pub fn reveal_invisible(text: &str) -> String {
-    let shown = |c: char| {
-        if is_invisible(c) || c == '\r' { c.escape_default().to_string() } else { c.into() }
-    };
-    text.replace("\r\n", "\n").chars().map(shown).collect()
+    let mut shown = String::with_capacity(text.len());
+    for c in text.replace("\r\n", "\n").chars() {
+        match is_invisible(c) || c == '\r' {
+            true => shown.extend(c.escape_default()),
+            false => shown.push(c),
+        }
+    }
+    shown
 }
 
 /// The same JSON, with such characters as escapes, so that a terminal does not act on them.

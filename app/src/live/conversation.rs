@@ -21,10 +21,9 @@ pub struct Conversation {
     pub latest_read: Query<ChatHistory>,
     /// The reply that is being written.
     pub draft: Memo<Option<String>>,
+    /// The oldest that can be answered here. The rest of those wait their turn.
     pub question: Memo<Option<Prompt>>,
-    pub approvals: Memo<Vec<Prompt>>,
-    /// Those that cannot be answered here.
-    pub terminal_requests: Memo<Vec<Prompt>>,
+    pub other_requests: Memo<Vec<Prompt>>,
     pub row: Memo<Option<SessionRow>>,
     address: StoredValue<Address>,
     is_reading_earlier: StoredValue<bool>,
@@ -84,17 +83,15 @@ impl Conversation {
         let those = move |is_meant: fn(&Prompt) -> bool| open.get().into_iter().filter(is_meant);
         let question =
             Memo::new(move |_| those(|it| it.can_answer && !it.ask.is_approval()).next());
-        let approvals =
-            Memo::new(move |_| those(|it| it.can_answer && it.ask.is_approval()).collect());
-        let terminal_requests = Memo::new(move |_| those(|it| !it.can_answer).collect());
+        let other_requests =
+            Memo::new(move |_| those(|it| !it.can_answer || it.ask.is_approval()).collect());
         let is_reading_earlier = StoredValue::new(false);
         Self {
             transcript,
             latest_read,
             draft,
             question,
-            approvals,
-            terminal_requests,
+            other_requests,
             row,
             address,
             is_reading_earlier,

@@ -3,6 +3,7 @@
 
 pub mod browser;
 mod cards;
+mod click_guard;
 mod clock;
 mod connection;
 mod conversation;
@@ -12,12 +13,14 @@ mod navigation;
 mod notices;
 mod pane;
 mod preferences;
+pub mod push;
 mod query;
 mod revisions;
 mod seen;
 mod sessions;
 
 pub use cards::Cards;
+pub use click_guard::ClickGuard;
 pub use clock::Clock;
 pub use connection::{Connection, Status};
 pub use conversation::Conversation;
@@ -59,5 +62,6 @@ pub fn provide(snapshot: Snapshot, token: Option<String>) {
     provide_context(Panes::start(connection));
     provide_context(Seen::start(snapshot.now));
     provide_context(Notices::default());
+    provide_context(ClickGuard::start());
     provide_context(Preloaded(StoredValue::new(snapshot.page)));
 }

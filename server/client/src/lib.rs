@@ -32,6 +32,8 @@ const MAX_WAITING_EVENTS: usize = 4096;
 
 pub struct Client {
     pub hello: Hello,
+    /// As it was given.
+    pub url: String,
     socket: WebSocketStream<MaybeTlsStream<TcpStream>>,
     events: VecDeque<Notice>,
     requests_sent: u64,
@@ -76,8 +78,13 @@ impl Client {
             let (socket, _) = connect_async_with_config(socket_url, Some(limits), true)
                 .await
                 .map_err(|error| unreachable(error.to_string()))?;
-            let mut client =
-                Self { hello: Hello::default(), socket, events: VecDeque::new(), requests_sent: 0 };
+            let mut client = Self {
+                hello: Hello::default(),
+                url: url.to_owned(),
+                socket,
+                events: VecDeque::new(),
+                requests_sent: 0,
+            };
             let _challenge = client.receive().await?;
             let params =
                 Connect::own("cli", ClientMode::Cli, std::env::consts::OS, Some(token.to_owned()));

@@ -8,6 +8,8 @@ pub mod service;
 
 pub mod watch;
 
+mod remote;
+
 pub mod hook;
 
 pub mod clients;

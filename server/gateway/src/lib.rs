@@ -20,7 +20,11 @@ mod agent;
 
 mod channels;
 
+mod alerts;
+
 mod schedules;
+
+mod requests;
 
 pub mod pipelines;
 
@@ -28,8 +32,6 @@ mod flows;
 
 // Sessions.
 mod chat;
-
-mod requests;
 
 pub mod cards;
 

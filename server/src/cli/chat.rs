@@ -3,6 +3,7 @@
 
 use std::io::{IsTerminal, Write};
 use std::pin::pin;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use clap::Args;
@@ -10,7 +11,7 @@ use console::style;
 use headway_client::Client;
 use headway_model::address::{Address, MAIN};
 use headway_model::card::tool;
-use headway_model::chat::{Ask, Body, Decision, Prompt, StopReason};
+use headway_model::chat::{Body, Prompt, StopReason};
 use headway_model::session::SessionRow;
 use headway_model::text::{one_line, shorten, strip_invisible};
 use headway_model::wire::events::*;
@@ -22,10 +23,11 @@ use uuid::Uuid;
 
 use super::card::{text, watch};
 use super::remote::{Remote, SessionName};
-use super::signals;
+use super::{output, request, signals};
 
 const STOPPED: &str = "the run was stopped";
 const TOOL_LINE_BYTES: usize = 120;
+const DELIVERY_TIME: Duration = Duration::from_secs(2);
 
 #[derive(Args)]
 pub struct ChatCommand {
@@ -50,6 +52,10 @@ impl ChatCommand {
         let (mut client, address) =
             remote.connect_to(&SessionName { session: self.session, agent: self.agent }).await?;
         let mut stop = pin!(signals::stop_request()?);
+        let row = watch::row_of(&mut client, &address).await;
+        if row.is_some_and(|row| row.source.is_outside() && row.can_message) {
+            return pass_on(client, &address, message).await;
+        }
         client.call(Subscribe {}).await?;
         let mut prompts = client.call(ListQuestions::of(&address)).await?.questions;
         prompts.extend(client.call(ListApprovals::of(&address)).await?.approvals);
@@ -65,6 +71,7 @@ impl ChatCommand {
             is_reset,
             awaits_subagents: false,
             prompts,
+            asked_at: Instant::now(),
         };
         if let Some(open) = chat.prompts.first().filter(|_| !is_reset) {
             chat.aside(&describe(open));
@@ -85,6 +92,25 @@ impl ChatCommand {
     }
 }
 
+/// A coding agent replies in its own terminal, so this only says whether it has the message.
+async fn pass_on(mut client: Client, address: &Address, message: String) -> Result<()> {
+    let sent = client.call(SendChat::new(address, message, Uuid::new_v4().to_string())).await?;
+    let end = async {
+        loop {
+            match client.next_event().await?.decode::<Chat>().filter(|it| it.run_id == sent.run_id)
+            {
+                Some(Chat { state: ChatState::Error { error_message }, .. }) => {
+                    bail!("not delivered: {error_message}")
+                }
+                Some(_) => return Ok("Delivered."),
+                None => {}
+            }
+        }
+    };
+    let outcome = tokio::time::timeout(DELIVERY_TIME, end).await;
+    output::print(outcome.unwrap_or(Ok("Waiting for the agent's next step."))?)
+}
+
 struct Conversation {
     client: Client,
     address: Address,
@@ -96,6 +122,7 @@ struct Conversation {
     awaits_subagents: bool,
     /// Open questions and approvals; a typed line answers the first.
     prompts: Vec<Prompt>,
+    asked_at: Instant,
 }
 
 impl Conversation {
@@ -137,6 +164,7 @@ impl Conversation {
                 .extend((change.action == PromptAction::Requested).then_some(change.prompt));
             if let Some(next) = self.prompts.first().filter(|next| Some(*next) != first.as_ref()) {
                 self.aside(&describe(next));
+                self.asked_at = Instant::now();
             }
         }
         Ok(())
@@ -188,32 +216,10 @@ impl Conversation {
     }
 
     async fn answer(&mut self, line: &str) {
-        let Prompt { id, ask, .. } = self.prompts[0].clone();
-        let sent = match ask {
-            Ask::Approval { .. } => {
-                let is_yes = ["y", "yes"].contains(&line.trim().to_lowercase().as_str());
-                self.client
-                    .call(ResolveApproval {
-                        id,
-                        decision: if is_yes { Decision::Allow } else { Decision::Deny },
-                    })
-                    .await
-            }
-            Ask::Question { options, .. } => {
-                let chosen = line
-                    .trim()
-                    .parse::<usize>()
-                    .ok()
-                    .and_then(|number| options.get(number.checked_sub(1)?));
-                self.client
-                    .call(AnswerQuestion {
-                        id,
-                        answer: Some(chosen.map_or(line, String::as_str).to_owned()),
-                    })
-                    .await
-            }
-        };
-        if let Err(error) = sent {
+        if self.asked_at.elapsed() < request::READING_TIME {
+            return;
+        }
+        if let Err(error) = request::answer(&mut self.client, &self.prompts[0], line).await {
             self.aside(&one_line(&format!("headway: {error}")));
         }
     }
@@ -244,19 +250,10 @@ impl Conversation {
 }
 
 fn describe(prompt: &Prompt) -> String {
-    let (text, how) = match &prompt.ask {
-        Ask::Approval { command, .. } => {
-            (format!("The agent wants to run:\n{command}"), "Allow it? [y/N]")
-        }
-        Ask::Question { question, options } => {
-            let options: String = (1..)
-                .zip(options)
-                .map(|(number, option)| format!("\n  {number}. {option}"))
-                .collect();
-            (format!("{question}{options}"), "Your answer (nothing skips):")
-        }
+    let how = match prompt.ask.is_approval() {
+        _ if !std::io::stdin().is_terminal() => "Waiting for an answer in the web UI.",
+        true => "Allow it? [y/N]",
+        false => "Your answer (nothing skips):",
     };
-    let how =
-        if std::io::stdin().is_terminal() { how } else { "Waiting for an answer in the web UI." };
-    format!("{}\n{how}", strip_invisible(&text).replace('\r', ""))
+    format!("{}\n{how}", request::describe(prompt, None))
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use headway_companion::clients::Client;
 use headway_companion::hook::messages::{HookCall, Request, Response};
-use headway_companion::hook::{self, input};
+use headway_companion::hook::{self, Line, input};
 use headway_gateway::HOSTED_VARIABLE;
 use headway_model::text::one_line;
 use serde_json::Value;
@@ -31,6 +31,9 @@ pub struct Hook {
     /// When the agent stops with its checklist open, ask it once to go on or to say why not
     #[arg(long)]
     self_check: bool,
+    /// Let an admin of the gateway answer, message and stop the agent
+    #[arg(long)]
+    control: bool,
     #[command(flatten)]
     named: OptionalSession,
 }
@@ -50,16 +53,27 @@ impl Hook {
         let event = timeout_at(deadline, spawn_blocking(read_event)).await;
         let event = event.context("the event on stdin does not end")???;
         let response = timeout_at(deadline, self.pass_on(&event, remote)).await;
-        let response = response.context("the companion does not answer").flatten();
-        let words = response.as_ref().ok().and_then(|response| response.words.as_deref());
-        if let Some(answer) = (self.client.answer)(&event, words) {
+        let (response, line) = match response.context("the companion does not answer").flatten() {
+            Ok(Some((response, line))) => (response, Some(line)),
+            Ok(None) => (Response::default(), None),
+            Err(error) => {
+                (Response { warning: Some(format!("{error:#}")), ..Response::default() }, None)
+            }
+        };
+        let usual = || (self.client.answer)(&event, response.words.as_deref());
+        if let Some(answer) = response.output.or_else(usual) {
             output::print(&answer.to_string())?;
         }
-        response?.warning.map_or(Ok(()), |warning| Err(anyhow::Error::msg(warning)))
+        match line.filter(|_| response.is_held) {
+            Some(line) => print_orders(line).await,
+            None => response.warning.map_or(Ok(()), |warning| Err(anyhow::Error::msg(warning))),
+        }
     }
 
-    async fn pass_on(&self, event: &Value, remote: &Remote) -> Result<Response> {
-        let Some(heading) = (self.client.heading)(event) else { return Ok(Response::default()) };
+    /// `None` for an event that is another client's.
+    async fn pass_on(&self, event: &Value, remote: &Remote) -> Result<Option<(Response, Line)>> {
+        let Some(mut heading) = (self.client.heading)(event) else { return Ok(None) };
+        heading.inbox.take_if(|_| !self.control);
         ensure!(!heading.conversation.is_empty(), "the hook event has no session_id");
         let call = HookCall {
             client: self.client.name.to_owned(),
@@ -69,9 +83,21 @@ impl Hook {
             name: self.named.given(),
             sends_text: self.text,
             has_self_check: self.self_check,
+            takes_orders: self.control,
         };
-        hook::tell(&remote.companion_dir()?, &Request::Hook(Box::new(call))).await
+        hook::tell(&remote.companion_dir()?, &Request::Hook(Box::new(call))).await.map(Some)
     }
+}
+
+/// If the companion lets go or dies, this prints nothing, which allows nothing.
+async fn print_orders(mut line: Line) -> Result<()> {
+    while let Some(response) = line.next().await {
+        response.output.iter().try_for_each(|order| output::print(&order.to_string()))?;
+        if !response.is_held {
+            break;
+        }
+    }
+    Ok(())
 }
 
 /// In one go: Tokio's stdin would hand each small read to a thread, while the agent waits.

@@ -1,5 +1,6 @@
 //! The command line. Commands are clients of a gateway; `doctor` and `tasks` also work without one.
 
+mod alerts;
 mod call;
 mod card;
 mod chat;
@@ -8,16 +9,20 @@ mod cron;
 mod doctor;
 mod follow;
 mod hook;
+mod inbox;
 mod log;
 mod mcp;
 mod output;
+mod pair;
 mod pipeline;
 mod remote;
+mod request;
 mod run;
 mod serve;
 mod sessions;
 mod signals;
 mod status;
+mod stop;
 mod tasks;
 mod token;
 
@@ -61,8 +66,16 @@ enum Command {
     /// Write, read and watch a session's progress card
     #[command(subcommand)]
     Card(card::CardCommand),
-    /// Send a message to the built-in agent, and stream its reply and its card
+    /// List the open requests, and in a terminal answer them
+    Inbox(inbox::Inbox),
+    /// Send a message to an agent; of the built-in one, stream the reply and the card
     Chat(chat::ChatCommand),
+    /// Stop an agent's turn
+    Stop(stop::Stop),
+    /// Be told when any session needs you, fails or finishes
+    Alerts(alerts::Alerts),
+    /// Show a QR code that signs a phone in
+    Pair(pair::Pair),
     /// List the sessions, with those that need you first
     Status(status::Status),
     /// Delete old sessions
@@ -169,6 +182,10 @@ async fn execute(Cli { command, remote, log_format }: Cli) -> Result<ExitCode> {
         }
         Command::Card(card) => card.execute(&remote).await?,
         Command::Chat(chat) => chat.execute(&remote).await?,
+        Command::Inbox(inbox) => inbox.execute(&remote).await?,
+        Command::Stop(stop) => stop.execute(&remote).await?,
+        Command::Alerts(alerts) => alerts.execute(&remote).await?,
+        Command::Pair(pair) => pair.execute(&remote).await?,
         Command::Status(status) => status.execute(&remote).await?,
         Command::Sessions(sessions) => sessions.execute(&remote).await?,
         Command::Mcp(mcp) => mcp.execute(remote).await?,

@@ -70,7 +70,7 @@ impl TokenCommand {
     }
 }
 
-fn scope_parser() -> impl TypedValueParser<Value = Scope> {
+pub fn scope_parser() -> impl TypedValueParser<Value = Scope> {
     PossibleValuesParser::new(Scope::ALL.map(Scope::name))
         .try_map(|name| serde_json::from_value::<Scope>(name.into()))
 }

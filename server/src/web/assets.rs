@@ -1,12 +1,14 @@
 //! Files that the binary embeds. The bundle is compressed at build time and named by its content.
 
+use axum::Router;
 use axum::extract::Path;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use headway_gateway::api::http::Site;
 
 pub const STYLE: &str = include_str!(concat!(env!("OUT_DIR"), "/style.css"));
 pub const BOOT_SCRIPT: &str = include_str!("../../../public/boot.js");
-const FAVICON: &str = include_str!("../../../public/favicon.svg");
 const BUNDLE_HASH: &str = env!("HEADWAY_BUNDLE_HASH");
 
 struct BundleFile {
@@ -29,6 +31,20 @@ macro_rules! bundle_file {
         }
     };
 }
+
+macro_rules! public_file {
+    ($path:literal, $media_type:literal) => {
+        ($path, $media_type, include_bytes!(concat!("../../../public", $path)))
+    };
+}
+
+static PUBLIC: [(&str, &str, &[u8]); 5] = [
+    public_file!("/favicon.svg", "image/svg+xml"),
+    public_file!("/icon-192.png", "image/png"),
+    public_file!("/icon-512.png", "image/png"),
+    public_file!("/manifest.webmanifest", "application/manifest+json"),
+    public_file!("/service-worker.js", "text/javascript"),
+];
 
 static BUNDLE: [BundleFile; 2] = [
     bundle_file!("headway.js", "text/javascript"),
@@ -70,9 +86,11 @@ pub async fn bundle_file(
     (headers, *content).into_response()
 }
 
-pub async fn favicon() -> impl IntoResponse {
-    (
-        [(header::CONTENT_TYPE, "image/svg+xml"), (header::CACHE_CONTROL, "public, max-age=86400")],
-        FAVICON,
-    )
+pub fn public_files() -> Router<Site> {
+    PUBLIC.iter().fold(Router::new(), |router, &(path, media_type, content)| {
+        // A browser must find a new service worker at once.
+        let caching = if path.ends_with(".js") { "no-cache" } else { "public, max-age=86400" };
+        let headers = [(header::CONTENT_TYPE, media_type), (header::CACHE_CONTROL, caching)];
+        router.route(path, get(async move || (headers, content)))
+    })
 }

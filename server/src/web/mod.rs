@@ -17,7 +17,7 @@ const MAX_FORM_BYTES: usize = 64 << 10;
 pub fn router() -> Router<Site> {
     Router::new()
         .route("/assets/{hash}/{name}", get(assets::bundle_file))
-        .route("/favicon.svg", get(assets::favicon))
+        .merge(assets::public_files())
         .route(SIGN_OUT_PATH, post(pages::sign_out))
         .fallback(get(pages::show).post(pages::sign_in).layer(CompressionLayer::new()))
         .layer(DefaultBodyLimit::max(MAX_FORM_BYTES))

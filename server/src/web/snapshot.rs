@@ -50,7 +50,7 @@ pub async fn read(gateway: &Gateway, caller: &Caller, route: Route) -> Snapshot 
                 ..GetCardHistory::of(address)
             });
             snapshot.page.revisions = history.await.map(|history| history.revisions);
-            if row.is_some_and(|row| row.identity.client.is_some()) {
+            if row.is_some_and(|row| row.identity.client.is_some() || row.asks.is_some()) {
                 snapshot.page.chat = reader.chat(address).await
             }
         }

@@ -26,6 +26,8 @@ use self::engine::statement::Statement;
 pub use self::engine::tx::{Tx, TxResult};
 use self::engine::writer::Writer;
 use self::engine::{records, relay};
+pub use self::tables::alerts::{Alert, AlertStage, AlertSubject, KeptRule};
+pub use self::tables::closed_requests::ClosedRequest;
 pub use self::tables::drafts::{Draft, Posted, Purpose};
 pub use self::tables::examination::Contents;
 pub use self::tables::flows::*;

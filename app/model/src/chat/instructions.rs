@@ -47,6 +47,19 @@ pub fn for_outside(cue: Cue, card: Option<&Card>) -> String {
     format!("[From Headway.] {request}\n{}", current_card(card))
 }
 
+/// A person's message to such an agent, where it can only go with a hook's answer.
+pub fn from_afar(message: &str) -> String {
+    format!(
+        "[From Headway.] The user is away from the terminal, and sends you this message:\n{message}"
+    )
+}
+
+/// What such an agent is told of a call that was denied.
+pub fn denial(words: Option<&str>) -> String {
+    let words = words.map(|words| format!(" They said: {words}")).unwrap_or_default();
+    format!("The user denied this, so it was not run.{words}")
+}
+
 pub fn refresh_during_run(card: Option<&Card>) -> String {
     format!(
         "[From the runtime; the user does not see this.] The user asks for a refresh of the progress card. Bring it up to date with \

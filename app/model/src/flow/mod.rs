@@ -1,6 +1,7 @@
 //! Task Flow: the record of a piece of multi-step work, and of the tasks that it is made of.
 
 pub mod audit;
+mod gate_answers;
 mod step_result;
 mod summary;
 mod task;
@@ -9,6 +10,7 @@ mod tests;
 mod transitions;
 mod wait;
 
+pub use gate_answers::GateAnswer;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 pub use step_result::StepResult;

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Millis;
-use crate::chat::Ask;
+use crate::chat::{Ask, Request};
 use crate::session::PlanChange;
 
 /// The `agent` of all that no subagent does.
@@ -83,19 +83,6 @@ pub struct Dialog {
     pub requests: Vec<Request>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Request {
-    #[serde(flatten)]
-    pub ask: Ask,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub tool: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub detail: Option<String>,
-    #[serde(default)]
-    pub multiple: bool,
-}
-
 impl Call {
     pub fn is(&self, other: &Self) -> bool {
         self.agent == other.agent
@@ -113,11 +100,5 @@ impl Dialog {
             Ask::Approval { command, .. } => Some(command),
             Ask::Question { .. } => None,
         }
-    }
-}
-
-impl Request {
-    pub fn question(question: String, options: Vec<String>, multiple: bool) -> Self {
-        Self { ask: Ask::Question { question, options }, tool: None, detail: None, multiple }
     }
 }

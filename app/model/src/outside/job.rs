@@ -1,11 +1,12 @@
 //! One job: all that a conversation does from a person's prompt until the next.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
 use super::{Call, Deed, Dialog, Entry, KEPT_TOOL_CALLS, MAIN_AGENT, MAX_OPEN_REQUESTS};
 use super::{MAX_TEXT_BYTES, OpenRequest, Request, closing_question};
+use crate::chat::Resolution;
 use crate::text::{is_blank, shorten};
 use crate::{Millis, SECOND};
 
@@ -71,6 +72,12 @@ pub struct Wait {
     pub since: Millis,
     /// The client's own status has borne it out.
     pub was_seen: bool,
+    /// An answer from afar would reach it. That does not outlast whoever holds the way there.
+    #[serde(skip)]
+    pub is_reachable: bool,
+    /// Those from afar so far, by the place of their request.
+    #[serde(default)]
+    pub answers: BTreeMap<usize, Resolution>,
 }
 
 impl Job {
@@ -193,7 +200,14 @@ impl Job {
             self.note_work(&dialog.call.agent);
         }
         let number = self.next_number();
-        self.waits.push(Wait { dialog, number, since: now, was_seen: false });
+        self.waits.push(Wait {
+            dialog,
+            number,
+            since: now,
+            was_seen: false,
+            is_reachable: false,
+            answers: BTreeMap::new(),
+        });
     }
 
     pub fn answer(&mut self, id: Option<&str>, at: Option<Millis>, is_refusal: bool) {
@@ -279,6 +293,7 @@ impl Job {
         self.question = closing_question(&text).map(|question| OpenRequest {
             id: format!("{}.{number}", self.id),
             since: now,
+            can_answer: false,
             request: Request::question(shorten(question, MAX_TEXT_BYTES), Vec::new(), false),
         });
         self.record(Deed::Reply { text: kept }, now);

@@ -12,8 +12,6 @@ use crate::text::{one_line, shorten};
 pub const MAX_LINE_BYTES: usize = 300;
 /// A prompt, a reply, a question.
 pub const MAX_TEXT_BYTES: usize = 64 << 10;
-/// A request's command or detail.
-pub const MAX_DETAIL_BYTES: usize = 256 << 10;
 pub const MAX_DIFF_BYTES: usize = 256 << 10;
 /// Of each of a script's streams.
 pub const MAX_OUTPUT_BYTES: usize = 16 << 10;
@@ -51,6 +49,9 @@ pub struct JobReport {
 pub struct OpenRequest {
     pub id: String,
     pub since: Millis,
+    /// An answer from afar would reach its dialog.
+    #[serde(default)]
+    pub can_answer: bool,
     #[serde(flatten)]
     pub request: Request,
 }
@@ -188,6 +189,12 @@ impl JobReport {
 }
 
 impl Identity {
+    /// For a request that cannot be answered from afar.
+    pub fn terminal_hint(&self) -> String {
+        let host = self.host.as_ref().map(|host| format!(" on {host}")).unwrap_or_default();
+        format!("Answer in its terminal{host}.")
+    }
+
     /// "billing · Claude Code": a name that quotes nobody.
     pub fn plain_name(&self) -> Option<String> {
         Some(format!("{} · {}", self.project.as_ref()?, self.client_name.as_ref()?))

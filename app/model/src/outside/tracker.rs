@@ -9,9 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::job::{Job, Turn, Wait};
 use super::*;
-use crate::chat::Ask;
 use crate::session::RunState;
-use crate::text::{is_blank, shorten};
+use crate::text::is_blank;
 use crate::{Millis, SECOND};
 
 /// How long an end that may be overtaken is held back.
@@ -30,7 +29,7 @@ pub struct Tracker {
     id: String,
     job_count: u64,
     /// The current job, after any that the gateway has not heard the end of.
-    jobs: VecDeque<Job>,
+    pub(super) jobs: VecDeque<Job>,
     title: Option<String>,
     sights: Vec<Sighting>,
     shells: Vec<String>,
@@ -224,13 +223,6 @@ impl Tracker {
             Turn::Stopped | Turn::FellSilent => (RunState::Stopped, None),
             Turn::Unknown => (RunState::Lost, None),
         };
-        let requests = waits.iter().flat_map(|wait| {
-            wait.dialog.requests.iter().enumerate().map(|(index, request)| OpenRequest {
-                id: format!("{}.{}.{index}", job.id, wait.number),
-                since: wait.since,
-                request: request.clone(),
-            })
-        });
         let activity = match (job.calls.back(), job.subagents.len()) {
             (Some(started), _) => Some(activity(&started.call)),
             (None, 0) => None,
@@ -240,7 +232,7 @@ impl Tracker {
         JobReport {
             reason,
             activity,
-            requests: within_limits(requests),
+            requests: self.open_requests(job).map(|(.., open)| open).collect(),
             question: job.question.clone().filter(|_| state == RunState::Done),
             background: self.shells.clone(),
             ended_at: (!state.is_active()).then_some(job.heard_at),
@@ -382,7 +374,7 @@ impl Tracker {
     }
 
     /// A hook also fires for a request that a rule or a reviewer then decides, with no dialog.
-    fn is_shown(&self, wait: &Wait) -> bool {
+    pub(super) fn is_shown(&self, wait: &Wait) -> bool {
         self.sight(&wait.dialog.call.agent).is_none_or(|sight| sight == Sight::Waiting)
     }
 
@@ -414,19 +406,4 @@ fn activity(call: &Call) -> String {
         true => call.name.clone(),
         false => format!("{}: {}", call.name, call.line),
     }
-}
-
-/// The oldest requests are whole. Later ones wait their turn with less, so that a report fits.
-fn within_limits(requests: impl Iterator<Item = OpenRequest>) -> Vec<OpenRequest> {
-    let mut room = 3 * MAX_DETAIL_BYTES;
-    let mut fit = |text: &mut String| {
-        *text = shorten(text, room.clamp(MAX_LINE_BYTES, MAX_DETAIL_BYTES));
-        room = room.saturating_sub(text.len());
-    };
-    let mut requests: Vec<_> = requests.take(MAX_OPEN_REQUESTS).collect();
-    for Request { ask, detail, .. } in requests.iter_mut().map(|open| &mut open.request) {
-        let (Ask::Approval { command: text, .. } | Ask::Question { question: text, .. }) = ask;
-        std::iter::once(text).chain(detail).for_each(&mut fit);
-    }
-    requests
 }

@@ -41,6 +41,12 @@ pub struct News {
     /// Added to the transcript, or to the inbox if they have no `seq`.
     pub messages: Vec<Message>,
     pub ended_run: Option<(String, Ending)>,
+    /// The messages that a coding agent has taken, or never will.
+    pub settled_messages: Vec<(String, Ending)>,
+    /// The ids of requests that were answered, and by whom, in words.
+    pub fates: Vec<(String, String)>,
+    /// The conversations of coding agents that have a new order.
+    pub ordered: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -139,6 +145,7 @@ impl Session {
             .chain(refreshes)
             .chain(relayed)
             .chain(inbox.iter().flat_map(|message| &message.run_id))
+            .chain(self.message_ids())
     }
 
     pub fn has_steering(&self) -> bool {
@@ -194,16 +201,6 @@ impl Session {
 
     pub fn resolve_prompt(&mut self, resolution: Resolution, now: Millis) {
         self.set_prompt(None, Some(resolution), now);
-    }
-
-    /// The session's own open prompt, and its subagents'.
-    pub fn prompts(&self) -> impl Iterator<Item = &Prompt> {
-        self.own_prompts()
-            .chain(self.conversation.subagents.iter().flat_map(|subagent| &subagent.prompt))
-    }
-
-    pub fn own_prompts(&self) -> impl Iterator<Item = &Prompt> {
-        self.turn().and_then(|turn| turn.prompt.as_ref()).into_iter().chain(self.outside_prompts())
     }
 
     /// Ends the turn, if there is one. `unrecorded` is text that was streamed but is not stored yet.

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::orders::Orders;
 use super::{RunKind, RunState, Session};
 use crate::card::Content;
 use crate::chat::{Body, Message, Prompt, StopReason, ToolCall};
@@ -14,6 +15,7 @@ use crate::{Millis, SECOND};
 /// Whoever sends a job's reports renews them well within this.
 pub const JOB_LEASE: Millis = 90 * SECOND;
 const LAST_REPLY_BYTES: usize = 400;
+const MAX_EARLIER_KEYS: usize = 32;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -30,6 +32,10 @@ pub struct Outside {
     prompts: Vec<Prompt>,
     /// The id of the reply's question that a person dismissed.
     dismissed: Option<String>,
+    pub(super) orders: Orders,
+    /// The display keys of the sessions whose conversation was cleared for this one, oldest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub earlier_keys: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) tracker: Option<Tracker>,
 }
@@ -38,7 +44,7 @@ pub struct Outside {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct JobMarks {
-    conversation: Option<String>,
+    pub(super) conversation: Option<String>,
     last_entry: u32,
     pub cause: Option<String>,
     pub has_replied: bool,
@@ -114,6 +120,22 @@ impl Session {
         {
             run.heard_at = run.heard_at.max(until - JOB_LEASE);
         }
+        self.move_listeners_end(|end| end.max(until));
+    }
+
+    /// Takes the place of a session whose conversation the user cleared. False if it has already.
+    pub fn succeed(&mut self, earlier: &Session) -> bool {
+        let keys = &mut self.outside.get_or_insert_default().earlier_keys;
+        let is_new = keys.is_empty() && earlier.address != self.address;
+        if is_new {
+            keys.extend(earlier.outside.iter().flat_map(|it| it.earlier_keys.iter().cloned()));
+            keys.push(earlier.address.display_key());
+            if keys.len() > MAX_EARLIER_KEYS {
+                // The first is the likeliest to be named in a rule.
+                keys.remove(1);
+            }
+        }
+        is_new
     }
 
     /// Notes a new diff or new output.
@@ -166,10 +188,8 @@ impl Session {
     }
 
     pub(super) fn outside_prompts(&self) -> impl Iterator<Item = &Prompt> {
-        let is_open = |prompt: &&Prompt| {
-            self.run(&prompt.run_id).is_some_and(|run| run.state == RunState::Waiting)
-        };
-        self.outside.iter().flat_map(|outside| &outside.prompts).filter(is_open)
+        let prompts = self.outside.iter().flat_map(|outside| &outside.prompts);
+        prompts.filter(|prompt| self.is_waited_for(prompt))
     }
 
     fn apply_job(
@@ -308,22 +328,16 @@ impl Session {
         let mut prompts: Vec<_> =
             self.outside_prompts().filter(|prompt| prompt.run_id != report.id).cloned().collect();
         let known = self.outside().map_or(&[][..], |outside| &outside.prompts);
-        for (OpenRequest { id, since, request }, can_dismiss) in
+        for (OpenRequest { id, since, can_answer, request }, can_dismiss) in
             dialogs.chain(question.map(|open| (open, true)))
         {
+            // Each report moves it by its own delay.
+            let since = known.iter().find(|it| it.id == id).map_or(since, |it| it.created_at);
             prompts.push(Prompt {
-                // Each report moves it by its own delay.
-                created_at: known.iter().find(|it| it.id == id).map_or(since, |it| it.created_at),
-                id,
-                session_key: self.address.display_key(),
-                parent_session_key: None,
-                run_id: report.id.clone(),
-                ask: request.ask,
                 tool: request.tool.as_deref().and_then(line),
-                detail: request.detail,
-                multiple: request.multiple,
-                can_answer: false,
+                can_answer: can_answer && (can_dismiss || id.ends_with(&request.fingerprint())),
                 can_dismiss,
+                ..Prompt::new(id, self.address.display_key(), report.id.clone(), since, request)
             });
         }
         prompts.sort_by_key(|prompt| prompt.created_at);

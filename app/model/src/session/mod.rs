@@ -3,11 +3,15 @@
 mod activity;
 #[cfg(test)]
 mod activity_tests;
+mod answers;
 mod cards;
 mod conversation;
 #[cfg(test)]
 mod conversation_tests;
 mod jobs;
+mod orders;
+#[cfg(test)]
+mod orders_tests;
 mod plan;
 mod refreshes;
 mod row;
@@ -21,6 +25,7 @@ pub use activity::Activity;
 pub use cards::Writer;
 pub use conversation::{Conversation, Ending, News, Outcome, Steering, Subagent, Turn, TurnKind};
 pub use jobs::{Cue, JOB_LEASE, Outside};
+pub use orders::{ANSWER_TIME, OrderState};
 pub use plan::{PlanChange, PlanTask};
 pub use row::{CardSummary, RunSummary, SessionRow};
 pub use runs::{DEFAULT_LEASE, Report, ReportedState, Run, RunKind, RunState};
@@ -31,6 +36,7 @@ pub use subagents::RESULT_PREFIX;
 use crate::Millis;
 use crate::address::Address;
 use crate::card::Card;
+use crate::chat::Prompt;
 
 pub const MAX_LABEL_BYTES: usize = 256;
 pub const MAX_FOLDER_BYTES: usize = 4096;
@@ -60,6 +66,9 @@ pub struct Session {
     plan_tasks: Vec<PlanTask>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     outside: Option<Box<Outside>>,
+    /// The gates of its pipelines, without their detail. Each counts only while its run waits.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    gates: Vec<Prompt>,
 }
 
 /// What created a session. Later writes never change it.
@@ -110,6 +119,7 @@ impl Session {
             conversation: Conversation::default(),
             plan_tasks: Vec::new(),
             outside: None,
+            gates: Vec::new(),
         }
     }
 

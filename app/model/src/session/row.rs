@@ -56,9 +56,12 @@ pub struct SessionRow {
     /// The key of a subagent's parent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub spawned_by: Option<String>,
-    /// Whether `chat.abort` has anything to stop: a run of the gateway's own, or subagents.
+    /// Whether `chat.abort` has anything to stop: a hosted run, subagents, a coding agent's job.
     #[serde(default)]
     pub can_stop: bool,
+    /// Whether `chat.send` has an agent to reach.
+    #[serde(default)]
+    pub can_message: bool,
     /// An outside agent is at work whose next call can carry a refresh to it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub takes_requests: bool,
@@ -140,7 +143,7 @@ impl Session {
             card: (self.card.as_ref())
                 .map(|card| CardSummary::of(card, self.card_state(), is_earlier)),
             run: run.map(RunSummary::of),
-            asks: self.prompts().next().map(|prompt| prompt.ask.summary()),
+            asks: self.prompts().next().map(|prompt| prompt.summary()),
             identity: outside.identity.clone(),
             activity: outside.activity.clone().filter(|_| !is_lost),
             last_reply: outside.last_reply.clone(),
@@ -149,7 +152,9 @@ impl Session {
             results_revision: Some(outside.results_revision).filter(|revision| *revision > 0),
             spawned_by: self.parent.as_ref().map(Address::display_key),
             can_stop: self.active_runs().any(|run| run.kind == RunKind::Hosted)
-                || !self.conversation.subagents.is_empty(),
+                || !self.conversation.subagents.is_empty()
+                || self.stoppable_job().is_some(),
+            can_message: !self.source.is_outside() || self.can_message_agent(),
             takes_requests: self.takes_requests(),
             quiet_at: working.map(|(card, run)| match run.tool_calls_since_write {
                 QUIET_AFTER_TOOL_CALLS.. => card.updated_at,
@@ -202,6 +207,7 @@ impl SessionRow {
             card: self.card,
             spawned_by: self.spawned_by,
             can_stop: self.can_stop,
+            can_message: self.can_message,
             takes_requests: self.takes_requests,
             quiet_at: self.quiet_at,
             has_active_run: self.has_active_run,
@@ -215,7 +221,7 @@ impl SessionRow {
     /// Whether it is a coding agent's that sends what was said.
     pub fn has_conversation(&self) -> bool {
         self.identity.client.is_some()
-            && (self.identity.title.is_some() || self.last_reply.is_some())
+            && (self.identity.title.is_some() || self.last_reply.is_some() || self.can_message)
     }
 
     /// The card, unless an earlier job wrote it.

@@ -181,6 +181,7 @@ impl Session {
                 run.give_up(end);
             }
         }
+        self.expire_listeners(now);
     }
 
     /// After the clock has gone back, a lease would last that much longer.
@@ -188,10 +189,16 @@ impl Session {
         for run in self.runs.iter_mut().filter(|run| run.lease_end().is_some()) {
             run.heard_at = run.heard_at.min(now);
         }
+        self.move_listeners_end(|end| end.min(now + super::JOB_LEASE));
     }
 
     pub fn next_lease_end(&self) -> Option<Millis> {
-        self.runs.iter().filter_map(Run::lease_end).min()
+        self.runs.iter().filter_map(Run::lease_end).chain(self.listeners_end()).min()
+    }
+
+    /// The active runs and the last few that ended.
+    pub fn runs(&self) -> &[Run] {
+        &self.runs
     }
 
     pub fn run(&self, id: &str) -> Option<&Run> {

@@ -44,6 +44,7 @@ events! {
     "progressCard.refreshEnded", RefreshEnded, Audience::Holders(Scope::Read);
     "sessions.changed", SessionChanged, Audience::Subscribers(Scope::View);
     "session.message", MessageAdded, Audience::Subscribers(Scope::Read);
+    "runs.ordered", Ordered, Audience::Holders(Scope::Write);
     "chat", Chat, Audience::Holders(Scope::Read);
     "question", QuestionChanged, Audience::Holders(Scope::Read);
     "approval", ApprovalChanged, Audience::Holders(Scope::Read);
@@ -121,6 +122,12 @@ pub struct RefreshEnded {
     pub about: About,
     pub run_id: String,
     pub revision: i64,
+}
+
+/// A hint to a coding agent's machine that `runs.sync` has an order for this conversation.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Ordered {
+    pub conversation: String,
 }
 
 /// A message joined the transcript or, if it has no `seq`, waits for the run to take it.

@@ -46,6 +46,10 @@ impl LiveCard {
     }
 
     /// There is nobody to chat with, since the work happens outside the gateway.
+    pub fn can_message(self) -> bool {
+        self.row.read().as_ref().is_some_and(|row| row.can_message)
+    }
+
     pub fn is_outside(self) -> bool {
         self.row.read().as_ref().is_some_and(|row| row.source.is_outside())
     }

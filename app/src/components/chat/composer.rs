@@ -58,7 +58,7 @@ pub fn Composer(live: LiveCard, following: Following) -> AnyView {
     };
     view! {
         <Show
-            when=move || connection.may(Scope::Write)
+            when=move || connection.may(if live.is_outside() { Scope::Admin } else { Scope::Write })
             fallback=|| {
                 view! {
                     <p class="hint read-only">

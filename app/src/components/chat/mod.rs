@@ -3,7 +3,6 @@
 mod composer;
 mod message;
 mod prompts;
-mod terminal_request;
 mod transcript;
 
 pub use composer::Composer;

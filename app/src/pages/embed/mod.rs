@@ -68,7 +68,7 @@ fn Chat(live: LiveCard) -> AnyView {
         </Show>
         <Prompts conversation is_covering=dock.is_covered>
             {dock.view()}
-            <Show when=move || !is_outside.get()>
+            <Show when=move || !is_outside.get() || live.can_message()>
                 <Composer live following />
             </Show>
         </Prompts>

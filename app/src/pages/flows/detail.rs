@@ -8,7 +8,7 @@ use headway_model::viewer::route::Route;
 use headway_model::wire::methods::{CancelFlow, QueryFlows};
 use leptos::prelude::*;
 
-use super::gate::Gate;
+use super::gate::{self, Gate};
 use crate::components::{Dialog, Empty, LocalTime, ReadFailure, flow_badge, task_badge};
 use crate::live::{Clock, Connection, Notices, watch_flows};
 
@@ -48,7 +48,14 @@ pub fn FlowPage(id: String) -> AnyView {
             <Gate flow />
             {move || flow.get().map(|flow| view! { <Facts flow /> })}
             {move || entry.get().map(|entry| view! { <Timeline entry /> })}
-            {move || flow.get().and_then(|flow| flow.state_json).map(state)}
+            {move || flow.read().as_ref().map(gate::answers)}
+            {move || {
+                flow
+                    .get()
+                    .filter(|flow| !flow.is_pipeline())
+                    .and_then(|flow| flow.state_json)
+                    .map(state)
+            }}
         </main>
     }
     .into_any()

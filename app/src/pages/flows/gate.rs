@@ -1,11 +1,13 @@
 //! What a pipeline waits for a person to decide: a gate, or a blocked step.
 
 use headway_model::access::Scope;
-use headway_model::flow::{Flow, FlowStatus};
-use headway_model::wire::methods::{GetPipeline, ResumePipeline};
+use headway_model::flow::{Flow, FlowStatus, GateAnswer};
+use headway_model::outside::Identity;
+use headway_model::wire::methods::{ApprovalRequest, GetPipeline, ResumePipeline};
 use leptos::prelude::*;
 
-use crate::live::{Connection, Notices, Query};
+use crate::components::{LocalTime, RequestView};
+use crate::live::{ClickGuard, Connection, Notices, Query};
 
 #[component]
 pub fn Gate(flow: Memo<Option<Flow>>) -> AnyView {
@@ -27,53 +29,43 @@ pub fn Gate(flow: Memo<Option<Flow>>) -> AnyView {
             call.await.map(|envelope| envelope.error.map(|error| notices.say(error.message)))
         });
     };
+    // An admin sees the gate only together with what there is to judge it by.
+    let prompt = Memo::new(move |_| {
+        let (flow, (id, words)) = (open.get()?, gate.get()?);
+        let request = match connection.may(Scope::Admin) {
+            true => details
+                .value
+                .get()?
+                .request()
+                .filter(|it| it.approval_id.as_ref() == Some(&id))?
+                .clone(),
+            false => ApprovalRequest {
+                prompt: words,
+                approval_id: Some(id),
+                ..ApprovalRequest::default()
+            },
+        };
+        Some(request.prompt(&flow.flow_id, flow.owner_key, 0))
+    });
     let asked = move || {
-        let (approval_id, prompt) = gate.get()?;
-        let id = StoredValue::new(approval_id);
-        let preview = move || {
-            let envelope = details.value.get()?;
-            let request =
-                envelope.request().filter(|request| request.approval_id == Some(id.get_value()))?;
-            let text = request.preview.clone().or((!request.items.is_empty())
-                .then(|| format!("{:#}", serde_json::json!(request.items))))?;
-            Some(view! {
-                <pre class="sheet" tabindex="0" dir="auto">
-                    {text}
-                </pre>
-            })
-        };
-        let answer = move |approve| {
-            resume(ResumePipeline {
-                approval_id: Some(id.get_value()),
-                approve: Some(approve),
-                ..ResumePipeline::default()
-            })
-        };
-        Some(view! {
-            <section class="gate group" aria-label="Approval">
-                <h2 dir="auto">{prompt}</h2>
-                {preview}
-                <Show
-                    when=move || connection.may(Scope::Admin)
-                    fallback=|| view! { <p class="hint">"Answering needs an admin's token."</p> }
-                >
-                    <p class="actions">
-                        <button class="button primary" on:click=move |_| answer(true)>
-                            "Approve"
-                        </button>
-                        <button class="button" on:click=move |_| answer(false)>
-                            "Refuse"
-                        </button>
-                    </p>
-                </Show>
-            </section>
+        prompt.get().map(|prompt| {
+            view! {
+                <div class="group">
+                    <RequestView prompt identity=Identity::default() />
+                </div>
+            }
         })
     };
     let blocked = move || {
         let flow = open
             .get()
             .filter(|flow| flow.status == FlowStatus::Blocked && connection.may(Scope::Admin))?;
+        let guard = ClickGuard::watch();
         let retry = move |_| {
+            if !guard.is_open() {
+                return;
+            }
+            guard.hold();
             resume(ResumePipeline {
                 flow_id: Some(flow.flow_id.clone()),
                 retry: Some(true),
@@ -81,10 +73,14 @@ pub fn Gate(flow: Memo<Option<Flow>>) -> AnyView {
             })
         };
         Some(view! {
-            <section class="gate group" aria-label="Blocked step">
-                <h2>"Run the blocked step again?"</h2>
+            <section class="request group" aria-label="Blocked step">
+                <h2 class="request-text">"Run the blocked step again?"</h2>
                 <p class="actions">
-                    <button class="button primary" on:click=retry>
+                    <button
+                        class="button primary"
+                        aria-disabled=move || (!guard.is_open()).then_some("true")
+                        on:click=retry
+                    >
                         "Retry"
                     </button>
                 </p>
@@ -96,4 +92,27 @@ pub fn Gate(flow: Memo<Option<Flow>>) -> AnyView {
         {blocked}
     }
     .into_any()
+}
+
+/// Who answered each gate so far.
+pub fn answers(flow: &Flow) -> AnyView {
+    let line = |GateAnswer { prompt, approved, by, at, .. }| {
+        view! {
+            <li>
+                <bdi>{prompt}</bdi>
+                {format!(" {} {by}, ", if approved { "Approved" } else { "Refused" })}
+                <LocalTime at />
+            </li>
+        }
+    };
+    let lines: Vec<_> = flow.gate_answers().into_iter().map(line).collect();
+    let section = (!lines.is_empty()).then(|| {
+        view! {
+            <section class="group">
+                <h2>"Answers"</h2>
+                <ul>{lines}</ul>
+            </section>
+        }
+    });
+    section.into_any()
 }

@@ -78,12 +78,9 @@ fn Chat(live: LiveCard) -> AnyView {
 fn OutsideWork(live: LiveCard) -> AnyView {
     let has_conversation =
         Memo::new(move |_| live.row.read().as_ref().is_some_and(SessionRow::has_conversation));
-    let can_ask = Memo::new(move |_| {
-        live.row.read().as_ref().is_some_and(|row| row.identity.client.is_some())
-    });
     let may_read = expect_context::<Connection>().may(Scope::Read);
     let work = move || {
-        if !(may_read && can_ask.get()) {
+        if !may_read {
             return view! { <Activity live /> }.into_any();
         }
         let (conversation, following) =
@@ -92,7 +89,11 @@ fn OutsideWork(live: LiveCard) -> AnyView {
             <Show when=move || has_conversation.get() fallback=move || view! { <Activity live /> }>
                 <TranscriptView live conversation following />
             </Show>
-            <Prompts conversation />
+            <Prompts conversation>
+                <Show when=move || live.can_message()>
+                    <Composer live following />
+                </Show>
+            </Prompts>
         }
         .into_any()
     };

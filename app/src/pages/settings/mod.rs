@@ -1,7 +1,9 @@
-//! Settings: this browser's preferences, its connection, and for admins the gateway's tokens.
+//! Settings: this browser's preferences, its connection, and for admins alerts, pairing and tokens.
 
+mod alerts;
 mod appearance;
 mod connection;
+mod pairing;
 mod tokens;
 
 use headway_model::access::Scope;
@@ -15,6 +17,10 @@ pub fn Settings() -> AnyView {
     view! {
         <main id="main" class="page settings">
             <h1>"Settings"</h1>
+            <Show when=move || connection.may(Scope::Admin)>
+                <alerts::Alerts />
+                <pairing::PairPhone />
+            </Show>
             <appearance::Appearance />
             <connection::ConnectionSettings />
             <Show when=move || connection.may(Scope::Admin)>

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::setup::{Edit, HOOK_TIMEOUT_SECONDS, Launch, Setup, folder};
 use super::shared_hooks::{self, agent, name};
-use super::{Client, Context, Heading, Sign, Sources, items, text, tools, word};
+use super::{Client, Context, Heading, Inbox, Sign, Sources, items, text, tools, word};
 
 pub const CLIENT: Client = Client {
     name: "claude",
@@ -28,11 +28,20 @@ const EVENTS: &str = "SessionStart UserPromptSubmit PreToolUse PermissionRequest
     StopFailure Interrupt SessionEnd";
 /// Starts the prompt with which it wakes itself, when a subagent or a shell has ended.
 const WAKE_UP: &str = "<task-notification>";
+/// How long the hook of a dialog may wait for an answer from afar.
+const DIALOG_SECONDS: u32 = 7 * 24 * 3600;
 
 fn setup(launch: &Launch) -> Result<Setup> {
     let home = folder("CLAUDE_CONFIG_DIR", ".claude")?;
     let mut entry = launch.server();
     entry["type"] = "stdio".into();
+    let mut hooks = launch.hook_groups(EVENTS, HOOK_TIMEOUT_SECONDS)?;
+    if let Edit::Hooks(groups) = &mut hooks
+        && launch.takes_orders()
+    {
+        let dialogs = groups.iter_mut().filter(|(event, _)| *event == "PermissionRequest");
+        dialogs.for_each(|(_, group)| group["hooks"][0]["timeout"] = DIALOG_SECONDS.into());
+    }
     let item = "mcp__headway__progress_card";
     Ok(Setup {
         edits: vec![
@@ -40,7 +49,7 @@ fn setup(launch: &Launch) -> Result<Setup> {
                 folder("CLAUDE_CONFIG_DIR", "")?.join(".claude.json"),
                 Edit::Server { keys: &["mcpServers"], entry },
             ),
-            (home.join("settings.json"), launch.hook_groups(EVENTS, HOOK_TIMEOUT_SECONDS)?),
+            (home.join("settings.json"), hooks),
             (
                 home.join("settings.json"),
                 Edit::AllowedItem { keys: &["permissions", "allow"], item },
@@ -57,10 +66,18 @@ fn setup(launch: &Launch) -> Result<Setup> {
 
 fn heading(hook: &Value) -> Option<Heading> {
     let status_folder = folder("CLAUDE_CONFIG_DIR", ".claude").ok().map(|it| it.join("sessions"));
-    let pid = std::env::var("CLAUDE_PID").ok().and_then(|pid| pid.parse().ok());
+    let variable = |name: &str| std::env::var(format!("CLAUDE_{name}")).ok();
+    let pid = variable("PID").and_then(|pid| pid.parse().ok());
+    let has_terminal = variable("CODE_SESSION_ATTENDED").is_none_or(|it| it != "0")
+        && variable("CODE_ENTRYPOINT").is_none_or(|it| !it.starts_with("sdk"));
+    // A hook that waits would hold up a print mode, and hide the dialog of a subagent.
+    let may_stay = has_terminal && name(hook) == "PermissionRequest" && agent(hook) == MAIN_AGENT;
+    let inbox = (variable("CODE_MESSAGING_SOCKET").zip(variable("CODE_MESSAGING_TOKEN")))
+        .filter(|_| has_terminal)
+        .map(|(socket, token)| Inbox { socket: socket.into(), token });
     let heading = shared_hooks::heading(hook, Sources { status_folder, ..Sources::default() });
     // Cursor runs these hooks beside its own.
-    hook.get("cursor_version").is_none().then_some(Heading { pid, ..heading })
+    hook.get("cursor_version").is_none().then_some(Heading { pid, may_stay, inbox, ..heading })
 }
 
 fn read(sign: &Sign, context: &Context) -> Vec<Event> {

@@ -20,6 +20,9 @@ use serde_json::Value;
 use self::setup::{Launch, Setup};
 pub use self::tools::is_card_tool;
 
+/// The field that is true in a hook's event of which something was left out.
+pub const CUT_MARK: &str = "headway_is_cut";
+
 pub const CLIENTS: [&Client; 6] = [
     &claude::CLIENT,
     &codex::CLIENT,
@@ -62,6 +65,16 @@ pub struct Heading {
     pub sources: Option<Sources>,
     /// A SQLite file whose `todos` may have changed.
     pub todo_database: Option<PathBuf>,
+    /// Its hook could wait for an order without holding anything up.
+    pub may_stay: bool,
+    pub inbox: Option<Inbox>,
+}
+
+/// A socket on which a client takes messages. It is never saved.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Inbox {
+    pub socket: PathBuf,
+    pub token: String,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -128,6 +141,15 @@ impl Client {
             {
                 Vec::new()
             }
+            Sign::Hook(hook) if hook[CUT_MARK] == true => {
+                let mut events = (self.read)(sign, context);
+                for event in &mut events {
+                    if let Event::Asked(dialog) = event {
+                        dialog.requests.iter_mut().for_each(|request| request.is_cut = true);
+                    }
+                }
+                events
+            }
             sign => (self.read)(sign, context),
         }
     }
@@ -143,10 +165,10 @@ fn text(field: &Value) -> Option<String> {
 }
 
 /// A field's text, to match on.
-fn word(field: &Value) -> &str {
+pub(crate) fn word(field: &Value) -> &str {
     field.as_str().unwrap_or_default()
 }
 
-fn items(field: &Value) -> impl Iterator<Item = &Value> {
+pub(crate) fn items(field: &Value) -> impl Iterator<Item = &Value> {
     field.as_array().into_iter().flatten()
 }

@@ -1,8 +1,11 @@
-// Tells Headway what opencode is doing. `headway connect opencode` writes this file, and replaces it.
+// Tells Headway what opencode is doing, and with --control takes its orders.
+// `headway connect opencode` writes this file, and replaces it.
 import { spawn } from "node:child_process";
+import { createInterface } from "node:readline";
 
 const HOOK = ["headway", "hook", "opencode"];
 const PASSED_ON = /^(permission\.(asked|replied)|question\.|todo\.updated|session\.(idle|error))/;
+const NEEDS_LISTENER = /^(session\.created|chat\.message|session\.idle|\w+\.asked)$/;
 const PATIENCE_MS = 2000;
 
 /** @typedef {Record<string, any>} Fields */
@@ -23,13 +26,55 @@ function runHook(event) {
   });
 }
 
-/** @param {{ directory: string }} context */
-export const Headway = async ({ directory }) => {
+/**
+ * Resolves with why it failed, if it did. Of several posts the first decides, and the rest tidy up.
+ * @param {Fields} client
+ * @param {string} id
+ * @param {{ prompt?: string, posts?: Fields[] }} order
+ */
+async function obey(client, id, { prompt, posts = [] }) {
+  const answers = [];
+  if (prompt) {
+    // Without its agent, a session that only plans would start to build.
+    const { agent } = (await client.session.get({ path: { id } })).data;
+    const body = { agent, parts: [{ type: "text", text: prompt }] };
+    answers.push(await client.session.promptAsync({ path: { id }, body }));
+  }
+  for (const post of posts) answers.push(await client._client.post(post));
+  const { ok, status } = answers[0].response;
+  if (!ok) return status === 404 ? "it was answered in its terminal, or has ended" : `opencode answers ${status}`;
+}
+
+/** @param {{ client: Fields, directory: string }} context */
+export const Headway = async ({ client, directory }) => {
   /** @type {Map<string, string>} */
   const parents = new Map();
   /** @type {Map<string, string>} */
   const titles = new Map();
+  /** @type {Map<string, import("node:child_process").ChildProcess>} */
+  const listeners = new Map();
   let queue = Promise.resolve("");
+  let isListening = HOOK.includes("--control");
+
+  /**
+   * Keeps a hook waiting that prints the orders for a conversation.
+   * @param {string} session
+   */
+  function listen(session) {
+    if (!isListening || listeners.has(session)) return;
+    const [program = "", ...args] = HOOK;
+    const hook = spawn(program, args, { stdio: ["pipe", "pipe", "ignore"] });
+    const forget = () => listeners.delete(session);
+    listeners.set(session, hook.on("error", forget).on("close", forget));
+    const event = { hook_event_name: "listen", session_id: session, cwd: directory, pid: process.pid };
+    hook.stdin.on("error", () => {}).end(JSON.stringify(event));
+    createInterface({ input: hook.stdout }).on("line", async (line) => {
+      const order = JSON.parse(line);
+      const failure = await obey(client, session, order).catch(String);
+      // A message's receipt is the prompt that it causes.
+      if (failure || !order.prompt) tell("order.ended", session, { order: order.order, failure });
+    });
+  }
 
   /**
    * Events go one at a time, so that they arrive in order.
@@ -43,7 +88,9 @@ export const Headway = async ({ directory }) => {
     for (let parent; (parent = parents.get(root));) root = parent;
     const agent_id = root === session ? undefined : session;
     const event = { ...fields, hook_event_name: name, session_id: root, agent_id, cwd: directory, pid: process.pid };
-    return (queue = queue.then(() => runHook(event)).catch(() => ""));
+    queue = queue.then(() => runHook(event)).catch(() => "");
+    if (NEEDS_LISTENER.test(name)) queue.then(() => listen(root)).catch(() => {});
+    return queue;
   }
 
   /** @param {{ event: { type: string, properties: Fields } }} input */
@@ -79,6 +126,10 @@ export const Headway = async ({ directory }) => {
       const printed = await tell("tool.execute.after", input.sessionID, input);
       if (printed && typeof result?.output === "string") result.output += `\n\n${JSON.parse(printed).words}`;
     },
-    dispose: async () => void (await queue),
+    dispose: async () => {
+      isListening = false;
+      listeners.forEach((hook) => hook.kill());
+      await queue;
+    },
   };
 };

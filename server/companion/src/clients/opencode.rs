@@ -62,6 +62,7 @@ fn heading(hook: &Value) -> Option<Heading> {
         pid: hook["pid"].as_u64().and_then(|pid| pid.try_into().ok()),
         milestone: (is_main && name(hook) == "session.created").then_some(Milestone::OpenedBeside),
         opening: (is_main && name(hook) == "tool.execute.after").then_some(Opening::AfterTool),
+        may_stay: name(hook) == "listen",
         ..Heading::default()
     })
 }
@@ -90,6 +91,9 @@ fn read(sign: &Sign, context: &Context) -> Vec<Event> {
             if input.as_object().is_none_or(|fields| fields.is_empty()) {
                 let patterns = Vec::from_iter(items(&hook["patterns"]).map(word));
                 input = json!({ "permission": hook["permission"], "patterns": patterns });
+            }
+            if hook["permission"] == "external_directory" {
+                input["permission"] = hook["permission"].clone();
             }
             asked(tools::approval(asker(), &input, context))
         }

@@ -7,6 +7,8 @@ use serde_json::{Value, json};
 
 /// The name of our entry in every client's configuration.
 pub const SERVER_NAME: &str = "headway";
+/// Without it, a hook lets nobody answer, message or stop its agent.
+pub const CONTROL_FLAG: &str = "--control";
 /// Codex refuses more for the hooks that end a conversation.
 pub(super) const HOOK_TIMEOUT_SECONDS: u32 = 3;
 
@@ -58,6 +60,10 @@ pub enum Edit {
 impl Launch {
     pub(super) fn server(&self) -> Value {
         json!({ "command": self.program, "args": self.server_arguments })
+    }
+
+    pub(super) fn takes_orders(&self) -> bool {
+        self.hook_arguments.iter().any(|word| word == CONTROL_FLAG)
     }
 
     pub(super) fn hook_words(&self) -> impl Iterator<Item = &str> {

@@ -41,7 +41,9 @@ pub fn events(hook: &Value, context: &Context) -> Vec<Event> {
             tools::ended(call(hook, context))
         }
         ("PermissionRequest", _) => {
-            Event::Asked(tools::approval(call(hook, context), &hook["tool_input"], context))
+            let here =
+                Context { folder: hook["cwd"].as_str().unwrap_or(context.folder), ..*context };
+            Event::Asked(tools::approval(call(hook, context), &hook["tool_input"], &here))
         }
         ("SubagentStart" | "UserPromptSubmit", false) => Event::SubagentStarted(agent.to_owned()),
         ("SubagentStop" | "Interrupt", false) => Event::SubagentEnded(agent.to_owned()),

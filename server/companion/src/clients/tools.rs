@@ -1,10 +1,9 @@
 //! A tool call as a line, and as the request in its dialog.
 
 use headway_model::card::{PlanItem, tool};
-use headway_model::chat::Ask;
 use headway_model::outside::*;
 use headway_model::session::PlanChange;
-use headway_model::text::{reveal_invisible, shorten};
+use headway_model::text::reveal_invisible;
 use serde_json::Value;
 
 use super::{Context, items, text, word};
@@ -31,22 +30,30 @@ const SHELL_TOOLS: [&str; 5] = ["bash", "shell", "powershell", "run_shell_comman
 /// One field of theirs is all that there is to judge. Of any other tool, the whole input is shown.
 const WRITING_TOOLS: [&str; 6] =
     ["edit", "write", "replace", "write_file", "apply_patch", "exitplanmode"];
+/// Any other field beside a shell command may change what it can do, and is shown.
+const PLAIN_FIELDS: [&str; 6] =
+    ["command", "description", "timeout", "run_in_background", "type", "title"];
 const PATCH_START: &str = "*** Begin Patch";
 const MAX_OPTIONS: usize = 32;
 
 pub fn call(agent: &str, id: &Value, name: &str, input: &Value, context: &Context) -> Call {
-    let telling = TELLING_FIELDS.iter().find_map(|field| input[field].as_str());
-    let telling = telling.or(input["questions"][0]["question"].as_str()).unwrap_or_default();
-    let in_folder = telling.strip_prefix(context.folder).and_then(|rest| rest.strip_prefix('/'));
-    let summary = match telling.starts_with(PATCH_START) {
-        true => line(&patched_files(telling)),
-        false => line(in_folder.filter(|_| !context.folder.is_empty()).unwrap_or(telling)),
-    };
+    let summary = line(&subject(input, context));
     Call {
         agent: agent.to_owned(),
         id: text(id),
         name: line(name).unwrap_or_default(),
         line: summary.unwrap_or_default(),
+    }
+}
+
+/// What a call is about.
+fn subject(input: &Value, context: &Context) -> String {
+    let telling = TELLING_FIELDS.iter().find_map(|field| input[field].as_str());
+    let telling = telling.or(input["questions"][0]["question"].as_str()).unwrap_or_default();
+    let in_folder = telling.strip_prefix(context.folder).and_then(|rest| rest.strip_prefix('/'));
+    match telling.starts_with(PATCH_START) {
+        true => patched_files(telling),
+        false => in_folder.filter(|_| !context.folder.is_empty()).unwrap_or(telling).to_owned(),
     }
 }
 
@@ -72,18 +79,20 @@ pub fn approval(call: Call, input: &Value, context: &Context) -> Dialog {
         .filter(|command| !command.starts_with(PATCH_START))
         .filter(|_| fields == 1 || is_one_of(&SHELL_TOOLS));
     let written = is_one_of(&WRITING_TOOLS).then(|| written(input)).flatten();
-    let whole = || (fields > 0 && command.is_none()).then(|| format!("{input:#}"));
-    let detail = written.or_else(whole);
-    let command = command.unwrap_or_else(|| match (is_one_of(&["exitplanmode"]), &call.line) {
-        (true, _) => "Go ahead with the plan".to_owned(),
-        (false, line) => format!("{} {line}", call.name).trim().to_owned(),
+    let mut unseen = input.as_object().cloned().unwrap_or_default();
+    if command.is_some() {
+        let is_off = |value: &Value| value.is_null() || *value == false;
+        unseen.retain(|field, value| !PLAIN_FIELDS.contains(&field.as_str()) && !is_off(value));
+    }
+    // A line may have cut the path short, which is not in what is written.
+    let path = Some(subject(input, context)).filter(|path| written.is_some() && !path.is_empty());
+    let detail =
+        written.or_else(|| (!unseen.is_empty()).then(|| format!("{:#}", Value::Object(unseen))));
+    let command = command.unwrap_or_else(|| match is_one_of(&["exitplanmode"]) {
+        true => "Go ahead with the plan".to_owned(),
+        false => format!("{} {}", call.name, path.as_ref().unwrap_or(&call.line)).trim().to_owned(),
     });
-    let request = Request {
-        ask: Ask::Approval { command: legible(&command), folder: context.folder.to_owned() },
-        tool: Some(call.name.clone()),
-        detail: detail.as_deref().map(legible),
-        multiple: false,
-    };
+    let request = Request::approval(&call.name, &command, detail.as_deref(), context.folder);
     let reason = match call.name.as_str() {
         "" => "Asks for permission".to_owned(),
         tool => format!("Asks to use {tool}"),
@@ -130,18 +139,15 @@ pub fn failure(error: &str) -> Event {
     }
 }
 
-/// A control character could hide part of a request, and takes six bytes in a report.
-fn legible(text: &str) -> String {
-    shorten(&reveal_invisible(text), MAX_DETAIL_BYTES)
-}
-
 fn question<'a>(
     words: &Value,
     options: impl Iterator<Item = &'a Value>,
     multiple: bool,
 ) -> Option<Request> {
     let options = options.filter_map(|option| line(word(option))).take(MAX_OPTIONS).collect();
-    Some(Request::question(shorten(&text(words)?, MAX_TEXT_BYTES), options, multiple))
+    let mut request = Request::question(reveal_invisible(&text(words)?), options, multiple);
+    request.fit(MAX_TEXT_BYTES);
+    Some(request)
 }
 
 fn asking(call: Call, requests: Vec<Request>) -> Dialog {

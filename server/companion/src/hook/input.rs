@@ -8,6 +8,8 @@ use headway_model::wire::json;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use crate::clients::CUT_MARK;
+
 /// An event holds the whole result of a tool.
 pub const MAX_EVENT_BYTES: u64 = 256 << 20;
 /// Only a plan tool's result is read, and that is short.
@@ -19,32 +21,46 @@ const MAX_DEPTH: usize = 3;
 /// Of all that is kept.
 const ROOM: usize = 4 << 20;
 
-/// A field that is too large or nested too deep is shortened or left out.
+/// A field that is too large or nested too deep is shortened or left out, and the event marked.
 pub fn parse(input: &[u8]) -> serde_json::Result<Value> {
     let input = String::from_utf8_lossy(input);
     let mut fields: HashMap<String, &RawValue> = serde_json::from_str(&input)?;
     fields.retain(|name, field| {
         field.get().len() <= MAX_RESULT_BYTES || !RESULT_FIELDS.contains(&name.as_str())
     });
-    Ok(object(fields, 1, &mut ROOM.clone()))
+    let mut room = Room { bytes: ROOM, has_run_out: false };
+    let mut event = object(fields, 1, &mut room);
+    if room.has_run_out {
+        event[CUT_MARK] = true.into();
+    }
+    Ok(event)
 }
 
-fn object(fields: HashMap<String, &RawValue>, depth: usize, room: &mut usize) -> Value {
+struct Room {
+    bytes: usize,
+    has_run_out: bool,
+}
+
+fn object(fields: HashMap<String, &RawValue>, depth: usize, room: &mut Room) -> Value {
     let mut fields = Vec::from_iter(fields);
     fields.sort_by_key(|(_, field)| field.get().len());
-    let kept =
-        fields.into_iter().filter_map(|(name, it)| Some((name, value(it.get(), depth, room)?)));
+    let kept = fields.into_iter().filter_map(|(name, field)| {
+        let value = value(field.get(), depth, room);
+        room.has_run_out |= value.is_none();
+        Some((name, value?))
+    });
     Value::Object(kept.collect())
 }
 
-fn value(text: &str, depth: usize, room: &mut usize) -> Option<Value> {
+fn value(text: &str, depth: usize, room: &mut Room) -> Option<Value> {
     if text.starts_with('{') && depth < MAX_DEPTH {
         let whole = (text.len() <= MAX_WHOLE_BYTES).then(|| value(text, MAX_DEPTH, room)).flatten();
         return whole.or_else(|| Some(object(serde_json::from_str(text).ok()?, depth + 1, room)));
     }
-    *room = room.checked_sub(text.len().min(MAX_WHOLE_BYTES))?;
+    room.bytes = room.bytes.checked_sub(text.len().min(MAX_WHOLE_BYTES))?;
     if text.starts_with('"') {
         let whole: String = serde_json::from_str(&json::replace_lone_surrogates(text)).ok()?;
+        room.has_run_out |= whole.len() > MAX_DETAIL_BYTES;
         return Some(shorten(&whole, MAX_DETAIL_BYTES).into());
     }
     // The companion reads it within a message, which nests it once more.
@@ -78,6 +94,7 @@ mod tests {
                     == json!({
                         "session_id": "a\u{fffd}",
                         "tool_input": { "file_path": "f", "content": content },
+                        CUT_MARK: true,
                     })
             );
         }

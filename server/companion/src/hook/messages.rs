@@ -25,6 +25,8 @@ pub struct HookCall {
     pub name: GivenName,
     pub sends_text: bool,
     pub has_self_check: bool,
+    #[serde(default)]
+    pub takes_orders: bool,
 }
 
 /// The gateway as one terminal names it. What is absent is found in the state directory.
@@ -54,4 +56,8 @@ pub struct Response {
     pub agent: Option<String>,
     /// The card is a subagent's.
     pub is_subagent: bool,
+    /// For the client, in place of what the hook would print.
+    pub output: Option<Value>,
+    /// Another response will follow, whenever there is an order.
+    pub is_held: bool,
 }

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use headway_system::state_dir::StateDir;
+use tokio::io::BufReader;
 use tokio::net::UnixStream;
 use tokio::process::Command;
 
@@ -21,19 +22,34 @@ const START_AGAIN: u32 = 150;
 const INHERITED: [&str; 7] =
     ["HOME", "PATH", "LANG", "TMPDIR", "XDG_CONFIG_HOME", "SSL_CERT_FILE", "SSL_CERT_DIR"];
 
+/// The rest of an exchange whose last response said that more would follow.
+pub struct Line(BufReader<UnixStream>);
+
+impl Line {
+    /// `None` once the companion has gone.
+    pub async fn next(&mut self) -> Option<Response> {
+        socket::receive(&mut self.0).await.ok()
+    }
+}
+
 /// `None` if no companion runs.
 pub async fn ask(state_dir: &StateDir, request: &Request) -> Option<Response> {
+    Some(exchange(state_dir, request).await?.0)
+}
+
+async fn exchange(state_dir: &StateDir, request: &Request) -> Option<(Response, Line)> {
     let mut stream = UnixStream::connect(socket::path(state_dir).ok()?).await.ok()?;
     socket::peer(&stream).ok()?;
     socket::send(&mut stream, request).await.ok()?;
-    socket::receive(&mut stream).await.ok()
+    let mut line = Line(BufReader::new(stream));
+    Some((line.next().await?, line))
 }
 
 /// Starts the companion if need be, and tries for as long as the caller waits.
-pub async fn tell(state_dir: &StateDir, request: &Request) -> Result<Response> {
+pub async fn tell(state_dir: &StateDir, request: &Request) -> Result<(Response, Line)> {
     for attempt in 0.. {
-        if let Some(response) = ask(state_dir, request).await {
-            return Ok(response);
+        if let Some(answered) = exchange(state_dir, request).await {
+            return Ok(answered);
         }
         if attempt % START_AGAIN == 0 {
             start(state_dir)?;

@@ -1,4 +1,4 @@
-//! The companion's socket, which is its user's alone: one line of JSON each way.
+//! The companion's socket, which is its user's alone: a line of JSON is a message.
 
 use std::fs::DirBuilder;
 use std::os::unix::ffi::OsStrExt;
@@ -11,7 +11,7 @@ use rustix::process::geteuid;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 
 /// macOS has room for no longer one.
@@ -53,14 +53,14 @@ pub fn peer(stream: &UnixStream) -> Result<Option<u32>> {
     Ok(peer.pid().and_then(|pid| pid.try_into().ok()))
 }
 
-pub async fn send(stream: &mut UnixStream, message: &impl Serialize) -> Result<()> {
+pub async fn send(stream: &mut (impl AsyncWrite + Unpin), message: &impl Serialize) -> Result<()> {
     let mut line = serde_json::to_vec(message)?;
     line.push(b'\n');
     Ok(stream.write_all(&line).await?)
 }
 
-pub async fn receive<T: DeserializeOwned>(stream: &mut UnixStream) -> Result<T> {
+pub async fn receive<T: DeserializeOwned>(stream: &mut BufReader<UnixStream>) -> Result<T> {
     let mut line = Vec::new();
-    BufReader::new(stream.take(MAX_MESSAGE_BYTES)).read_until(b'\n', &mut line).await?;
+    stream.take(MAX_MESSAGE_BYTES).read_until(b'\n', &mut line).await?;
     serde_json::from_slice(&line).context("the message cannot be read")
 }

@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 use headway_model::outside::{Event, Opening};
+use headway_model::wire::methods::SyncedJob;
 use headway_model::{Millis, SECOND};
 use headway_system::clock;
 use headway_system::state_dir::StateDir;
 use serde_json::Value;
 use tokio::sync::mpsc::UnboundedSender;
-use tokio::sync::oneshot;
 use tokio::time::Instant;
 
 use super::conversation::{Conversation, Sent};
@@ -20,6 +20,7 @@ use super::link::{self, Link, Outcome};
 use super::observers::RepositoryRead;
 use crate::clients::Sign;
 use crate::hook::messages::{Request, Response, Target};
+use crate::watch::daemon;
 use crate::watch::processes::Processes;
 
 const BUSY_PACE: Duration = Duration::from_millis(250);
@@ -37,7 +38,7 @@ pub enum Input {
     Request {
         request: Request,
         peer: Option<u32>,
-        reply: oneshot::Sender<Response>,
+        reply: UnboundedSender<Response>,
     },
     Answered {
         target: Target,
@@ -45,10 +46,12 @@ pub enum Input {
         took: Duration,
     },
     Disconnected(Target),
-    /// What a daemon says of a thread, or null once it is gone.
-    Thread {
+    /// The gateway has an order for the conversation with this id.
+    Ordered(String),
+    /// A message from a conversation's daemon, or null once that is gone.
+    Daemon {
         key: String,
-        thread: Value,
+        said: Value,
     },
     Repository(RepositoryRead),
 }
@@ -72,7 +75,7 @@ pub(super) struct Waiter {
     pub key: String,
     pub opening: Option<Opening>,
     pub response: Response,
-    pub reply: oneshot::Sender<Response>,
+    pub reply: UnboundedSender<Response>,
     pub since: Instant,
     pub is_sent: bool,
 }
@@ -106,19 +109,23 @@ impl Companion {
             Input::Disconnected(target) => {
                 // It may have given up on these runs while it was away.
                 let all = self.conversations.values_mut();
-                all.filter(|it| it.tracker.is_open() && it.target().as_ref() == Some(&target))
+                all.filter(|it| it.needs_renewal() && it.target().as_ref() == Some(&target))
                     .for_each(Conversation::touch);
             }
-            Input::Thread { key, thread } => {
-                let is_ours = self.conversations.get(&key).is_some_and(|conversation| {
+            Input::Ordered(id) => {
+                let all = self.conversations.values_mut();
+                all.filter(|it| it.id == id).for_each(Conversation::touch);
+            }
+            Input::Daemon { key, said } => {
+                let Some(conversation) = self.conversations.get_mut(&key) else { return };
+                conversation.hear_daemon(&said);
+                let thread = daemon::about_thread(&said).filter(|thread| {
                     let id = thread["id"].as_str();
                     id.is_none_or(|id| {
                         id == conversation.id || conversation.tracker.has_subagent(id)
                     })
                 });
-                if is_ours {
-                    self.notice(&key, vec![Sign::Status(thread)]);
-                }
+                self.notice(&key, Vec::from_iter(thread.map(Sign::Status)));
             }
             Input::Repository(RepositoryRead { key, job_id, place, diff }) => {
                 let Some(conversation) = self.conversations.get_mut(&key) else { return };
@@ -192,6 +199,7 @@ impl Companion {
         }
         conversation.tracker.settle(now);
         conversation.keep_watch(self.files.scratch(), &self.inputs);
+        is_changed |= conversation.follow_orders(now);
         conversation.is_unsaved |= is_changed || conversation.has_news() != had_news;
         // A backlog is long, and waits for the next round.
         if conversation.tracker.is_one_report_behind() {
@@ -260,9 +268,9 @@ impl Companion {
     fn hear_gateway(&mut self, target: &Target, outcome: Outcome, took: Duration) {
         self.links.get_mut(target).into_iter().for_each(|link| link.note(&outcome, took));
         let Some((key, sent)) = self.in_flight.remove(target) else { return };
-        let (mut words, has_words_waiting, warning) = match outcome {
-            Outcome::Taken(synced) => (synced.message, synced.has_message_waiting, None),
-            Outcome::Refused(why) => (None, false, Some(why)),
+        let (synced, warning) = match outcome {
+            Outcome::Taken(synced) => (synced, None),
+            Outcome::Refused(why) => (SyncedJob::default(), Some(why)),
             Outcome::Away(why) => {
                 let is_theirs = |waiter: &mut Waiter| {
                     self.conversations.get(&waiter.key).and_then(Conversation::target).as_ref()
@@ -274,7 +282,8 @@ impl Companion {
         };
         let Some(conversation) = self.conversations.get_mut(&key) else { return };
         conversation.confirm(&sent);
-        conversation.has_words_waiting = has_words_waiting;
+        conversation.has_words_waiting = synced.has_message_waiting;
+        let (mut words, orders) = (synced.message, synced.orders.unwrap_or_default());
         if words.is_some() {
             // The gateway takes the turn to go on, which is true only if a hook passes them on.
             conversation.touch();
@@ -284,6 +293,13 @@ impl Companion {
                 conversation.apply(vec![Event::Resumed], clock::now());
             }
             waiter.release(words.take(), warning.clone());
+        }
+        let has_orders = !orders.is_empty();
+        conversation.orders.receive(orders, clock::now());
+        if has_orders {
+            // An answer that was given in the terminal a moment ago comes first.
+            let signs = conversation.read_files();
+            self.notice(&key, signs);
         }
     }
 
@@ -312,7 +328,9 @@ impl Companion {
 }
 
 impl Waiter {
-    fn release(self, words: Option<String>, warning: Option<String>) {
+    fn release(mut self, words: Option<String>, warning: Option<String>) {
+        let all_words = self.response.words.take().into_iter().chain(words);
+        let words = all_words.reduce(|first, next| format!("{first}\n\n{next}"));
         _ = self.reply.send(Response { words, warning, ..self.response });
     }
 }

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::observers::Observers;
+use super::orders::Orders;
 use crate::clients::{Client, Context, Sign, Sources};
 use crate::hook::messages::{GivenName, Target};
 use crate::hook::socket::short_hash;
@@ -47,6 +48,11 @@ pub struct Conversation {
     place: Identity,
     diff: Option<Diff>,
     is_cleared: bool,
+    /// The session of the conversation that was cleared for this one.
+    #[serde(default)]
+    pub succeeds: Option<String>,
+    #[serde(default)]
+    pub orders: Orders,
     /// Counts the changes that the tracker does not.
     revision: u64,
     confirmed_revision: u64,
@@ -63,6 +69,7 @@ pub struct Conversation {
 /// What a report held, to be confirmed once the gateway has it.
 pub struct Sent {
     receipt: Option<Receipt>,
+    results: usize,
     /// `None` if more is to follow.
     revision: Option<u64>,
 }
@@ -88,6 +95,8 @@ impl Conversation {
             place: Identity::default(),
             diff: None,
             is_cleared: false,
+            succeeds: None,
+            orders: Orders::default(),
             revision: 0,
             confirmed_revision: 0,
             reported_at: 0,
@@ -129,7 +138,8 @@ impl Conversation {
     }
 
     pub fn apply(&mut self, events: Vec<Event>, now: Millis) {
-        for event in events {
+        for mut event in events {
+            self.orders.note_arrival(&mut event);
             match event {
                 Event::Gone => self.closed_at = self.closed_at.or(Some(now)),
                 Event::Prompted(_) => (self.diff, self.is_cleared) = (None, false),
@@ -180,12 +190,20 @@ impl Conversation {
     }
 
     pub fn has_news(&self) -> bool {
-        self.revision != self.confirmed_revision || self.tracker.has_news()
+        self.revision != self.confirmed_revision
+            || self.tracker.has_news()
+            || !self.orders.results.is_empty()
+    }
+
+    /// Whether the gateway holds something for true only as long as it hears of it.
+    pub fn needs_renewal(&self) -> bool {
+        self.tracker.is_open() || (self.orders.control.is_some() && self.has_been_shown())
     }
 
     pub fn is_due(&self, now: Millis) -> bool {
         let is_recent = (0..RENEW_EVERY).contains(&(now - self.reported_at));
-        self.has_news() || (self.tracker.is_open() && !is_recent)
+        (self.has_news() || (self.needs_renewal() && !is_recent))
+            && !self.orders.is_finding_way(now)
     }
 
     /// Lowest first. A clear goes before the conversation that follows it, which may share its session.
@@ -203,6 +221,9 @@ impl Conversation {
             .filter(|_| !self.sends_text)
             .map(|name| format!("{} · {}", shorten(name, MAX_LABEL_BYTES / 2), self.client.title));
         let folder = Some(shorten(&self.folder, MAX_FOLDER_BYTES)).filter(|it| !it.is_empty());
+        let results = if is_whole { self.orders.results.clone() } else { Vec::new() };
+        let sent =
+            Sent { receipt, results: results.len(), revision: is_whole.then_some(self.revision) };
         let report = SyncJob {
             session_key: self.session(),
             agent_id: self.name.agent.clone(),
@@ -220,22 +241,29 @@ impl Conversation {
             opening: opening.filter(|_| is_whole),
             conversation: Some(self.id.clone()),
             is_cleared: (is_whole && self.is_cleared).then_some(true),
+            succeeds: self.succeeds.clone(),
+            control: self.orders.control,
+            results: Some(results).filter(|results| !results.is_empty()),
         };
-        (report, Sent { receipt, revision: is_whole.then_some(self.revision) })
+        (report, sent)
     }
 
     pub fn confirm(&mut self, sent: &Sent) {
         sent.receipt.iter().for_each(|receipt| self.tracker.confirm(receipt));
         self.confirmed_revision = sent.revision.unwrap_or(self.confirmed_revision);
         if sent.revision == Some(self.revision) {
-            self.diff = None;
+            (self.diff, self.succeeds) = (None, None);
         }
+        self.orders.results.drain(..sent.results.min(self.orders.results.len()));
         // Clearing twice would take a card that was written since.
         self.is_cleared &= !sent.is_whole();
     }
 
     fn as_sent(&self, job: JobReport) -> JobReport {
-        let job = if self.sends_text { job } else { job.without_text() };
+        let mut job = if self.sends_text { job } else { job.without_text() };
+        if let Some(question) = &mut job.question {
+            question.can_answer = self.orders.control.is_some_and(|control| control.can_message);
+        }
         match job.state {
             // An API's error may quote the request, so it is not for every reader.
             RunState::Failed => JobReport { cause: job.reason, reason: None, ..job },
@@ -246,7 +274,7 @@ impl Conversation {
         }
     }
 
-    fn has_been_shown(&self) -> bool {
+    pub fn has_been_shown(&self) -> bool {
         self.revision > 0 || self.tracker.job_id().is_some()
     }
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use headway_client::Client;
 use headway_model::outside::JobReport;
+use headway_model::wire::events::Ordered;
 use headway_model::wire::methods::{SyncJob, SyncedJob};
 use headway_model::wire::{Code, Error};
 use headway_system::state_dir::StateDir;
@@ -90,7 +91,11 @@ async fn carry(
         // Reading also answers the gateway's pings.
         let closed = async {
             let Some(client) = &mut connection else { return std::future::pending().await };
-            while client.next_event().await.is_ok() {}
+            while let Ok(event) = client.next_event().await {
+                if let Some(Ordered { conversation }) = event.decode() {
+                    _ = inputs.send(Input::Ordered(conversation));
+                }
+            }
         };
         let input = tokio::select! {
             biased;

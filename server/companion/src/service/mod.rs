@@ -6,6 +6,7 @@ mod conversation;
 mod files;
 mod link;
 mod observers;
+mod orders;
 mod requests;
 
 use std::fs::{File, TryLockError};
@@ -15,9 +16,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use headway_system::state_dir::StateDir;
+use tokio::io::{AsyncReadExt, BufReader};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::mpsc::{self, UnboundedSender};
-use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use self::companion::{Companion, Input};
@@ -83,10 +84,18 @@ async fn lock(state_dir: &StateDir) -> Result<Option<File>> {
     }
 }
 
-async fn answer(mut stream: UnixStream, inputs: UnboundedSender<Input>) -> Result<()> {
-    let peer = socket::peer(&stream)?;
+async fn answer(stream: UnixStream, inputs: UnboundedSender<Input>) -> Result<()> {
+    let (peer, mut stream) = (socket::peer(&stream)?, BufReader::new(stream));
     let request = timeout(REQUEST_TIME, socket::receive(&mut stream)).await??;
-    let (reply, response) = oneshot::channel();
+    let (reply, mut responses) = mpsc::unbounded_channel();
     _ = inputs.send(Input::Request { request, peer, reply });
-    socket::send(&mut stream, &response.await?).await
+    loop {
+        let response = tokio::select! {
+            response = responses.recv() => response,
+            // A hook says no more, so this is its end.
+            _ = stream.read_u8() => None,
+        };
+        let Some(response) = response else { return Ok(()) };
+        socket::send(&mut stream, &response).await?;
+    }
 }

@@ -25,7 +25,7 @@ pub struct Observers {
     earlier_children: Option<HashSet<u32>>,
     /// Shell commands that may still be running, oldest first.
     commands: VecDeque<String>,
-    daemon: Option<UnboundedSender<String>>,
+    pub daemon: Option<UnboundedSender<Value>>,
     asked_threads: HashSet<String>,
     repository: Option<UnboundedSender<Moment>>,
     /// The job that the repository was last told of, and whether it was active.
@@ -150,10 +150,10 @@ impl Conversation {
         };
         let key = self.key();
         let daemon = self.observers.daemon.get_or_insert_with(|| {
-            let ((sender, wanted), inputs) = (mpsc::unbounded_channel(), inputs.clone());
+            let ((sender, outgoing), inputs) = (mpsc::unbounded_channel(), inputs.clone());
             tokio::spawn(async move {
-                let hear = |thread| _ = inputs.send(Input::Thread { key: key.clone(), thread });
-                _ = daemon::listen(&socket, wanted, &hear).await;
+                let hear = |said| _ = inputs.send(Input::Daemon { key: key.clone(), said });
+                _ = daemon::listen(&socket, outgoing, &hear).await;
                 hear(Value::Null);
             });
             sender
@@ -162,7 +162,7 @@ impl Conversation {
         asked.retain(|thread| *thread == self.id || self.tracker.has_subagent(thread));
         for thread in self.tracker.subagents().chain([&self.id]) {
             if asked.insert(thread.clone()) {
-                _ = daemon.send(thread.clone());
+                _ = daemon.send(daemon::question_about(thread));
             }
         }
     }

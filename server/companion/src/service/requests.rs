@@ -5,7 +5,7 @@ use std::path::Path;
 use headway_model::outside::{Event, MAIN_AGENT, Opening};
 use headway_model::text::check_identifier;
 use headway_system::clock;
-use tokio::sync::oneshot;
+use tokio::sync::mpsc::UnboundedSender;
 use tokio::time::Instant;
 
 use super::companion::{Companion, Waiter};
@@ -23,11 +23,11 @@ impl Companion {
         &mut self,
         request: Request,
         peer: Option<u32>,
-        reply: oneshot::Sender<Response>,
+        reply: UnboundedSender<Response>,
     ) {
         let (key, opening, response) = match request {
-            Request::Hook(call) => match self.take_hook(*call, peer).await {
-                Ok((key, opening)) => (key, opening, Response::default()),
+            Request::Hook(call) => match self.take_hook(*call, peer, &reply).await {
+                Ok(taken) => taken,
                 Err(warning) => {
                     return drop(
                         reply.send(Response { warning: Some(warning), ..Response::default() }),
@@ -58,7 +58,8 @@ impl Companion {
         &mut self,
         call: HookCall,
         peer: Option<u32>,
-    ) -> Result<(String, Option<Opening>), String> {
+        reply: &UnboundedSender<Response>,
+    ) -> Result<(String, Option<Opening>, Response), String> {
         let client = Client::named(&call.client).ok_or("the running companion is an older one")?;
         let id = &call.heading.conversation;
         check_identifier("the hook event's session_id", id, MAX_ID_BYTES)
@@ -68,11 +69,16 @@ impl Companion {
         let key = parent.map_or_else(|| client.session(id), Conversation::key);
         let process = peer.and_then(|peer| self.processes.client_of(peer, call.heading.pid));
         self.conversations.values_mut().for_each(|it| it.borrow_token(&call.target));
+        let cleared = self.cleared_for(&key, &call, process);
         self.leave_previous(&key, call.heading.milestone, process);
         self.enter(&key, client, &call, process);
 
-        let HookCall { heading, event, has_self_check, .. } = call;
-        self.notice(&key, vec![Sign::Hook(event)]);
+        self.notice(&key, vec![Sign::Hook(call.event.clone())]);
+        let conversation = self.conversations.get_mut(&key).ok_or("its conversation is gone")?;
+        conversation.succeeds = cleared.or(conversation.succeeds.take());
+        let response = conversation.meet_hook(&call, reply, clock::now());
+        self.notice(&key, Vec::new());
+        let HookCall { heading, has_self_check, .. } = call;
         if let Some(database) = &heading.todo_database {
             let todos = todos::read(database).await.ok().filter(|it| it.get(0).is_some());
             self.notice(&key, Vec::from_iter(todos.map(Sign::Status)));
@@ -93,7 +99,29 @@ impl Companion {
             }
             opening => opening,
         });
-        Ok((key, opening))
+        Ok((key, opening, response))
+    }
+
+    /// The session of the conversation that the user has just cleared, if this one opens for that.
+    fn cleared_for(
+        &self,
+        key: &str,
+        call: &HookCall,
+        process: Option<ClientProcess>,
+    ) -> Option<String> {
+        let process =
+            process.filter(|_| call.heading.milestone == Some(Milestone::OpenedByClear))?;
+        let is_candidate = |it: &&Conversation| {
+            let is_here = !process.is_daemon || Some(&it.folder) == call.heading.folder.as_ref();
+            it.process == Some(process) && it.key() != key && is_here
+        };
+        Some(
+            self.conversations
+                .values()
+                .filter(is_candidate)
+                .max_by_key(|it| it.heard_at)?
+                .session(),
+        )
     }
 
     /// A client that starts a conversation in place of another need not say that that one ended.

@@ -1,5 +1,5 @@
-//! Listens to Codex's daemon as one more of its clients. It subscribes to no conversation, since
-//! that would keep one loaded after its terminal has closed.
+//! Listens to Codex's daemon as one more of its clients. It subscribes to no conversation by
+//! itself, since that keeps one loaded after its terminal has closed.
 
 use std::path::Path;
 
@@ -11,11 +11,11 @@ use tokio::net::UnixStream;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio_tungstenite::tungstenite::Message;
 
-/// Passes on what is said of any thread as `{id, status?, name?}`, and asks about each of `wanted`.
-/// Ends when the daemon goes, or `wanted` closes.
+/// Sends `outgoing`, and passes on all but the notices of work in progress. Ends when the daemon
+/// goes, or `outgoing` closes.
 pub async fn listen(
     socket: &Path,
-    mut wanted: UnboundedReceiver<String>,
+    mut outgoing: UnboundedReceiver<Value>,
     hear: impl Fn(Value),
 ) -> Result<()> {
     let stream = UnixStream::connect(socket).await?;
@@ -24,14 +24,12 @@ pub async fn listen(
     let client = json!({ "name": "headway", "version": env!("CARGO_PKG_VERSION") });
     let hello = json!({ "id": 0, "method": "initialize", "params": { "clientInfo": client } });
     daemon.send(message(hello)).await?;
-    let (mut is_greeted, mut requests) = (false, 0);
+    let mut is_greeted = false;
     loop {
         tokio::select! {
-            thread = wanted.recv(), if is_greeted => {
-                let Some(thread) = thread else { return Ok(()) };
-                requests += 1;
-                let params = json!({ "threadId": thread, "includeTurns": false });
-                daemon.send(message(json!({ "id": requests, "method": "thread/read", "params": params }))).await?;
+            next = outgoing.recv(), if is_greeted => {
+                let Some(next) = next else { return Ok(()) };
+                daemon.send(message(next)).await?;
             }
             said = daemon.next() => {
                 let Some(said) = said.transpose()? else { return Ok(()) };
@@ -40,13 +38,22 @@ pub async fn listen(
                     is_greeted = true;
                     daemon.send(message(json!({ "method": "initialized" }))).await?;
                 }
-                about_thread(&said).into_iter().for_each(&hear);
+                let method = said["method"].as_str().unwrap_or_default();
+                if !said["id"].is_null() || method.starts_with("thread/") || method.starts_with("serverRequest/") {
+                    hear(said);
+                }
             }
         }
     }
 }
 
-fn about_thread(said: &Value) -> Option<Value> {
+pub fn question_about(thread: &str) -> Value {
+    let params = json!({ "threadId": thread, "includeTurns": false });
+    json!({ "id": format!("read:{thread}"), "method": "thread/read", "params": params })
+}
+
+/// What a message says of a thread, as `{id, status?, name?}`. Null stays null.
+pub fn about_thread(said: &Value) -> Option<Value> {
     let (params, thread) = (&said["params"], &said["result"]["thread"]);
     Some(match said["method"].as_str() {
         Some("thread/status/changed") => {
@@ -56,6 +63,7 @@ fn about_thread(said: &Value) -> Option<Value> {
             json!({ "id": params["threadId"], "name": params["threadName"] })
         }
         Some(_) => return None,
+        None if said.is_null() => Value::Null,
         None => {
             json!({ "id": thread.get("id")?, "status": thread["status"], "name": thread["name"] })
         }

@@ -41,13 +41,7 @@ impl Authenticator {
         }
         let lookup = self.gateway.store.token_with_hash(&hash);
         if let Some(token) = lookup.instrument(info_span!("token_lookup")).await? {
-            return Ok(Caller {
-                token_name: token.name,
-                scope: Some(token.scope),
-                sessions: token.sessions,
-                sign_in: None,
-                is_subscribed: Default::default(),
-            });
+            return Ok(Caller::new(token.name, token.scope, token.sessions));
         }
         self.gateway.metrics.bad_tokens.inc();
         self.gateway.clock.sleep(delay(self.count_failure())).await;

@@ -1,6 +1,7 @@
 //! Who is calling, and what they may see and do.
 
 mod authenticator;
+pub(crate) mod pairing;
 mod sign_in;
 pub(crate) mod tokens;
 
@@ -10,6 +11,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 pub(crate) use authenticator::{Authenticator, generate_token};
 use headway_model::access::{Scope, SessionPatterns};
 use headway_model::address::Address;
+use headway_model::chat::{Answerer, Via};
 use headway_model::session::SessionRow;
 use headway_model::wire::Error;
 use headway_model::wire::events::Audience;
@@ -27,18 +29,31 @@ pub struct Caller {
     sessions: Option<SessionPatterns>,
     /// The browser's sign-in that it came by.
     sign_in: Option<String>,
+    via: Via,
     is_subscribed: Arc<AtomicBool>,
 }
 
 impl Caller {
     pub(crate) fn owner() -> Self {
-        Self {
-            token_name: authenticator::OWNER.to_owned(),
-            scope: Some(Scope::Admin),
-            sessions: None,
-            sign_in: None,
-            is_subscribed: Arc::default(),
-        }
+        Self::new(authenticator::OWNER.to_owned(), Scope::Admin, None)
+    }
+
+    fn new(token_name: String, scope: Scope, sessions: Option<SessionPatterns>) -> Self {
+        let (scope, is_subscribed) = (Some(scope), Arc::default());
+        Self { token_name, scope, sessions, sign_in: None, via: Via::Api, is_subscribed }
+    }
+
+    /// For someone who acts under a rule that this admin's token made, and that ends with the token.
+    pub(crate) fn deputy_of(token_name: String, via: Via) -> Self {
+        Self::new(token_name, Scope::Admin, None).coming(via)
+    }
+
+    pub(crate) fn coming(self, via: Via) -> Self {
+        Self { via, ..self }
+    }
+
+    pub(crate) fn answerer(&self) -> Answerer {
+        Answerer { token_name: self.token_name.clone(), via: self.via }
     }
 
     pub fn token_name(&self) -> &str {

@@ -6,7 +6,7 @@ use headway_model::wire::{Cause, Error};
 use headway_store::{SignIn, Tx};
 
 use super::authenticator::{OWNER, hash};
-use super::{Authenticator, Caller, generate_token};
+use super::{Authenticator, Caller, generate_token, pairing};
 use crate::Gateway;
 use crate::events::Announcement;
 
@@ -20,6 +20,8 @@ pub struct SignInSecrets {
 impl Authenticator {
     /// Ends the sign-in that the browser has, unless that is for the same token.
     pub async fn sign_in(&self, token: &str, cookie: Option<&str>) -> Result<SignInSecrets, Error> {
+        let paired = pairing::redeem(&self.gateway, token).await?;
+        let token = paired.as_deref().unwrap_or(token);
         let token_name = self.admit(token).await?.token_name;
         let secrets_of = |cookie: &str| SignInSecrets {
             cookie: cookie.to_owned(),

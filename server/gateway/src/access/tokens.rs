@@ -7,7 +7,7 @@ use headway_model::wire::methods::{
     CreateToken, CreatedToken, ListTokens, RevokeToken, RevokedToken, TokenInfo, TokenList,
     UpdateToken,
 };
-use headway_store::{Tx, TxResult};
+use headway_store::{KeptRule, Tx, TxResult};
 
 use super::Caller;
 use super::authenticator::{OWNER, generate_token, hash};
@@ -24,17 +24,24 @@ pub async fn create(
     let CreateToken { name, scope, sessions } = params;
     check_name(&name)?;
     let sessions = sessions.map(|sessions| limit(scope, &sessions)).transpose()?;
-    gateway
-        .write(async move |_, tx| {
-            let token = generate_token();
-            let info = TokenInfo { name, scope, sessions, created_at: tx.now };
-            if tx.token(&info.name).await?.is_some() {
-                Err(Error::invalid(format!("a token named {:?} already exists", info.name)))?;
-            }
-            tx.add_token(&info, &hash(&token));
-            Ok(CreatedToken { token })
-        })
-        .await
+    let info = TokenInfo { name, scope, sessions, created_at: 0 };
+    let token = gateway.write(async move |_, tx| add(tx, info).await).await?;
+    Ok(CreatedToken { token })
+}
+
+/// Returns its secret.
+pub(super) async fn add(tx: &mut Tx, info: TokenInfo) -> TxResult<String> {
+    check_unused(tx, &info.name).await?;
+    let token = generate_token();
+    tx.add_token(&TokenInfo { created_at: tx.now, ..info }, &hash(&token));
+    Ok(token)
+}
+
+pub(super) async fn check_unused(tx: &mut Tx, name: &str) -> TxResult<()> {
+    if tx.token(name).await?.is_some() {
+        Err(Error::invalid(format!("a token named {name:?} already exists")))?;
+    }
+    Ok(())
 }
 
 pub async fn list(gateway: &Gateway, _: &Caller, _: ListTokens) -> Result<TokenList, Error> {
@@ -74,6 +81,11 @@ pub async fn revoke(
                 Err(unknown(&name))?;
             }
             tx.delete_token(&name);
+            for KeptRule { rule, .. } in tx.alert_rules().await? {
+                if rule.token_name == name && rule.ends_with_token() {
+                    tx.delete_alert_rule(&rule.id).await?;
+                }
+            }
             gateway.announce_after(tx, Announcement::TokenChanged { name, token: None });
             Ok(RevokedToken { revoked: true })
         })
@@ -101,7 +113,7 @@ pub async fn end_shares_of(gateway: &Gateway, tx: &mut Tx, display_key: &str) ->
     Ok(())
 }
 
-fn check_name(name: &str) -> Result<(), Error> {
+pub(super) fn check_name(name: &str) -> Result<(), Error> {
     if name.trim().eq_ignore_ascii_case(OWNER) {
         return Err(Error::invalid("the name \"owner\" is reserved for the owner token"));
     }

@@ -8,11 +8,12 @@ use headway_model::wire::methods::*;
 use headway_model::wire::{Error, json};
 use tracing::Instrument;
 
-use crate::access::{Caller, tokens};
+use crate::access::{Caller, pairing, tokens};
 use crate::agent::tools;
 use crate::cards::dashboards;
 use crate::{
-    Gateway, cards, channels, chat, flows, health, pipelines, requests, runs, schedules, sessions,
+    Gateway, alerts, cards, channels, chat, flows, health, pipelines, requests, runs, schedules,
+    sessions,
 };
 
 type Reply<'a, T> = BoxFuture<'a, Result<T, Error>>;
@@ -115,6 +116,11 @@ services! {
     GetCronStatus => schedules::jobs::status,
     Follow => channels::follows::follow,
     Unfollow => channels::follows::unfollow,
+    AddAlert => alerts::rules::add,
+    ListAlerts => alerts::rules::list,
+    RemoveAlert => alerts::rules::remove,
+    TestAlert => alerts::rules::test,
+    PairDevice => pairing::pair,
     CreateToken => tokens::create,
     ListTokens => tokens::list,
     UpdateToken => tokens::update,

@@ -18,6 +18,11 @@ pub async fn follow(
     let address = caller.address(gateway, &params.session_key, params.agent_id.as_deref()).await?;
     gateway.config.agent(address.agent_id())?;
     gateway.config.channel(params.channel)?;
+    if address.key().contains('*') && gateway.store.session(&address).await?.is_none() {
+        return Err(Error::invalid(
+            "a chat follows one session, not a prefix; to hear of many, make a rule with `headway alerts add`",
+        ));
+    }
     set(
         gateway,
         Draft::new(address, Chat::parse(params.channel, &params.to)?, Purpose::Follow),

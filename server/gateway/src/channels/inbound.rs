@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use headway_model::address::Address;
 use headway_model::channel::{Channel, Chat, Destination};
-use headway_model::chat::Resolution;
+use headway_model::chat::{Answerer, Resolution, Via};
 use headway_model::wire::Error;
 use headway_store::{CheckedAddress, Draft, Purpose, Tx, TxResult};
 use serde_json::Value;
 
 use super::delivery_loop::hold_after;
 use super::services::{Fault, telegram};
-use super::{RUN_PREFIX, last_error};
+use super::{RUN_PREFIX, alert_answers, last_error};
 use crate::config::ChannelConfig;
 use crate::events::Announcement;
 use crate::outbound::outbox;
@@ -24,6 +24,7 @@ const LEAST_POLL_INTERVAL: Duration = Duration::from_millis(200);
 #[derive(Clone)]
 struct Incoming {
     chat: Chat,
+    user: i64,
     title: Option<String>,
     /// `None` for a photo, a sticker and the like.
     text: Option<String>,
@@ -64,6 +65,12 @@ async fn poll(gateway: &Gateway, settings: &ChannelConfig) -> Result<(), Fault> 
     for update in telegram::updates(settings, offset).await? {
         let Some(id) = update["update_id"].as_i64() else { continue };
         let incoming = read(&update["message"], settings);
+        if answer_alert(gateway, settings, &note, &update, incoming.clone())
+            .await
+            .map_err(unstored)?
+        {
+            continue;
+        }
         if let Err(error) = take(gateway, note.clone(), id, incoming.clone(), None).await {
             // The next poll gets the update again.
             if error == headway_store::unavailable() {
@@ -77,18 +84,91 @@ async fn poll(gateway: &Gateway, settings: &ChannelConfig) -> Result<(), Fault> 
     Ok(())
 }
 
-/// `None` for anything but a message of an admitted user.
-fn read(message: &Value, settings: &ChannelConfig) -> Option<Incoming> {
-    message["from"]["id"].as_i64().filter(|user| settings.allow_from.contains(user))?;
-    // Outside a forum, a reply has a thread id too.
-    let is_topic = message["is_topic_message"] == true || message["chat"]["is_forum"] == true;
+/// Deals with a button or a reply to an alert, and says whether the update was one. It is confirmed
+/// first, since losing an answer is safer than giving it twice.
+async fn answer_alert(
+    gateway: &Gateway,
+    settings: &ChannelConfig,
+    note: &str,
+    update: &Value,
+    incoming: Option<Incoming>,
+) -> Result<bool, Error> {
+    let (id, press) = (update["update_id"].as_i64().unwrap_or_default(), &update["callback_query"]);
+    let is_fresh = || {
+        let note = note.to_owned();
+        gateway.write(async move |_, tx| confirm(tx, &note, id).await)
+    };
+    if let Some(press_id) = press["id"].as_str() {
+        let (message_id, data) = (press["message"]["message_id"].to_string(), &press["data"]);
+        let outcome =
+            match (is_fresh().await?, admitted(press, settings), chat_of(&press["message"])) {
+                (false, ..) => return Ok(true),
+                (true, Some(user), Some(chat)) => {
+                    let data = data.as_str().unwrap_or_default();
+                    alert_answers::press(gateway, user, (&chat, &message_id), data).await
+                }
+                _ => Err(Error::invalid("Only the users in allowFrom can answer.")),
+            };
+        let words = outcome.as_ref().unwrap_or_else(|error| &error.message);
+        telegram::answer_press(settings, press_id, words, outcome.is_err()).await;
+        return Ok(true);
+    }
+    let replied_to = update["message"]["reply_to_message"]["message_id"].as_i64();
+    let (Some(Incoming { chat, user, text: Some(text), .. }), Some(replied_to)) =
+        (incoming, replied_to)
+    else {
+        return Ok(false);
+    };
+    let Some(alert) = gateway.store.alert_in_message(&chat, &replied_to.to_string()).await? else {
+        return Ok(false);
+    };
+    if is_fresh().await? {
+        let outcome =
+            alert_answers::reply(gateway, user, &alert, text, format!("alert:{id}")).await;
+        let words = outcome.unwrap_or_else(|error| error.message);
+        let told = gateway.write(async move |gateway, tx| {
+            outbox::post(gateway, tx, Destination::Chat(chat), &words, Value::Null, None).await
+        });
+        told.await?;
+    }
+    Ok(true)
+}
+
+/// False if the update was taken before.
+async fn confirm(tx: &mut Tx, note: &str, id: i64) -> TxResult<bool> {
+    // After a week of silence Telegram may count from a lower id, so only the last ones count as seen.
+    let seen = tx.channel_note(note).await?.and_then(|offset| offset.parse::<i64>().ok());
+    let is_fresh = seen.is_none_or(|offset| !(offset - 1000..offset).contains(&id));
+    if is_fresh {
+        tx.set_channel_note(note, Some(&(id + 1).to_string()));
+    }
+    Ok(is_fresh)
+}
+
+fn admitted(sent: &Value, settings: &ChannelConfig) -> Option<i64> {
+    sent["from"]["id"].as_i64().filter(|user| settings.allow_from.contains(user))
+}
+
+fn chat_of(message: &Value) -> Option<Chat> {
+    // A reply has a thread id too, also in a forum's General topic, and nothing can be sent there.
+    let is_topic = message["is_topic_message"] == true;
     let thread =
         message["message_thread_id"].as_i64().filter(|_| is_topic).map(|id| id.to_string());
-    let chat = Chat {
+    Some(Chat {
         channel: Channel::Telegram,
         id: message["chat"]["id"].as_i64()?.to_string(),
         thread,
-    };
+    })
+}
+
+/// The first word in lower case. In a group, Telegram adds the bot's name to a command.
+pub(super) fn command_in(text: &str) -> String {
+    text.split([' ', '\n', '@']).next().unwrap_or_default().to_lowercase()
+}
+
+/// `None` for anything but a message of an admitted user.
+fn read(message: &Value, settings: &ChannelConfig) -> Option<Incoming> {
+    let (user, chat) = (admitted(message, settings)?, chat_of(message)?);
     let title = message["chat"]["title"].as_str().or(message["chat"]["first_name"].as_str());
     let text = message["text"].as_str().or(message["caption"].as_str()).map(str::to_owned);
     let is_content = text.is_some()
@@ -97,6 +177,7 @@ fn read(message: &Value, settings: &ChannelConfig) -> Option<Incoming> {
             .any(|kind| message.get(kind).is_some());
     is_content.then(|| Incoming {
         chat,
+        user,
         title: title.map(|title| format!("Telegram · {}", super::layout::cut(title, 50))),
         text,
     })
@@ -111,13 +192,8 @@ async fn take(
     refusal: Option<String>,
 ) -> Result<(), Error> {
     let taken = gateway.write(async move |gateway, tx| {
-        // After a week of silence Telegram may count from a lower id, so only the last ones count as seen.
-        let seen = tx.channel_note(&note).await?.and_then(|offset| offset.parse::<i64>().ok());
-        if seen.is_some_and(|offset| (offset - 1000..offset).contains(&id)) {
-            return Ok(());
-        }
-        tx.set_channel_note(&note, Some(&(id + 1).to_string()));
-        let Some(incoming) = incoming else { return Ok(()) };
+        let is_fresh = confirm(tx, &note, id).await?;
+        let Some(incoming) = incoming.filter(|_| is_fresh) else { return Ok(()) };
         let answer = match refusal {
             Some(refusal) => Some(refusal),
             None => deliver(gateway, tx, &incoming, format!("{RUN_PREFIX}{id}"))
@@ -137,7 +213,7 @@ async fn take(
 async fn deliver(
     gateway: &Gateway,
     tx: &mut Tx,
-    Incoming { chat, title, text }: &Incoming,
+    Incoming { chat, user, title, text }: &Incoming,
     run_id: String,
 ) -> TxResult<Option<&'static str>> {
     let Some(text) = text.clone() else { return Ok(Some("I can only read text.")) };
@@ -147,7 +223,7 @@ async fn deliver(
     let (address, if_missing) =
         (CheckedAddress::own(address), IfMissing::Create(from_gateway(title.clone())));
     sessions::edit_within(gateway, tx, &address, if_missing, async |session, tx| {
-        hand_over(session, tx, chat, text, &run_id).await
+        hand_over(session, tx, chat, *user, text, &run_id).await
     })
     .await
 }
@@ -156,6 +232,7 @@ async fn hand_over(
     session: &mut Edit,
     tx: &mut Tx,
     chat: &Chat,
+    user: i64,
     text: String,
     run_id: &str,
 ) -> TxResult<Option<&'static str>> {
@@ -173,8 +250,7 @@ async fn hand_over(
         .turn()
         .and_then(|turn| turn.prompt.as_ref())
         .is_some_and(|prompt| !prompt.ask.is_approval());
-    // In a group, Telegram adds the bot's name to a command.
-    let command = &*text.split([' ', '\n', '@']).next().unwrap_or_default().to_lowercase();
+    let command = &*command_in(&text);
     let answer = match command {
         "/stop" => {
             let was_working = session.row(0).can_stop;
@@ -182,7 +258,8 @@ async fn hand_over(
             Some(if was_working { "Stopped." } else { "Nothing is running." })
         }
         _ if is_asked && command != "/reset" => {
-            session.resolve_prompt(Resolution::Answered(text.clone()), tx.now);
+            let by = Answerer { token_name: "the chat".to_owned(), via: Via::Telegram(user) };
+            session.answer_turn(Resolution::Answered(text.clone()), &by, tx.now);
             None
         }
         _ => {

@@ -4,6 +4,7 @@
 //! say what is to be sent next, `layout` how a card reads, and each of `services` adds its markup and
 //! its calls.
 
+mod alert_answers;
 mod delivery_loop;
 mod drafts;
 pub mod follows;

@@ -6,11 +6,12 @@ use headway_model::access::Scope;
 use headway_model::address::Address;
 use headway_model::chat::{Body, StopReason};
 use headway_model::outside::KEPT_TOOL_CALLS;
-use headway_model::session::{Ending, Outcome, Session, TurnKind};
+use headway_model::session::{Ending, Outcome, Run, Session, TurnKind};
 use headway_model::text::{check_identifier, check_length, is_blank};
 use headway_model::wire::Error;
 use headway_model::wire::methods::*;
 use headway_store::{CheckedAddress, Tx, TxResult};
+use uuid::Uuid;
 
 use crate::Gateway;
 use crate::access::Caller;
@@ -33,6 +34,7 @@ pub async fn send(gateway: &Gateway, caller: &Caller, params: SendChat) -> Resul
     if matches!(input, Input::Reset { .. }) {
         caller.require(Scope::Admin)?;
     }
+    let caller = caller.clone();
     sessions::edit(
         gateway,
         address,
@@ -41,7 +43,16 @@ pub async fn send(gateway: &Gateway, caller: &Caller, params: SendChat) -> Resul
             let status = match tx.note_request(session, &run_id).await? {
                 Some(_) if session.is_in_flight(&run_id) => SendStatus::InFlight,
                 Some(_) => SendStatus::Ok,
-                None => input.apply(session, tx, &run_id).await.map(|()| SendStatus::Started)?,
+                None => {
+                    match input {
+                        Input::Message(text) if session.can_message_agent() => {
+                            caller.require(Scope::Admin)?;
+                            session.order_message(&run_id, text, caller.answerer(), tx.now)?
+                        }
+                        input => input.apply(session, tx, &run_id).await?,
+                    }
+                    SendStatus::Started
+                }
             };
             Ok(ChatSent { run_id, status })
         },
@@ -72,10 +83,10 @@ pub async fn history(
     let (mut messages, has_more) = gateway.store.messages_before(&session, end, limit).await?;
     messages.reverse();
     if params.before.is_none() {
-        messages.extend(conversation.inbox.iter().cloned());
+        messages.extend(session.waiting_messages());
     }
     let dropped = session.outside().map_or(0, |it| (it.tool_calls - KEPT_TOOL_CALLS).max(0));
-    let total_messages = conversation.length - dropped + conversation.inbox.len() as i64;
+    let total_messages = conversation.length - dropped + session.waiting_messages().count() as i64;
     Ok(ChatHistory {
         session_key,
         session_id: Some(session.session_id.clone()),
@@ -92,7 +103,14 @@ pub async fn abort(
 ) -> Result<ChatAborted, Error> {
     let address = caller.address(gateway, &params.session_key, params.agent_id.as_deref()).await?;
     let nothing = || ChatAborted { ok: true, aborted: false, run_ids: Vec::new() };
+    let caller = caller.clone();
     sessions::edit(gateway, address, IfMissing::Answer(Ok(nothing())), async move |session, tx| {
+        let is_meant = |job: &Run| params.run_id.as_ref().is_none_or(|id| *id == job.id);
+        if session.turn().is_none() && session.stoppable_job().is_some_and(is_meant) {
+            caller.require(Scope::Admin)?;
+            let job_id = session.order_stop(&Uuid::new_v4().to_string(), caller.answerer(), tx.now);
+            return Ok(ChatAborted { ok: true, aborted: true, run_ids: Vec::from_iter(job_id) });
+        }
         if params.run_id.is_some_and(|id| !session.is_in_flight(&id)) {
             return Ok(nothing());
         }
@@ -121,6 +139,13 @@ pub async fn list_agents(gateway: &Gateway, _: &Caller, _: ListAgents) -> Result
 
 /// Whether the session has an agent here that could take a turn.
 pub fn check_has_agent(gateway: &Gateway, session: &Session) -> Result<(), Error> {
+    if session.outside().is_some_and(|it| it.identity.client.is_some())
+        && session.source.is_outside()
+    {
+        return Err(Error::invalid(
+            "This agent runs outside the gateway, and takes no message now: it has ended, is connected to be watched only, or is idle and cannot be woken.",
+        ));
+    }
     if session.source.is_outside() {
         return Err(Error::invalid(
             "This session is driven from outside the gateway, so there is no agent here to ask.",
@@ -142,7 +167,7 @@ pub async fn spawn(
     label: Option<String>,
     task: String,
 ) -> TxResult<(CheckedAddress, String)> {
-    let run_id = uuid::Uuid::new_v4().to_string();
+    let run_id = Uuid::new_v4().to_string();
     let address = CheckedAddress::own(Address::named(agent_id, &format!("subagent:{run_id}")));
     let if_missing = IfMissing::Create(from_gateway(label));
     sessions::edit_within(&parent.gateway, tx, &address, if_missing, async |child, tx| {

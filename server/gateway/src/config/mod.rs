@@ -49,6 +49,8 @@ pub struct Config {
 pub struct Network {
     pub allowed_origins: Vec<Origin>,
     pub frame_ancestors: Vec<Origin>,
+    /// Where a phone reaches the gateway. It is one of `allowed_origins`.
+    pub public_url: Option<Origin>,
 }
 
 #[derive(Deserialize)]
@@ -96,6 +98,7 @@ impl Config {
         let document = toml::Deserializer::parse(text).map_err(|error| anyhow!(located(&error)))?;
         let mut config: Self = serde_path_to_error::deserialize(document)
             .map_err(|error| anyhow!("{}, {}", error.path(), located(error.inner())))?;
+        config.gateway.allowed_origins.extend(config.gateway.public_url.clone());
         if config.agents.is_empty() {
             config.agents.insert(MAIN.to_owned(), Agent::default());
         }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use headway_model::wire::methods::AuditTasks;
-use headway_store::Contents;
+use headway_store::{Contents, KeptRule};
 use headway_system::state_dir::StateDir;
 use serde::Serialize;
 
@@ -73,6 +73,7 @@ impl Examination<'_> {
         let Ok(offline) = offline else { return checks };
         checks.push(contents(&offline).await);
         checks.extend(chat_channels(&offline).await);
+        checks.extend(alert_routes(&offline).await);
         let sidecars = SIDECARS.map(|name| self.state_dir.path().join(name));
         for file in sidecars.iter().filter(|file| file.exists()).chain(self.imports) {
             checks.push(
@@ -100,6 +101,18 @@ impl Examination<'_> {
         _ = offline.close().await;
         checks
     }
+}
+
+async fn alert_routes(offline: &Offline) -> Vec<Check> {
+    let check = |KeptRule { rule, .. }| {
+        let name = format!("alerts {}", rule.id);
+        let fix = format!("Correct that, and run `headway alerts test {}`.", rule.id);
+        match &rule.last_error {
+            Some(why) => Check::warn(&name, format!("{} fails: {why}", rule.route()), &fix),
+            None => Check::ok(&name, format!("{} has not failed", rule.route())),
+        }
+    };
+    offline.gateway.store.alert_rules().await.unwrap_or_default().into_iter().map(check).collect()
 }
 
 async fn agents(config: &Config) -> Vec<Check> {

@@ -24,7 +24,7 @@ use crate::events::Announcement;
 use crate::flows::{sweep, timers};
 use crate::runtime::live_turns::LiveTurns;
 use crate::runtime::process_group;
-use crate::{Gateway, agent, channels, cluster, pipelines, runs, schedules, sessions};
+use crate::{Gateway, agent, alerts, channels, cluster, pipelines, runs, schedules, sessions};
 
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(3);
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(30 * 60);
@@ -74,6 +74,7 @@ impl Server {
         let recovered = async {
             cluster::join(&gateway).await?;
             runs::jobs::extend_leases(&gateway).await?;
+            pipelines::list_old_gates(&gateway).await?;
             sweep::renew_worker_leases(&gateway).await
         };
         recovered.await.context("cannot end the work that was cut off")?;
@@ -145,6 +146,7 @@ fn shut_down(gateway: Gateway) -> BoxFuture<'static, Result<()>> {
 async fn leader_work(gateway: Gateway) {
     tokio::join!(
         channels::run(gateway.clone()).instrument(info_span!(parent: None, "channels")),
+        alerts::run(gateway.clone()).instrument(info_span!(parent: None, "alerts")),
         schedules::run(gateway.clone()).instrument(info_span!(parent: None, "schedules")),
         sessions::pruning::run(gateway.clone()).instrument(info_span!(parent: None, "pruning")),
         super::clock_steps::run(gateway.clone()).instrument(info_span!(parent: None, "clock")),

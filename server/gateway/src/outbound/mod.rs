@@ -3,3 +3,4 @@
 pub mod address_policy;
 pub mod http_client;
 pub mod outbox;
+pub mod web_push;

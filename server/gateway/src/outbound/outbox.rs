@@ -21,16 +21,31 @@ pub async fn post(
     facts: Value,
     receipt: Option<Receipt>,
 ) -> TxResult<bool> {
-    let has_room = tx.count_outgoing(&to.queue()).await? < MAX_WAITING_PER_QUEUE;
+    post_message(gateway, tx, OutgoingMessage { facts, receipt, ..message(to, text, tx) }).await
+}
+
+pub fn message(to: Destination, text: &str, tx: &Tx) -> OutgoingMessage {
+    OutgoingMessage {
+        id: Uuid::new_v4().to_string(),
+        to,
+        text: shorten(text.trim(), MAX_TEXT_BYTES),
+        facts: Value::Null,
+        receipt: None,
+        created_at: tx.now,
+        buttons: Vec::new(),
+        replaces: None,
+    }
+}
+
+/// As `post`.
+pub async fn post_message(
+    gateway: &Gateway,
+    tx: &mut Tx,
+    message: OutgoingMessage,
+) -> TxResult<bool> {
+    let has_room = tx.count_outgoing(&message.to.queue()).await? < MAX_WAITING_PER_QUEUE;
     if has_room {
-        tx.add_outgoing(&OutgoingMessage {
-            id: Uuid::new_v4().to_string(),
-            to,
-            text: shorten(text.trim(), MAX_TEXT_BYTES),
-            facts,
-            receipt,
-            created_at: tx.now,
-        });
+        tx.add_outgoing(&message);
         gateway.announce_after(tx, Announcement::DeliveriesChanged);
     }
     Ok(has_room)

@@ -3,9 +3,10 @@
 
 use std::sync::{Arc, LazyLock};
 
+use headway_model::chat::{Answerer, Resolution};
 use headway_model::flow::{
-    Blocker, Flow, NotifyPolicy, Patch, Runtime, StepResult, Task, TaskReport, TaskStatus,
-    TerminalOutcome, Transition, Wait,
+    Blocker, Flow, GateAnswer, NotifyPolicy, Patch, Runtime, StepResult, Task, TaskReport,
+    TaskStatus, TerminalOutcome, Transition, Wait,
 };
 use headway_model::text::shorten;
 use headway_model::wire::Error;
@@ -21,6 +22,7 @@ use crate::Gateway;
 use crate::flows::{cancel, changes, tasks};
 
 const MAX_SUMMARY_BYTES: usize = 500;
+const OLD_PREVIEW_CHARS: usize = 2000;
 
 /// By flow id. A run's definition never changes, and reading it takes longer with each step it has.
 static WORKFLOWS: LazyLock<Cache<String, Arc<Workflow>>> = LazyLock::new(|| Cache::new(64));
@@ -35,6 +37,7 @@ pub struct Controller<'t> {
     marks: Vec<Mark>,
     /// The arguments, and the results that were read or made in this write.
     values: Values,
+    answered: Option<display::Answered>,
 }
 
 impl<'t> Controller<'t> {
@@ -72,7 +75,7 @@ impl<'t> Controller<'t> {
             marks.push(Mark::of(&result));
         }
         let values = Values::new(checkpoint.args.clone());
-        Ok(Self { gateway, tx, checkpoint, flow, workflow, marks, values })
+        Ok(Self { gateway, tx, checkpoint, flow, workflow, marks, values, answered: None })
     }
 
     /// `None` if there is no such run, or it has ended.
@@ -129,19 +132,44 @@ impl<'t> Controller<'t> {
         }
     }
 
-    pub async fn answer(mut self, approver: &str, is_approved: bool) -> TxResult<()> {
+    pub async fn answer(mut self, by: &Answerer, resolution: Resolution) -> TxResult<()> {
         self.read_sources().await?;
         self.step().approval.iter().try_for_each(|approval| {
-            gate::check_approver(approval, &self.values, &self.checkpoint.initiator, approver)
+            gate::check_approver(approval, &self.values, &self.checkpoint.initiator, &by.token_name)
         })?;
-        let Some(Halt::Gate(_, result)) = self.checkpoint.halt.take() else {
+        let (Some(prompt), Some(Halt::Gate(_, result))) =
+            (self.checkpoint.gate(self.tx.now), self.checkpoint.halt.take())
+        else {
             Err(Error::invalid("the run waits at no gate"))?
         };
+        let is_approved = resolution == Resolution::ALLOWED;
+        self.flow.note_gate_answer(GateAnswer {
+            step: self.step().id.clone(),
+            prompt: prompt.ask.line(),
+            approved: is_approved,
+            by: by.clone(),
+            at: self.tx.now,
+        });
+        self.answered = Some((prompt, resolution, by.clone()));
         if is_approved {
             self.record(StepResult { approved: true, ..result });
             self.go_on().await?;
         } else {
             self.cancel().await?;
+        }
+        self.save().await
+    }
+
+    /// The first release also kept only the start of the output to judge it by.
+    pub async fn list_gate(mut self) -> TxResult<()> {
+        if let Some(Halt::Gate(request, StepResult { stdout: Some(output), .. })) =
+            &mut self.checkpoint.halt
+            && request
+                .preview
+                .as_ref()
+                .is_some_and(|start| start.len() >= OLD_PREVIEW_CHARS && output.starts_with(start))
+        {
+            request.preview = Some(output.clone());
         }
         self.save().await
     }
@@ -353,15 +381,15 @@ impl<'t> Controller<'t> {
         if self.checkpoint.is_open() && self.flow.is_terminal() {
             self.checkpoint.halt = Some(Halt::Cancelled);
         }
-        self.checkpoint.marks = Some(self.marks);
+        self.checkpoint.marks = Some(std::mem::take(&mut self.marks));
         self.tx.save_checkpoint(&self.checkpoint);
         if !self.checkpoint.is_open() {
             WORKFLOWS.remove(&self.flow.flow_id);
             let gateway = self.gateway.clone();
             self.tx.after_commit(move || gateway.schedule_timer.fire_by(0));
         }
-        display::show(self.gateway, self.tx, &self.checkpoint, &self.flow.goal, &self.workflow)
-            .await
+        let Self { gateway, tx, checkpoint, flow, workflow, answered, .. } = self;
+        display::show(gateway, tx, &checkpoint, &flow.goal, &workflow, answered).await
     }
 }
 

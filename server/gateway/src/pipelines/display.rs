@@ -1,6 +1,7 @@
 //! A pipeline as its session shows it: a run, and a card with one step for each of the workflow's.
 
 use headway_model::card::{Content, ItemStatus, PlanItem};
+use headway_model::chat::{Answerer, Prompt, Resolution};
 use headway_model::session::{MAX_LABEL_BYTES, RunKind, RunState, Source};
 use headway_model::text::{one_line, shorten};
 use headway_model::wire::methods::Origin;
@@ -12,12 +13,16 @@ use crate::sessions::{self, IfMissing};
 
 const MAX_REASON_BYTES: usize = 500;
 
+/// The gate that this write has closed.
+pub type Answered = (Prompt, Resolution, Answerer);
+
 pub async fn show(
     gateway: &Gateway,
     tx: &mut Tx,
     checkpoint: &Checkpoint,
     name: &str,
     workflow: &Workflow,
+    answered: Option<Answered>,
 ) -> TxResult<()> {
     let (state, reason) = match &checkpoint.halt {
         None => (RunState::Running, None),
@@ -58,6 +63,10 @@ pub async fn show(
             session.write_plan(id, Content::fitted(&plan, None), tx.now);
         }
         session.mark_run(id, RunKind::Pipeline, state, reason, tx.now);
+        session.hold_gate(id, checkpoint.gate(tx.now));
+        if let Some((prompt, resolution, by)) = answered {
+            session.note_answer(&prompt, &resolution, &by, tx.now);
+        }
         Ok(())
     })
     .await

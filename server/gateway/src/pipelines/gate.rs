@@ -10,7 +10,6 @@ use uuid::Uuid;
 
 use crate::access::generate_token;
 
-const PREVIEW_CHARS: usize = 2000;
 const MAX_PROMPT_BYTES: usize = 4096;
 
 pub fn request(
@@ -33,13 +32,14 @@ pub fn request(
         .filter(|prompt| !prompt.trim().is_empty())
         .unwrap_or_else(|| format!("Approve {step_id}?"));
     let items = said("items").and_then(Value::as_array).or(approval.items.as_ref()).cloned();
+    let preview = text("preview", &approval.preview).or(output.map(str::to_owned));
+    let long_prompt = (prompt.len() > MAX_PROMPT_BYTES).then(|| format!("{prompt}\n\n"));
     ApprovalRequest {
         r#type: "approval_request".to_owned(),
         prompt: shorten(&strip_invisible(&prompt), MAX_PROMPT_BYTES),
         items: items.unwrap_or_else(|| items_of(output.filter(|_| !json.is_null()))),
-        preview: text("preview", &approval.preview)
-            .or(output.map(|output| output.chars().take(PREVIEW_CHARS).collect()))
-            .filter(|preview| !preview.is_empty()),
+        preview: Some(long_prompt.into_iter().chain(preview).collect::<String>())
+            .filter(|it| !it.is_empty()),
         resume_token: Some(generate_token().replace("hw_", "resume_")),
         approval_id: Some(Uuid::new_v4().simple().to_string()[..12].to_owned()),
     }

@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use headway_model::SECOND;
 use headway_model::address::Address;
+use headway_model::chat::Resolution;
 use headway_model::flow::{Flow, NotifyPolicy, PIPELINE_CONTROLLER, check_value};
 use headway_model::text::{one_line, shorten};
 use headway_model::wire::Error;
@@ -19,7 +20,7 @@ use headway_model::wire::methods::{
     Envelope, GetPipeline, PipelineErrorType, PipelineStatus, ResumePipeline, RunPipeline,
 };
 pub use headway_pipeline_language::{Checked, Diagnostic, Severity, check_file};
-use headway_store::{CheckedAddress, Checkpoint, GateKey, Halt};
+use headway_store::{CheckedAddress, Checkpoint, GateKey, Halt, Tx, TxResult};
 use serde_json::value::to_raw_value;
 use serde_json::{Map, Value};
 use tokio::time::sleep;
@@ -30,6 +31,8 @@ use crate::access::Caller;
 use crate::flows::changes;
 
 const MAX_NAME_BYTES: usize = 200;
+const NO_GATE: &str =
+    "no gate is open under that token or id: it is unknown, was answered, or its run was cancelled";
 /// The run may go on in another gateway, so a caller that waits asks the store, ever less often.
 const FIRST_LOOK: Duration = Duration::from_millis(5);
 const RAREST_LOOK: Duration = Duration::from_millis(250);
@@ -88,21 +91,24 @@ pub(crate) async fn resume(
                 ));
             }
         };
-    let approver = caller.token_name().to_owned();
+    let by = caller.answerer();
     let resumed = gateway.write(async move |gateway, tx| {
-            let (flow_id, unknown) = match &answer {
-                Some((key, _)) => (tx.flow_at_gate(key).await?, "no gate is open under that token or id: it is unknown, was answered, or its run was cancelled"),
-                None => (params.flow_id, "there is no open pipeline with that flow id"),
-            };
-            let flow_id = flow_id.ok_or_else(|| Error::invalid(unknown))?;
-            let controller = Controller::load(gateway, tx, &flow_id).await?.filter(|controller| !controller.is_cancelled());
-            let controller = controller.ok_or_else(|| Error::invalid(unknown))?;
-            let outcome = match answer {
-                Some((_, is_approved)) => controller.answer(&approver, is_approved).await,
-                None => controller.retry().await,
-            };
-            outcome.map(|()| flow_id.clone()).map_err(|error| error.map_refusal(|refusal| refusal.with("flowId", flow_id)))
-        });
+        let (controller, unknown) = match (&answer, params.flow_id) {
+            (Some((key, _)), _) => (at_gate(gateway, tx, key).await?, NO_GATE),
+            (None, id) => {
+                (open(gateway, tx, id).await?, "there is no open pipeline with that flow id")
+            }
+        };
+        let controller = controller.ok_or_else(|| Error::invalid(unknown))?;
+        let flow_id = controller.checkpoint.flow_id.clone();
+        let outcome = match answer {
+            Some((_, true)) => controller.answer(&by, Resolution::ALLOWED).await,
+            Some((_, false)) => controller.answer(&by, Resolution::DENIED).await,
+            None => controller.retry().await,
+        };
+        let with_id = |refusal: Error| refusal.with("flowId", &flow_id);
+        outcome.map_err(|error| error.map_refusal(with_id)).map(|()| flow_id)
+    });
     match resumed.await {
         Ok(flow_id) => envelope(gateway, &flow_id, params.wait.unwrap_or(true)).await,
         Err(error) if error.retryable => Err(error),
@@ -111,6 +117,42 @@ pub(crate) async fn resume(
             ..Envelope::failure(PipelineErrorType::Runtime, message)
         }),
     }
+}
+
+pub(crate) async fn at_gate<'t>(
+    gateway: &'t Gateway,
+    tx: &'t mut Tx,
+    key: &GateKey,
+) -> TxResult<Option<Controller<'t>>> {
+    let flow_id = tx.flow_at_gate(key).await?;
+    open(gateway, tx, flow_id).await
+}
+
+async fn open<'t>(
+    gateway: &'t Gateway,
+    tx: &'t mut Tx,
+    flow_id: Option<String>,
+) -> TxResult<Option<Controller<'t>>> {
+    let Some(flow_id) = flow_id else { return Ok(None) };
+    Ok(Controller::load(gateway, tx, &flow_id).await?.filter(|it| !it.is_cancelled()))
+}
+
+/// A gate that the first release opened is not among its session's requests yet.
+pub(crate) async fn list_old_gates(gateway: &Gateway) -> Result<(), Error> {
+    for checkpoint in gateway.store.checkpoints_at_gates().await? {
+        let session = gateway.store.session(&checkpoint.session).await.ok().flatten();
+        let flow_id = checkpoint.flow_id;
+        if session.is_some_and(|it| it.own_prompts().all(|prompt| prompt.run_id != flow_id)) {
+            let listed = gateway.write(async move |gateway, tx| {
+                match open(gateway, tx, Some(flow_id)).await? {
+                    Some(controller) => controller.list_gate().await,
+                    None => Ok(()),
+                }
+            });
+            listed.await.or_else(|error| if error.retryable { Err(error) } else { Ok(()) })?;
+        }
+    }
+    Ok(())
 }
 
 pub(crate) async fn get(

@@ -1,16 +1,20 @@
-//! Open questions and approvals. Each belongs to a turn or a coding agent's job, and ends with it.
+//! Open questions and approvals. Each belongs to a turn, a coding agent's job or a pipeline's run,
+//! and ends with it.
 
-use headway_model::chat::{Prompt, Resolution};
+mod resolve;
+
+use headway_model::access::Scope;
+use headway_model::chat::{Decision, Prompt, Resolution};
+use headway_model::outside::MAX_AGENT_MESSAGE_BYTES;
 use headway_model::session::Session;
 use headway_model::text::{check_length, is_blank};
 use headway_model::wire::Error;
 use headway_model::wire::methods::*;
-use headway_store::CheckedAddress;
 
+pub use self::resolve::resolve;
 use crate::Gateway;
 use crate::access::Caller;
 use crate::events::Subject;
-use crate::sessions::{self, IfMissing};
 
 const MAX_ANSWER_BYTES: usize = 16 << 10;
 
@@ -31,9 +35,17 @@ pub async fn list_approvals(
     params: ListApprovals,
 ) -> Result<ApprovalList, Error> {
     let open = list(gateway, caller, params.session_key, params.agent_id).await?;
-    Ok(ApprovalList {
-        approvals: open.into_iter().filter(|prompt| prompt.ask.is_approval()).collect(),
-    })
+    let mut approvals: Vec<_> = open.into_iter().filter(|it| it.ask.is_approval()).collect();
+    // A gate's detail is a step's output, which only an admin may read.
+    let is_admin = caller.scope() == Some(Scope::Admin);
+    for gate in approvals.iter_mut().filter(|it| it.is_gate() && is_admin) {
+        let checkpoint = gateway.store.checkpoint_of(&gate.run_id).await?;
+        match checkpoint.and_then(|it| it.gate(gate.created_at)).filter(|it| it.id == gate.id) {
+            Some(whole) => *gate = whole,
+            None => gate.can_answer = false,
+        }
+    }
+    Ok(ApprovalList { approvals })
 }
 
 pub async fn answer(
@@ -43,13 +55,8 @@ pub async fn answer(
 ) -> Result<Resolved, Error> {
     let answer = params.answer.unwrap_or_default();
     check_length("answer", &answer, MAX_ANSWER_BYTES)?;
-    resolve(
-        gateway,
-        caller,
-        params.id,
-        if is_blank(&answer) { Resolution::Skipped } else { Resolution::Answered(answer) },
-    )
-    .await
+    let answer = if is_blank(&answer) { Resolution::Skipped } else { Resolution::Answered(answer) };
+    resolve(gateway, caller, params.id, answer).await.map(|()| Resolved { ok: true })
 }
 
 pub async fn decide(
@@ -57,7 +64,13 @@ pub async fn decide(
     caller: &Caller,
     params: ResolveApproval,
 ) -> Result<Resolved, Error> {
-    resolve(gateway, caller, params.id, Resolution::Decided(params.decision)).await
+    let message = params.message.filter(|message| !is_blank(message));
+    check_length("message", message.as_deref().unwrap_or_default(), MAX_AGENT_MESSAGE_BYTES)?;
+    let resolution = match (params.decision, message) {
+        (Decision::Deny, Some(message)) => Resolution::DeniedWith(message),
+        (decision, _) => Resolution::Decided(decision),
+    };
+    resolve(gateway, caller, params.id, resolution).await.map(|()| Resolved { ok: true })
 }
 
 async fn list(
@@ -84,41 +97,6 @@ async fn list(
     };
     prompts.sort_by_key(|prompt| prompt.created_at);
     Ok(prompts)
-}
-
-async fn resolve(
-    gateway: &Gateway,
-    caller: &Caller,
-    id: String,
-    resolution: Resolution,
-) -> Result<Resolved, Error> {
-    // Answering needs less scope than approving, so neither may stand in for the other.
-    let is_approval = matches!(resolution, Resolution::Decided(_));
-    let gone = Error::invalid(format!(
-        "there is no open {} {id:?}",
-        if is_approval { "approval" } else { "question" }
-    ));
-    let asked = move |session: &Session| {
-        let is_meant =
-            |prompt: &&Prompt| prompt.id == id && prompt.ask.is_approval() == is_approval;
-        session.own_prompts().find(is_meant).cloned()
-    };
-    let asker = askers(gateway, caller)
-        .await?
-        .into_iter()
-        .find(|it| asked(it).is_some())
-        .ok_or_else(|| gone.clone())?;
-    let if_missing = IfMissing::Answer(Err(gone.clone()));
-    sessions::edit(gateway, CheckedAddress::of(&asker), if_missing, async move |session, tx| {
-        match asked(session).ok_or(gone)? {
-            Prompt { can_answer: true, .. } => session.resolve_prompt(resolution, tx.now),
-            Prompt { id, .. }
-                if resolution == Resolution::Skipped && session.dismiss(&id, tx.now) => {}
-            _ => Err(Error::invalid("this can be answered only in its agent's terminal"))?,
-        }
-        Ok(Resolved { ok: true })
-    })
-    .await
 }
 
 async fn askers(gateway: &Gateway, caller: &Caller) -> Result<Vec<Session>, Error> {

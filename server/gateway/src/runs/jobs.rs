@@ -1,19 +1,20 @@
 //! The jobs of coding agents and scripts, as their companion or `headway run` reports them.
 
 use futures::future::try_join_all;
-use headway_model::chat::{Ask, instructions};
+use headway_model::chat::instructions;
 use headway_model::outside::*;
 use headway_model::session::Session;
 use headway_model::text::{check_identifier, check_length};
 use headway_model::wire::Error;
 use headway_model::wire::methods::{GetDiff, GetOutput, SyncJob, SyncedJob};
 use headway_model::{Millis, SECOND};
-use headway_store::{CheckedAddress, JobResult};
+use headway_store::{CheckedAddress, Draft, JobResult, Tx, TxResult};
 
 use super::MAX_RUN_ID_BYTES;
 use crate::Gateway;
 use crate::access::Caller;
-use crate::sessions::{self, IfMissing};
+use crate::events::Announcement;
+use crate::sessions::{self, Edit, IfMissing};
 
 const MAX_ENTRIES: usize = 256;
 const RETURN_TIME: Millis = 10 * SECOND;
@@ -23,23 +24,32 @@ pub async fn sync(gateway: &Gateway, caller: &Caller, params: SyncJob) -> Result
     let address = caller.address(gateway, &params.session_key, params.agent_id.as_deref()).await?;
     check(&params)?;
     let SyncJob { sent_at, identity, job, diff, output, opening, conversation, .. } = params;
+    let (control, results) = (params.control, params.results.unwrap_or_default());
+    let earlier = match &params.succeeds {
+        Some(key) => caller.address(gateway, key, params.agent_id.as_deref()).await.ok(),
+        None => None,
+    };
     let origin = super::outside_origin(params.origin)?;
     let is_cleared = params.is_cleared == Some(true);
     let if_missing = match (&conversation, is_cleared && job.is_none()) {
-        (_, true) => {
-            IfMissing::Answer(Ok(SyncedJob { ok: true, has_message_waiting: false, message: None }))
-        }
+        (_, true) => IfMissing::Answer(Ok(SyncedJob { ok: true, ..SyncedJob::default() })),
         (Some(_), _) => IfMissing::Create(origin),
         (None, _) => IfMissing::CreateElseRelabel(origin),
     };
     sessions::edit(gateway, address, if_missing, async move |session, tx| {
         session.identify(identity.unwrap_or_default());
+        if let Some(earlier) = earlier {
+            succeed(session, tx, &earlier).await?;
+        }
         let job_id = job.as_ref().map(|job| job.id.clone());
         if let Some(job) = job {
             if session.run(&job.id).is_none() {
                 tx.drop_job_results(session);
             }
-            session.sync_job(job.at_time(sent_at, tx.now), conversation, tx.now)?;
+            session.sync_job(job.at_time(sent_at, tx.now), conversation.clone(), tx.now)?;
+        }
+        if let Some(conversation) = &conversation {
+            session.take_results(conversation, results, tx.now);
         }
         if let Some(diff) = diff {
             tx.save_job_result(session, &diff);
@@ -53,13 +63,28 @@ pub async fn sync(gateway: &Gateway, caller: &Caller, params: SyncJob) -> Result
             session.clear_conversation(tx.now);
         }
         let cue = opening.and_then(|opening| session.cue(opening, job_id.as_deref(), tx.now));
+        let orders = conversation.map(|it| session.fetch_orders(&it, control, tx.now));
         Ok(SyncedJob {
             ok: true,
+            orders: orders.filter(|orders| !orders.is_empty()),
             has_message_waiting: session.has_refresh_waiting(),
             message: cue.map(|cue| instructions::for_outside(cue, session.card())),
         })
     })
     .await
+}
+
+/// The chats that followed a conversation follow the one that it was cleared for.
+async fn succeed(session: &mut Edit, tx: &mut Tx, earlier: &CheckedAddress) -> TxResult<()> {
+    if tx.session(earlier).await?.is_some_and(|earlier| session.succeed(&earlier)) {
+        for draft in tx.follows_of(earlier).await? {
+            tx.delete_draft(&draft, false).await?;
+            tx.add_draft(&Draft::new(CheckedAddress::of(session), draft.chat, draft.purpose))
+                .await?;
+            session.gateway.announce_after(tx, Announcement::DeliveriesChanged);
+        }
+    }
+    Ok(())
 }
 
 /// Gives companions time to find a gateway that has just started, before their jobs count as lost.
@@ -103,7 +128,10 @@ async fn result<R: JobResult + Default>(
 }
 
 /// What is shortened on the way in needs no check.
-fn check(SyncJob { job, diff, output, conversation, .. }: &SyncJob) -> Result<(), Error> {
+fn check(SyncJob { job, diff, output, conversation, results, .. }: &SyncJob) -> Result<(), Error> {
+    if results.as_ref().is_some_and(|results| results.len() > MAX_ENTRIES) {
+        return Err(Error::invalid(format!("there can be at most {MAX_ENTRIES} results")));
+    }
     if let Some(conversation) = conversation {
         check_identifier("conversation", conversation, MAX_RUN_ID_BYTES)?;
     }
@@ -125,9 +153,7 @@ fn check(SyncJob { job, diff, output, conversation, .. }: &SyncJob) -> Result<()
     }
     for OpenRequest { id, request, .. } in job.requests.iter().chain(&job.question) {
         check_identifier("a request's id", id, 2 * MAX_RUN_ID_BYTES)?;
-        let (Ask::Approval { command: text, .. } | Ask::Question { question: text, .. }) =
-            &request.ask;
-        for text in std::iter::once(text).chain(&request.detail) {
+        for text in std::iter::once(request.ask.text()).chain(request.detail.as_deref()) {
             check_length("a request's text", text, MAX_DETAIL_BYTES)?;
         }
     }

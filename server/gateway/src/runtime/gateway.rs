@@ -45,6 +45,7 @@ pub struct Shared {
     pub(crate) flow_timer: DeadlineTimer,
     pub(crate) pipeline_timer: DeadlineTimer,
     pub(crate) schedule_timer: DeadlineTimer,
+    pub(crate) alert_timer: DeadlineTimer,
     pub(crate) live_turns: LiveTurns,
     pub(crate) running_tasks: RunningTasks,
     /// One permit for each byte of params that may be in hand.
@@ -80,6 +81,7 @@ impl Gateway {
             flow_timer: DeadlineTimer::new(clock.clone()),
             pipeline_timer: DeadlineTimer::new(clock.clone()),
             schedule_timer: DeadlineTimer::new(clock.clone()),
+            alert_timer: DeadlineTimer::new(clock.clone()),
             private_paths: config.file.iter().cloned().chain([state_dir.to_owned()]).collect(),
             live_turns,
             state_dir: state_dir.to_owned(),

@@ -233,8 +233,8 @@ fn check_delivery(config: &Config, delivery: &Delivery) -> Result<(), Error> {
 /// A channel may be set up after the job, so only a webhook is judged here.
 fn check_route(config: &Config, route: &Destination) -> Result<(), Error> {
     match route {
-        Destination::Webhook(url) => address_policy::check(config, url).map(drop),
         Destination::Chat(_) => Ok(()),
+        by_url => address_policy::check(config, &by_url.queue()).map(drop),
     }
 }
 

@@ -115,8 +115,11 @@ impl<'a> SessionEvents<'a> {
                 });
             }
         }
-        if let Some((run_id, ending)) = &news.ended_run {
+        for (run_id, ending) in news.ended_run.iter().chain(&news.settled_messages) {
             self.run_end(run_id, ending);
+        }
+        for conversation in news.ordered.iter().cloned() {
+            self.event(Ordered { conversation });
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod edit;
 mod events;
+mod occasions;
 pub mod pruning;
 mod save;
 mod turn_writer;
@@ -14,6 +15,7 @@ use headway_model::text::short_field;
 use headway_model::wire::Error;
 use headway_model::wire::methods::*;
 use headway_store::SessionFilter;
+pub use occasions::{new_alert, schedule_alert};
 pub use turn_writer::TurnWriter;
 use uuid::Uuid;
 

@@ -11,6 +11,7 @@ use headway_store::{CheckedAddress, Tx, TxResult};
 
 use super::edit::{Edit, IfMissing, edit_within};
 use super::events::SessionEvents;
+use super::occasions;
 use crate::Gateway;
 use crate::access::tokens;
 use crate::events::PeerMessage;
@@ -36,11 +37,19 @@ impl Edit {
                 tx.delete_session(&session);
                 wake_workers(&gateway, tx, before, &session);
                 SessionEvents::new(&gateway, tx, &session).deletion(before, &news);
+                let gone = Session::new(
+                    session.address.clone(),
+                    session.session_id.clone(),
+                    session.source,
+                    tx.now,
+                );
+                occasions::note(&gateway, tx, before, &gone, &news).await?;
                 carry_to_family(&gateway, tx, before, &session, &news).await?;
             } else if before != Some(&session) {
                 store(&gateway, tx, before, &session, &news);
                 wake_workers(&gateway, tx, before, &session);
                 SessionEvents::new(&gateway, tx, &session).changes(before, &news);
+                occasions::note(&gateway, tx, before, &session, &news).await?;
                 carry_to_family(&gateway, tx, before, &session, &news).await?;
             }
             if let Some((run_id, ending)) = answered {

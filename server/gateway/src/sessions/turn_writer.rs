@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use headway_model::address::Address;
-use headway_model::chat::{Ask, Body, Prompt, Resolution};
+use headway_model::chat::{Body, Prompt, Request, Resolution};
 use headway_model::session::{Session, TurnKind};
 use headway_model::wire::Error;
 use headway_model::{DAY, Millis};
@@ -90,24 +90,16 @@ impl TurnWriter {
     }
 
     /// Waits for a person. With no answer in a day, it counts as skipped.
-    pub async fn ask(&self, ask: Ask, tool: Option<String>) -> Result<Resolution, Error> {
+    pub async fn ask(&self, request: Request) -> Result<Resolution, Error> {
         let turn = self.turn.as_ref().ok_or_else(|| {
             Error::invalid(
                 "this needs a person's answer or approval, which only a run can wait for",
             )
         })?;
+        let (id, now) = (Uuid::new_v4().to_string(), self.gateway.clock.now());
         let prompt = Prompt {
-            id: Uuid::new_v4().to_string(),
-            session_key: self.address.display_key(),
             parent_session_key: turn.opening.parent.as_ref().map(Address::display_key),
-            run_id: turn.id.clone(),
-            created_at: self.gateway.clock.now(),
-            ask,
-            tool,
-            detail: None,
-            multiple: false,
-            can_answer: true,
-            can_dismiss: false,
+            ..Prompt::new(id, self.address.display_key(), turn.id.clone(), now, request)
         };
         self.edit(|session, now| session.open_prompt(prompt, now)).await?;
 

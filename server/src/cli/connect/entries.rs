@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use headway_companion::clients::Client;
-use headway_companion::clients::setup::{Edit, Launch, SERVER_NAME, Setup};
+use headway_companion::clients::setup::{CONTROL_FLAG, Edit, Launch, SERVER_NAME, Setup};
 
 use super::config_file::ConfigFile;
 use crate::cli::remote::{Remote, token_from_environment};
@@ -11,6 +11,7 @@ use crate::cli::remote::{Remote, token_from_environment};
 pub struct Choices {
     pub sends_text: bool,
     pub has_self_check: bool,
+    pub takes_orders: bool,
 }
 
 pub struct Entries {
@@ -30,7 +31,11 @@ impl Entries {
     pub fn new(client: &'static Client, choices: Choices, remote: &Remote) -> Result<Self> {
         let program = std::env::current_exe()?;
         let program = program.to_str().context("the path of headway is not UTF-8")?.to_owned();
-        let flags = [("--text", choices.sends_text), ("--self-check", choices.has_self_check)];
+        let flags = [
+            ("--text", choices.sends_text),
+            ("--self-check", choices.has_self_check),
+            (CONTROL_FLAG, choices.takes_orders),
+        ];
         let chosen = flags.into_iter().filter_map(|(flag, is_chosen)| is_chosen.then_some(flag));
         let hook = ["hook", client.name].into_iter().chain(chosen).map(str::to_owned);
         let launch = Launch {

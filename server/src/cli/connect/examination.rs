@@ -1,6 +1,7 @@
 //! For `headway doctor`: whether each client is connected, up to date and heard from.
 
 use anyhow::Result;
+use headway_companion::clients::setup::CONTROL_FLAG;
 use headway_companion::clients::{CLIENTS, Client};
 use headway_companion::service::last_heard;
 use headway_gateway::ops::doctor::Check;
@@ -32,7 +33,11 @@ fn examine(client: &'static Client, name: &str, remote: &Remote) -> Result<Check
         });
     }
     let holds = |flag| removal.files.iter().any(|file| file.loses(flag));
-    let choices = Choices { sends_text: holds("--text"), has_self_check: holds("--self-check") };
+    let choices = Choices {
+        sends_text: holds("--text"),
+        has_self_check: holds("--self-check"),
+        takes_orders: holds(CONTROL_FLAG),
+    };
     let heard = last_heard(&remote.state_dir()?, client).map(|at| {
         let age = at.elapsed().unwrap_or_default().as_millis();
         format!("heard from {} ago", duration_words(Millis::try_from(age).unwrap_or(0)))
@@ -44,11 +49,16 @@ fn examine(client: &'static Client, name: &str, remote: &Remote) -> Result<Check
             true => "",
             false => " That also sends prompts and replies, unless you add --no-text.",
         };
-        let fix = format!("Update it with `{connect}{self_check}`.{text}");
+        let control = match choices.takes_orders {
+            true => "",
+            false => " It lets an admin answer from afar, unless you add --watch-only.",
+        };
+        let fix = format!("Update it with `{connect}{self_check}`.{text}{control}");
         return Ok(Check::warn(name, format!("connected, not up to date, {heard_words}"), &fix));
     }
     let text = if choices.sends_text { "" } else { " without text" };
-    let detail = format!("connected{text}, up to date, {heard_words}");
+    let control = if choices.takes_orders { "" } else { ", watch only" };
+    let detail = format!("connected{text}{control}, up to date, {heard_words}");
     Ok(match heard {
         Some(_) => Check::ok(name, detail),
         None => Check::warn(name, detail, &format!("Restart {}, and send a prompt.", client.title)),

@@ -23,6 +23,9 @@ pub struct Connect {
     /// Send only states and plans: no prompts, titles, replies, tool calls, requests or diffs
     #[arg(long)]
     no_text: bool,
+    /// Let nobody answer, message or stop the agents from afar
+    #[arg(long)]
+    watch_only: bool,
     /// When the agent stops with its checklist open, ask it once to go on or to say why not
     #[arg(long)]
     self_check: bool,
@@ -42,7 +45,11 @@ pub fn client_parser() -> impl TypedValueParser<Value = &'static Client> {
 impl Connect {
     pub fn execute(self, remote: &Remote) -> Result<()> {
         remote.given_url()?;
-        let choices = Choices { sends_text: !self.no_text, has_self_check: self.self_check };
+        let choices = Choices {
+            sends_text: !self.no_text,
+            has_self_check: self.self_check,
+            takes_orders: !self.watch_only,
+        };
         if let Some(client) = self.client {
             return output::print(&self.connect(&Entries::new(client, choices, remote)?)?);
         }
@@ -109,7 +116,14 @@ impl Connect {
                 "The gateway {sends} prompts, replies, tool calls, requests and diffs; --no-text keeps them here."
             ),
         };
-        let mut lines: Vec<_> = grant.into_iter().chain([text]).collect();
+        let can = if self.dry_run { "could" } else { "can" };
+        let control = match self.watch_only {
+            true => format!("Nobody {can} answer, message or stop it from afar."),
+            false => format!(
+                "An admin of the gateway {can} control it from afar; --watch-only forbids that."
+            ),
+        };
+        let mut lines: Vec<_> = grant.into_iter().chain([text, control]).collect();
         if self.dry_run {
             lines.extend(setup.edits.iter().filter_map(|(_, edit)| match edit {
                 Edit::Server { entry, .. } => Some(format!("\nThe server's entry: {entry}")),

@@ -90,6 +90,15 @@ impl Tx {
         Ok(true)
     }
 
+    /// The chats that follow a session.
+    pub async fn follows_of(&mut self, address: &CheckedAddress) -> sqlx::Result<Vec<Draft>> {
+        let sql =
+            "SELECT record FROM drafts WHERE session_key = $1 AND agent_id = $2 AND is_ended = $3";
+        let find = Statement::new(sql, arguments![address.key(), address.agent_id(), false]);
+        let drafts: Vec<Draft> = self.records(find).await?;
+        Ok(drafts.into_iter().filter(|draft| draft.purpose == Purpose::Follow).collect())
+    }
+
     pub fn update_draft(&mut self, draft: &Draft) {
         self.change(
             "UPDATE drafts SET record = $2 WHERE draft_id = $1",

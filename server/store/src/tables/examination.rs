@@ -14,13 +14,16 @@ use sqlx::any::AnyRow;
 use sqlx::{AssertSqlSafe, Row};
 
 use crate::engine::records;
-use crate::{Checkpoint, Draft, OutgoingMessage, SessionFilter, SignIn, Store};
+use crate::{
+    Alert, Checkpoint, ClosedRequest, Draft, KeptRule, OutgoingMessage, SessionFilter, SignIn,
+    Store,
+};
 
 /// Its name, the columns that name a row, and whether a row's record can be read.
 type Table = (&'static str, &'static str, fn(&AnyRow) -> bool);
 
 /// Flows and tasks have their audit.
-const TABLES: [Table; 13] = [
+const TABLES: [Table; 17] = [
     ("sessions", "display_key", is_readable::<Session>),
     ("card_revisions", "session_id || ' ' || revision", is_readable::<Revision>),
     ("messages", "session_id || ' ' || seq", is_readable::<Message>),
@@ -28,6 +31,10 @@ const TABLES: [Table; 13] = [
     ("job_results", "session_id || ' ' || kind", is_readable::<Value>),
     ("tokens", "name", is_readable::<TokenInfo>),
     ("sign_ins", "sign_in_id", is_readable::<SignIn>),
+    ("pairings", "code_hash", is_readable::<TokenInfo>),
+    ("closed_requests", "request_id", is_readable::<ClosedRequest>),
+    ("alert_rules", "rule_id", is_readable::<KeptRule>),
+    ("alerts", "alert_id", is_readable::<Alert>),
     ("drafts", "draft_id", is_readable::<Draft>),
     ("outbox", "letter_id", is_readable::<OutgoingMessage>),
     ("pipeline_runs", "flow_id", is_readable::<Checkpoint>),

@@ -1,6 +1,8 @@
 //! The queries, one file for each kind of record.
 
+pub mod alerts;
 pub mod channel_notes;
+pub mod closed_requests;
 pub mod conversations;
 pub mod dashboards;
 pub mod drafts;
@@ -10,6 +12,7 @@ pub mod gateways;
 pub mod job_results;
 pub mod milestones;
 pub mod outbox;
+pub mod pairings;
 pub mod pipelines;
 pub mod revisions;
 pub mod schedules;

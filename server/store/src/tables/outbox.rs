@@ -1,7 +1,7 @@
 //! Messages that wait to be sent.
 
 use headway_model::Millis;
-use headway_model::channel::Destination;
+use headway_model::channel::{Button, Destination};
 use headway_model::wire::{Error, json};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -20,6 +20,12 @@ pub struct OutgoingMessage {
     pub facts: Value,
     pub receipt: Option<Receipt>,
     pub created_at: Millis,
+    /// Under its last part.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub buttons: Vec<Button>,
+    /// The id of a message in the chat that this takes the place of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replaces: Option<String>,
 }
 
 /// Who learns whether a message arrived.
@@ -28,6 +34,7 @@ pub struct OutgoingMessage {
 pub enum Receipt {
     Task(String),
     JobRun(String),
+    Alert(String),
 }
 
 impl Store {

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use headway_model::Millis;
+use headway_model::chat::Prompt;
 use headway_model::flow::StepResult;
 use headway_model::wire::methods::ApprovalRequest;
 use headway_model::wire::{Error, json};
@@ -72,6 +73,12 @@ pub enum GateKey {
 }
 
 impl Checkpoint {
+    /// The gate that it waits at, as a request.
+    pub fn gate(&self, since: Millis) -> Option<Prompt> {
+        let Some(Halt::Gate(request, _)) = &self.halt else { return None };
+        Some(request.prompt(&self.flow_id, self.session.display_key(), since))
+    }
+
     pub fn is_open(&self) -> bool {
         matches!(self.halt, None | Some(Halt::Gate(..) | Halt::Blocked(_)))
     }
@@ -80,6 +87,11 @@ impl Checkpoint {
 impl Store {
     pub async fn checkpoint_of(&self, flow_id: &str) -> Result<Option<Checkpoint>, Error> {
         self.record(by("flow_id = $1", flow_id)).await
+    }
+
+    pub async fn checkpoints_at_gates(&self) -> Result<Vec<Checkpoint>, Error> {
+        let sql = "SELECT record FROM pipeline_runs WHERE approval_id IS NOT NULL";
+        self.records(Statement::new(sql, [])).await
     }
 
     /// The open runs whose flow was woken or ended, or whose step was cut off, by something else than themselves.

@@ -193,7 +193,7 @@ fn private_text(session: &Session) -> Option<String> {
     let Some(outside) = session.outside() else {
         return session.parent.as_ref().and(session.label.as_deref()).map(str::to_lowercase);
     };
-    let asked = session.own_prompts().next().map(|prompt| prompt.ask.summary());
+    let asked = session.own_prompts().next().map(|prompt| prompt.summary());
     let parts = [&outside.identity.title, &outside.last_reply, &outside.activity, &asked];
     Some(Vec::from_iter(parts.into_iter().flatten().map(String::as_str)).join("\n").to_lowercase())
 }

@@ -51,5 +51,6 @@ impl Tx {
     pub fn delete_token(&mut self, name: &str) {
         self.change("DELETE FROM tokens WHERE name = $1", [name.into()]);
         self.change("DELETE FROM sign_ins WHERE token_name = $1", [name.into()]);
+        self.change("DELETE FROM pairings WHERE made_by = $1", [name.into()]);
     }
 }

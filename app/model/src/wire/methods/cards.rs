@@ -5,7 +5,7 @@ use crate::Millis;
 use crate::address::Address;
 use crate::card::tool::Arguments;
 use crate::card::{Card, Revision, Step};
-use crate::outside::{Diff, Identity, JobReport, Opening, Output};
+use crate::outside::{Control, Diff, Identity, JobReport, Opening, Order, OrderResult, Output};
 use crate::session::{Activity, ReportedState, RunSummary, Source};
 
 /// Starts the `runId` of a refresh.
@@ -50,7 +50,12 @@ params! {
         /// The client's id for the conversation, whose new job ends its earlier ones.
         conversation: String,
         /// The user cleared the conversation.
-        is_cleared: bool
+        is_cleared: bool,
+        /// The key of the session whose conversation was cleared for this one.
+        succeeds: String,
+        /// Absent if the conversation takes no orders.
+        control: Control,
+        results: Vec<OrderResult>
     }
 
     /// Where outside work comes from. `source` and `folder` count only when the session is new.
@@ -76,10 +81,14 @@ results! {
         /// Words for the agent. After an answer they mean that it should go on.
         message: String
     }
+
+    #[derive(Default)]
     SyncedJob { ok: bool,
         /// There are words for the agent, which wait for an `opening`.
         has_message_waiting: bool;
-        message: String
+        message: String,
+        /// All that have no result yet.
+        orders: Vec<Order>
     }
 
     ReportedRun { ok: bool; run: RunSummary }

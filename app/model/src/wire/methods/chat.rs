@@ -15,14 +15,17 @@ params! {
 
     AbortChat { session_key: String; agent_id: String, run_id: String }
 
+    #[derive(Default)]
     ListQuestions { ; session_key: String, agent_id: String }
 
     /// No answer skips the question.
     AnswerQuestion { id: String; answer: String }
 
+    #[derive(Default)]
     ListApprovals { ; session_key: String, agent_id: String }
 
-    ResolveApproval { id: String, decision: Decision }
+    /// A denial's `message` goes to the agent.
+    ResolveApproval { id: String, decision: Decision; message: String }
 }
 
 results! {

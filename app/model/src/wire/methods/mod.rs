@@ -1,5 +1,6 @@
 //! Methods, each declared once with its name, scope, params and result.
 
+mod alerts;
 mod boards;
 mod cards;
 mod channels;
@@ -12,6 +13,7 @@ mod sessions;
 mod tasks;
 mod tokens;
 
+pub use alerts::*;
 pub use boards::*;
 pub use cards::*;
 pub use channels::*;
@@ -123,6 +125,11 @@ methods! {
     "cron.status", ADMIN, GetCronStatus => CronStatus;
     "channels.follow", ADMIN, Follow => Following;
     "channels.unfollow", ADMIN, Unfollow => Following;
+    "alerts.add", ADMIN, AddAlert => AddedAlert;
+    "alerts.list", ADMIN, ListAlerts => AlertList;
+    "alerts.remove", ADMIN, RemoveAlert => RemovedAlert;
+    "alerts.test", ADMIN, TestAlert => TestedAlert;
+    "tokens.pair", ADMIN, PairDevice => Pairing;
     "tokens.create", ADMIN, CreateToken => CreatedToken;
     "tokens.list", ADMIN, ListTokens => TokenList;
     "tokens.update", ADMIN, UpdateToken => TokenInfo;

@@ -3,6 +3,8 @@
 use serde_json::{Map, Value};
 
 use super::{params, results};
+use crate::Millis;
+use crate::chat::{Prompt, Request};
 use crate::vocabulary::vocabulary;
 
 vocabulary! {
@@ -35,11 +37,30 @@ results! {
         status: PipelineStatus, output: Vec<Value>, requires_approval: Option<ApprovalRequest>,
         requires_input: Option<Value>, error: PipelineError, flow_id: String
     }
+    #[derive(Default)]
     ApprovalRequest {
         r#type: String, prompt: String, items: Vec<Value>;
         preview: String, resume_token: String, approval_id: String
     }
     PipelineError { r#type: PipelineErrorType, message: String }
+}
+
+impl ApprovalRequest {
+    /// The gate as a request, with all that there is to judge it by.
+    pub fn prompt(&self, flow_id: &str, session_key: String, since: Millis) -> Prompt {
+        let items = Value::from(self.items.clone());
+        let says_items = |preview: &&str| {
+            serde_json::from_str(preview).is_ok_and(|it: Value| it == items || self.items == [it])
+        };
+        let preview = self.preview.as_deref().filter(|preview| !says_items(preview));
+        let items = (!self.items.is_empty()).then(|| format!("{items:#}"));
+        let detail = Vec::from_iter(preview.into_iter().chain(items.as_deref())).join("\n\n");
+        let detail = Some(detail.as_str()).filter(|detail| !detail.is_empty());
+        let request = Request::approval("pipeline", &self.prompt, detail, "");
+        let id = self.approval_id.clone().unwrap_or_default();
+        let prompt = Prompt::new(id, session_key, flow_id.to_owned(), since, request);
+        Prompt { flow_id: Some(flow_id.to_owned()), ..prompt }
+    }
 }
 
 impl Envelope {

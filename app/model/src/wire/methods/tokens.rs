@@ -12,6 +12,10 @@ params! {
     UpdateToken { name: String, sessions: Vec<String> }
 
     RevokeToken { name: String }
+
+    /// `url` is where the caller reaches the gateway. `gateway.publicUrl` comes before it.
+    #[derive(Default)]
+    PairDevice { ; name: String, scope: Scope, url: String }
 }
 
 results! {
@@ -26,6 +30,13 @@ results! {
     TokenList { tokens: Vec<TokenInfo> }
 
     RevokedToken { revoked: bool }
+
+    /// `name` is that of the token which the device gets.
+    Pairing {
+        link: String, qr_svg: String, name: String, expires_at: Millis, is_reachable: bool;
+        /// What will not work at this address, and the shortest way out.
+        advice: String
+    }
 }
 
 impl TokenInfo {

@@ -4,9 +4,8 @@ use std::pin::pin;
 use std::time::Duration;
 
 use agent_client_protocol::v1::schema::*;
-use headway_model::chat::{Ask, Body, Decision, Resolution, instructions};
+use headway_model::chat::{Body, Request, Resolution, instructions};
 use headway_model::session::{Ending, Outcome, TurnKind};
-use headway_model::text::{shorten, strip_invisible};
 use headway_model::wire::Error;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
@@ -18,7 +17,6 @@ use crate::sessions::TurnWriter;
 
 const START_TIME: Duration = Duration::from_secs(120);
 const CANCEL_TIME: Duration = Duration::from_secs(5);
-const MAX_REQUEST_BYTES: usize = 16 << 10;
 /// More than ever wait for a turn.
 const RECENT_MESSAGES: i64 = 64;
 
@@ -120,9 +118,9 @@ async fn converse(
             Some(event) = agent.events.recv() => match event {
                 Event::Update(update) => recorder.take(update).await?,
                 Event::Permission(request, choose) => {
-                    let what = recorder.describe(&serde_json::json!(request.tool_call));
+                    let what = recorder.describe(&serde_json::json!(request.tool_call), &agent.folder.display().to_string());
                     let is_allowed = tokio::select! {
-                        is_allowed = is_allowed(writer, what, agent.folder.display().to_string()) => is_allowed?,
+                        is_allowed = is_allowed(writer, what) => is_allowed?,
                         response = &mut *answer => break response,
                     };
                     option(&request.options, is_allowed).map(|id| choose.send(id));
@@ -146,33 +144,9 @@ async fn converse(
 }
 
 /// Writing the card needs no approval. Nobody sees a status turn, so it may do nothing else.
-async fn is_allowed(
-    writer: &TurnWriter,
-    what: Option<(String, String)>,
-    folder: String,
-) -> Result<bool, Error> {
-    let Some((tool, command)) = what else { return Ok(true) };
-    if writer.kind() == TurnKind::Status {
-        return Ok(false);
-    }
-    let approval = Ask::Approval { command: for_approval(command), folder };
-    Ok(writer.ask(approval, Some(tool)).await? == Resolution::Decided(Decision::Allow))
-}
-
-/// A person must see what they approve, or that they do not see all of it.
-fn for_approval(command: String) -> String {
-    let shown = if strip_invisible(&command) == command && !command.contains('\r') {
-        command
-    } else {
-        command.escape_default().to_string()
-    };
-    match shown.len().saturating_sub(MAX_REQUEST_BYTES) {
-        0 => shown,
-        hidden => format!(
-            "[{hidden} bytes at the end are not shown]\n{}",
-            shorten(&shown, MAX_REQUEST_BYTES)
-        ),
-    }
+async fn is_allowed(writer: &TurnWriter, what: Option<Request>) -> Result<bool, Error> {
+    let Some(request) = what else { return Ok(true) };
+    Ok(writer.kind() != TurnKind::Status && writer.ask(request).await? == Resolution::ALLOWED)
 }
 
 /// The ids are the agent's own, so the kind decides. One approval never stands for later ones

@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 
 use headway_model::card::{Content, PlanItem, tool};
-use headway_model::chat::{Body, Part, StopReason, ToolCall};
+use headway_model::chat::{Body, Part, Request, StopReason, ToolCall};
 use headway_model::text::{one_line, shorten};
 use headway_model::wire::Error;
 use serde_json::{Map, Value, json};
 
+use super::request;
 use crate::agent::reply_stream::ReplyStream;
 use crate::runtime::live_turns::LiveTurn;
 use crate::sessions::TurnWriter;
@@ -51,7 +52,7 @@ impl<'a> Recorder<'a> {
     }
 
     /// What a call that asks for permission would do. `None` for a card write, which needs none.
-    pub fn describe(&self, call: &Value) -> Option<(String, String)> {
+    pub fn describe(&self, call: &Value, folder: &str) -> Option<Request> {
         let mut fields = call["toolCallId"]
             .as_str()
             .and_then(|id| self.calls.get(id))
@@ -59,15 +60,7 @@ impl<'a> Recorder<'a> {
             .unwrap_or_default();
         fields.extend(call.as_object().cloned().unwrap_or_default());
         let call = Value::Object(fields);
-        let title = call["title"].as_str().unwrap_or("A tool call");
-        let input = call.get("rawInput").map(|input| {
-            input["command"].as_str().map_or_else(|| input.to_string(), str::to_owned)
-        });
-        let input = input
-            .filter(|input| input != "{}" && !title.contains(input))
-            .map(|input| format!("\n{input}"));
-        let kind = call["kind"].as_str().unwrap_or("other").to_owned();
-        (!is_card_write(&call)).then(|| (kind, format!("{title}{}", input.unwrap_or_default())))
+        (!is_card_write(&call)).then(|| request::of(&call, folder))
     }
 
     pub async fn finish(mut self) -> Result<Option<Body>, Error> {

@@ -1,6 +1,6 @@
 //! `ask_user`.
 
-use headway_model::chat::{Ask, Resolution};
+use headway_model::chat::{Request, Resolution};
 use headway_model::text::{check_length, is_blank, short_field, strip_invisible};
 use headway_model::wire::Error;
 use serde::Deserialize;
@@ -44,8 +44,10 @@ pub async fn ask(
     let options = options
         .iter()
         .filter_map(|option| short_field("an option", Some(option), MAX_OPTION_BYTES).transpose());
-    Ok(Output::from(match writer.ask(Ask::Question { question, options: options.collect::<Result<_, _>>()? }, None).await? {
+    let request = Request::question(question, options.collect::<Result<_, _>>()?, false);
+    Ok(Output::from(match writer.ask(request).await? {
         Resolution::Answered(answer) => format!("The user answered: {answer}"),
-        _ => "The user skipped the question. Go on with your best judgement, or say what you need.".to_owned(),
+        _ => "The user skipped the question. Go on with your best judgement, or say what you need."
+            .to_owned(),
     }))
 }

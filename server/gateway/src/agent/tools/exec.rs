@@ -1,7 +1,7 @@
 //! `exec`: a shell command in the workspace, with a person's approval unless it is allowed outright.
 
 use headway_model::chat::policy::Tool;
-use headway_model::chat::{Ask, Decision, Resolution};
+use headway_model::chat::{Request, Resolution};
 use headway_model::text::{check_length, is_blank, strip_invisible};
 use headway_model::wire::Error;
 use serde::Deserialize;
@@ -63,14 +63,13 @@ pub async fn run(writer: &TurnWriter, Arguments { command }: Arguments) -> Resul
 }
 
 pub async fn get_approval(writer: &TurnWriter, command: String) -> Result<(), Error> {
-    match writer
-        .ask(
-            Ask::Approval { command, folder: files::workspace(writer)?.display().to_string() },
-            Some(Tool::Exec.name().to_owned()),
-        )
-        .await?
-    {
-        Resolution::Decided(Decision::Allow) => Ok(()),
-        _ => Err(Error::invalid("the user denied this command, so it was not run")),
+    let folder = files::workspace(writer)?.display().to_string();
+    let denial = "the user denied this command, so it was not run";
+    match writer.ask(Request::approval(Tool::Exec.name(), &command, None, &folder)).await? {
+        Resolution::ALLOWED => Ok(()),
+        Resolution::DeniedWith(words) => {
+            Err(Error::invalid(format!("{denial}. They said: {words}")))
+        }
+        _ => Err(Error::invalid(denial)),
     }
 }

@@ -1,5 +1,6 @@
 //! Judges a connection's first message.
 
+use headway_model::chat::Via;
 use headway_model::wire::frame::{self, BadFrame, Request};
 use headway_model::wire::handshake::*;
 use headway_model::wire::{Cause, Code, Error, events, json, methods};
@@ -75,13 +76,19 @@ async fn admit(
         Error::new(Code::NotPaired, "a token is required in auth.token")
             .because(Cause::DeviceIdentityRequired)
     };
-    let mut caller = match token.or(password) {
+    let caller = match token.or(password) {
         Some(token) => authenticator.admit(&token).await?,
         None => authenticator.admit_socket(cookie.ok_or_else(missing)?, &sign_in_keys).await?,
     };
-    if matches!(connect.client.mode, ClientMode::Ui | ClientMode::Webchat) {
+    let via = match connect.client.mode {
+        ClientMode::Ui | ClientMode::Webchat => Via::Page,
+        ClientMode::Cli => Via::CommandLine,
+        _ => Via::Api,
+    };
+    if via == Via::Page {
         first_viewer::note(gateway).await;
     }
+    let mut caller = caller.coming(via);
     let scopes = caller.narrow(&connect.scopes);
     Ok((caller, scopes))
 }

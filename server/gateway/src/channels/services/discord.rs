@@ -35,7 +35,7 @@ impl Service for Discord {
             })
         };
         match call {
-            Call::Send(lines) => {
+            Call::Send(lines) | Call::Offer(lines, _) => {
                 request(client, config, Method::POST, &messages).json(&content(lines))
             }
             Call::Edit(id, lines) => {

@@ -1,13 +1,13 @@
 //! What differs between chat services: markup, limits, calls and errors.
 
+pub mod by_url;
 mod discord;
 mod slack;
 pub mod telegram;
-pub mod webhook;
 
 use std::time::Duration;
 
-use headway_model::channel::{Channel, Chat};
+use headway_model::channel::{Button, Channel, Chat};
 use headway_model::text::{one_line, shorten};
 use reqwest::{Client, RequestBuilder, StatusCode};
 use serde_json::Value;
@@ -22,6 +22,8 @@ const LONGEST_HOLD: f64 = 3600.0;
 
 pub enum Call<'a> {
     Send(&'a [Line]),
+    /// With buttons, where the service has them.
+    Offer(&'a [Line], &'a [Button]),
     Edit(&'a str, &'a [Line]),
     Delete(&'a str),
 }

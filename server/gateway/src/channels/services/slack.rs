@@ -38,7 +38,7 @@ impl Service for Slack {
             })
         };
         let (method, mut body, message) = match call {
-            Call::Send(lines) => ("chat.postMessage", content(lines), None),
+            Call::Send(lines) | Call::Offer(lines, _) => ("chat.postMessage", content(lines), None),
             Call::Edit(id, lines) => ("chat.update", content(lines), Some(id)),
             Call::Delete(id) => ("chat.delete", json!({}), Some(id)),
         };

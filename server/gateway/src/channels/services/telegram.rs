@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use headway_model::channel::Chat;
+use headway_model::channel::{Button, Chat};
+use headway_model::text::shorten;
 use html_escape::encode_text;
 use reqwest::{Client, RequestBuilder, StatusCode};
 use serde_json::{Value, json};
@@ -13,6 +14,9 @@ use crate::config::ChannelConfig;
 
 const MAX_UNITS: usize = 4096;
 const POLL_SECONDS: u64 = 25;
+const MAX_TOAST_BYTES: usize = 200;
+/// Two of these fit side by side on a phone.
+const SHORT_LABEL_BYTES: usize = 14;
 
 pub struct Telegram;
 
@@ -37,7 +41,7 @@ impl Service for Telegram {
             }
         };
         let (method, mut body) = match call {
-            Call::Send(lines) => (
+            Call::Send(lines) | Call::Offer(lines, _) => (
                 if config.rich_messages { "sendRichMessage" } else { "sendMessage" },
                 content(lines),
             ),
@@ -47,8 +51,16 @@ impl Service for Telegram {
         body["chat_id"] = number_or_name(&chat.id);
         match (call, &chat.thread) {
             (Call::Edit(id, _) | Call::Delete(id), _) => body["message_id"] = number_or_name(id),
-            (Call::Send(_), Some(thread)) => body["message_thread_id"] = number_or_name(thread),
-            (Call::Send(_), None) => {}
+            (_, Some(thread)) => body["message_thread_id"] = number_or_name(thread),
+            (_, None) => {}
+        }
+        if let Call::Offer(_, buttons) = call {
+            let key =
+                |button: &Button| json!({ "text": button.label, "callback_data": button.data });
+            let is_short = buttons.iter().all(|button| button.label.len() <= SHORT_LABEL_BYTES);
+            let rows = buttons.chunks(if is_short { 2 } else { 1 });
+            let rows: Vec<Vec<_>> = rows.map(|row| row.iter().map(key).collect()).collect();
+            body["reply_markup"] = json!({ "inline_keyboard": rows });
         }
         post(client, config, method).json(&body)
     }
@@ -85,8 +97,7 @@ impl Service for Telegram {
 /// Waits for the updates from `offset` on, which also confirms all before it.
 pub async fn updates(config: &ChannelConfig, offset: i64) -> Result<Vec<Value>, Fault> {
     let poll = async {
-        let body =
-            json!({ "offset": offset, "timeout": POLL_SECONDS, "allowed_updates": ["message"] });
+        let body = json!({ "offset": offset, "timeout": POLL_SECONDS, "allowed_updates": ["message", "callback_query"] });
         let mut answer = exchange(
             post(client()?, config, "getUpdates")
                 .json(&body)
@@ -102,6 +113,15 @@ pub async fn updates(config: &ChannelConfig, offset: i64) -> Result<Vec<Value>, 
         }
     };
     poll.await.map_err(|fault| fault.without(config.token()))
+}
+
+/// Ends a button's spinner with a few words. Telegram takes them only for a short while.
+pub async fn answer_press(config: &ChannelConfig, id: &str, words: &str, is_failure: bool) {
+    let text = shorten(words, MAX_TOAST_BYTES);
+    let body = json!({ "callback_query_id": id, "text": text, "show_alert": is_failure });
+    if let Ok(client) = client() {
+        _ = exchange(post(client, config, "answerCallbackQuery").json(&body)).await;
+    }
 }
 
 fn post(client: &Client, config: &ChannelConfig, method: &str) -> RequestBuilder {

@@ -1,0 +1,36 @@
+//! A hosted agent's tool call, as the request that a person judges.
+
+use std::time::Duration;
+
+use headway_model::chat::Request;
+use serde_json::Value;
+use similar::TextDiff;
+
+/// After this the diff is still right, but no longer the shortest.
+const DIFF_TIME: Duration = Duration::from_millis(50);
+
+pub fn of(call: &Value, folder: &str) -> Request {
+    let title = call["title"].as_str().unwrap_or("A tool call");
+    let input =
+        call.get("rawInput").filter(|input| input.as_object().is_none_or(|it| !it.is_empty()));
+    let command = input.and_then(|input| input["command"].as_str());
+    let changes =
+        call["content"].as_array().into_iter().flatten().filter(|it| it["type"] == "diff");
+    let changes: String = changes.map(diff).collect();
+    let detail = match changes.is_empty() {
+        true => input.filter(|_| command.is_none()).map(|input| format!("{input:#}")),
+        false => Some(changes),
+    };
+    let asked = match command.filter(|command| !title.contains(command)) {
+        Some(command) => format!("{title}\n{command}"),
+        None => title.to_owned(),
+    };
+    Request::approval(call["kind"].as_str().unwrap_or("other"), &asked, detail.as_deref(), folder)
+}
+
+fn diff(change: &Value) -> String {
+    let [path, old, new] =
+        ["path", "oldText", "newText"].map(|it| change[it].as_str().unwrap_or(""));
+    let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(old, new);
+    diff.unified_diff().header(path, path).to_string()
+}
