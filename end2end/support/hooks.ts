@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { expect } from "@playwright/test";
 import type { Gateway } from "./gateway.ts";
 import { headwayBinary, inRepository } from "./paths.ts";
 import type { Outcome, Process } from "./process.ts";
@@ -7,7 +8,12 @@ import { keyOf, type Diff, type Message, type Request } from "./wire.ts";
 export interface HookReply {
   decision?: string;
   reason?: string;
-  hookSpecificOutput?: { hookEventName: string; additionalContext?: string; permissionDecision?: string };
+  hookSpecificOutput?: {
+    hookEventName: string;
+    additionalContext?: string;
+    permissionDecision?: string;
+    decision?: object;
+  };
 }
 
 interface Item {
@@ -20,6 +26,8 @@ interface Surroundings {
   folder?: string;
   /** Without one, the test's process stands for the client's. */
   terminal?: Terminal;
+  /** What the client gives its hooks, if it has no terminal of its own. */
+  env?: NodeJS.ProcessEnv;
 }
 
 /** All that a hook may say on stderr when nothing is wrong but the machine's load. */
@@ -27,6 +35,14 @@ export const AT_WORST_SLOW = /^(headway: the event is kept for later: the gatewa
 
 /** A plan as Claude Code's `TodoWrite`, opencode's `todowrite` and ACP spell it. */
 export const asTodos = (plan: Item[]) => plan.map(({ step, status }) => ({ content: step, status }));
+
+/** The flags of a hook that takes answers, messages and stops. */
+export const CONTROLLED = ["--text", "--control"];
+
+/** The input of Claude Code's `AskUserQuestion`. */
+export const asQuestion = (question: string, ...options: string[]) => ({
+  questions: [{ question, options: options.map((label) => ({ label })) }],
+});
 
 /** A client's process with variables of its own, which a test can end. */
 export class Terminal {
@@ -72,7 +88,8 @@ export class HookedConversation {
   /** Runs the hook, and does not wait for the gateway to hear of it. */
   hook(event: string, fields?: object) {
     const [args, input] = [["hook", this.client, ...this.flags], this.input(event, fields)];
-    return this.surroundings.terminal?.headway(args, input) ?? this.gateway.cli(args, { input }).exited;
+    const { terminal, env } = this.surroundings;
+    return terminal?.headway(args, input) ?? this.gateway.cli(args, { input, env }).exited;
   }
 
   /** A hook itself waits only for a gateway that answers fast. */
@@ -100,6 +117,16 @@ export class HookedConversation {
     return this.fires("PermissionRequest", { tool_name: tool, tool_input: input });
   }
 
+  /** Opens a dialog whose hook stays until it is answered. Needs `--control`. */
+  async waits(tool: string, input: object) {
+    const event = this.input("PermissionRequest", { tool_name: tool, tool_input: input });
+    const hook = this.gateway.cli(["hook", this.client, ...this.flags], { input: event, env: this.surroundings.env });
+    const open = () => this.requests(tool === "AskUserQuestion" ? "questions" : "approvals");
+    await expect.poll(open).toMatchObject([{ canAnswer: true }]);
+    const decision = async () => (JSON.parse(await hook.succeeded()) as HookReply).hookSpecificOutput?.decision;
+    return { id: (await open())[0]!.id, decision };
+  }
+
   uses(tool: string, input: object = {}, response: object = {}, fields: object = {}) {
     return this.fires("PostToolUse", { tool_name: tool, tool_input: input, tool_response: response, ...fields });
   }
@@ -109,6 +136,13 @@ export class HookedConversation {
     return this.client === "claude"
       ? this.uses("TodoWrite", { todos: asTodos(plan) }, {}, fields)
       : this.uses("update_plan", { plan }, {}, fields);
+  }
+
+  /** Takes steps until a hook has something to tell the client, since an order needs a moment to arrive. */
+  async nextOrder() {
+    let reply: HookReply | undefined;
+    await expect.poll(async () => (reply = await this.uses("Read"))).toBeDefined();
+    return JSON.stringify(reply);
   }
 
   replies(text: string) {
@@ -146,4 +180,11 @@ export class HookedConversation {
         : content.map((part) => (part.type === "text" ? part.text : `${part.name}: ${part.arguments.summary}`)),
     );
   }
+}
+
+/** Claude Code in the middle of a turn, open to orders from afar. */
+export async function workingClaude(gateway: Gateway, prompt?: string) {
+  const claude = new HookedConversation(gateway, "claude", CONTROLLED);
+  await claude.prompts(prompt);
+  return claude;
 }

@@ -68,6 +68,8 @@ export class ModelRequest {
 export class ScriptedModel {
   readonly #requests: ModelRequest[] = [];
   readonly #server = createServer((request, response) => {
+    // `headway doctor` only looks whether anything answers.
+    if (request.method !== "POST") return void response.end();
     readText(request).then(
       (body) => {
         this.#requests.push(new ModelRequest(JSON.parse(body) as { messages: unknown[] }, response));

@@ -55,6 +55,10 @@ export class Ui {
     return this.page.getByRole("textbox", { name: "Message" });
   }
 
+  get approval() {
+    return this.page.getByRole("group", { name: "Approval", exact: true });
+  }
+
   get hovercard() {
     return this.page.getByRole("tooltip");
   }
@@ -127,6 +131,29 @@ export class Ui {
   async send(message: string) {
     await this.messageBox.fill(message);
     await this.messageBox.press("Enter");
+  }
+
+  /** Double-clicks a request's button, and clicks once more just as the request about `next` takes its place. */
+  async clickThrough(name: string, next: string) {
+    const late = await this.page.evaluateHandle(
+      ({ name, next }) => ({
+        click: new Promise<void>((resolve) => {
+          const observer = new MutationObserver(() => {
+            const buttons = [...document.querySelectorAll<HTMLElement>(".request button")];
+            const button = buttons.find(
+              (it) => it.textContent === name && it.closest(".request")!.textContent.includes(next),
+            );
+            if (!button) return;
+            observer.disconnect();
+            setTimeout(() => resolve(button.click()));
+          });
+          observer.observe(document.body, { childList: true, characterData: true, subtree: true });
+        }),
+      }),
+      { name, next },
+    );
+    await this.button(name).dblclick();
+    await late.evaluate(({ click }) => click);
   }
 
   /** A second tab of the same browser. */

@@ -164,7 +164,7 @@ for (const [colorScheme, viewport] of SCREENS) {
 
       const gate = await pipelines.run([{ id: "draft", run: "cat", stdin: RICH_NOTE, approval: LONG_LABEL }]);
       await ui.visit(`/flows/${gate.flowId}`);
-      await expect(page.getByRole("region", { name: "Approval" })).toContainText("Read the schema");
+      await expect(ui.approval).toContainText("Read the schema");
       await expectAccessible(page, "a gate");
 
       const blocked = await pipelines.run([

@@ -1,7 +1,8 @@
 import { expectChat, follow, inEach } from "../support/channels/chats.ts";
 import { test } from "../support/channels/test.ts";
+import { HookedConversation } from "../support/hooks.ts";
 import { DATABASES, expect, expectOneLineError } from "../support/test.ts";
-import { keyOf } from "../support/wire.ts";
+import { doing, keyOf } from "../support/wire.ts";
 
 test("headway follow starts and stops, and says what changed", async ({ gateway, telegram, slack }) => {
   const args = ["follow", "-s", "build", "--channel", "telegram", "--to", "1"];
@@ -19,6 +20,26 @@ test("headway follow starts and stops, and says what changed", async ({ gateway,
     await expectChat(slack, "1", new RegExp(markdown));
   }
   await expectChat(telegram, "1", /First$/);
+});
+
+test("a prefix is refused, with the way to hear of many sessions", async ({ gateway }) => {
+  const attempt = gateway.cli(["follow", "-s", "agent:main:*", "--channel", "telegram", "--to", "1"]);
+
+  expectOneLineError(await attempt.exited, "headway alerts add");
+});
+
+test("a follow goes on after Claude Code's /clear", async ({ gateway, slack }) => {
+  const [before, after] = [new HookedConversation(gateway, "claude"), new HookedConversation(gateway, "claude")];
+  await before.prompts();
+  await before.plans([doing("Rewrite")]);
+  await follow(gateway, before.session, slack, "1");
+  await expectChat(slack, "1", /Rewrite/);
+
+  await after.fires("SessionStart", { source: "clear" });
+  await after.prompts();
+  await after.plans([doing("Add up")]);
+
+  await expectChat(slack, "1", /Add up/);
 });
 
 test("a draft goes to a topic, a thread or a Slack user, and is edited there", async ({ gateway, telegram, slack }) => {

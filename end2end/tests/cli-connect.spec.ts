@@ -185,18 +185,19 @@ for (const [client, file] of [
       { hooks: [expect.objectContaining({ command: expect.stringContaining("--self-check") })] },
     ]);
     const conversation = new HookedConversation(gateway, client);
+    const runs: Promise<string>[] = [];
     for (const [event, state] of [
       ["UserPromptSubmit", "working"],
       ["PermissionRequest", "needs_you"],
       ["Stop", "done"],
     ] as const) {
       const command = hooks[event]![0]!.hooks[0]!.command;
-      await new Process("/bin/sh", ["-c", command], {
-        env: { HOME: home.path },
-        input: conversation.input(event),
-      }).succeeded();
+      const options = { env: { HOME: home.path }, input: conversation.input(event) };
+      // The hook of Claude Code's dialog stays until that closes.
+      runs.push(new Process("/bin/sh", ["-c", command], options).succeeded());
       await expect.poll(() => conversation.state()).toBe(state);
     }
+    expect(await Promise.all(runs)).not.toContainEqual(expect.stringContaining("behavior"));
   });
 }
 

@@ -104,6 +104,7 @@ test("questions are answered by choice, in words or not at all", async ({ model,
   await expect(question).toContainText("Which name?");
   await ui.visit(sessionPath("release"));
   await question.getByLabel("Your answer").fill("Kestrel");
+  await expect(ui.button("Answer")).toBeEnabled();
   await page.keyboard.press("Enter");
   request = await model.next();
   expect(request.lastMessage).toContain("Kestrel");
@@ -121,7 +122,7 @@ test("a command waits for an admin to allow or deny it", async ({ gateway, model
   await ui.signIn(sessionPath("release"), await gateway.createToken("write"));
   await ui.send("Do the sums");
   await model.calls("exec", { command: "echo sum-$((20 + 22))" });
-  await expect(approval).toContainText("An admin can allow or deny this.");
+  await expect(approval).toContainText("An admin can answer this.");
   await expect(approval.getByRole("button")).toHaveCount(0);
 
   await ui.visit("/");

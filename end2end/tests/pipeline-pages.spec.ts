@@ -9,7 +9,7 @@ test("one gate is approved and the next refused on the flow's page", async ({ pa
     traced("archive"),
   ]);
   await ui.signIn(`/flows/${run.flowId}`);
-  const gate = page.getByRole("region", { name: "Approval" });
+  const gate = page.getByRole("group", { name: "Approval" });
 
   await expect(gate).toContainText(/Post it\?.*High water at six/);
   await ui.button("Approve").click();
@@ -30,7 +30,7 @@ test("someone who may not answer is told why", async ({ gateway, page, pipelines
 
   await page.goto("about:blank");
   await ui.signIn(`/flows/${flowId}`, await gateway.createToken("write"));
-  await expect(page.getByRole("region", { name: "Approval" })).toContainText("needs an admin");
+  await expect(page.getByRole("group", { name: "Approval" })).toContainText("An admin can answer this.");
   await expect(ui.button("Approve")).toBeHidden();
 });
 

@@ -61,8 +61,11 @@ for (const release of Release.all()) {
 
       test("every record reads back whole", async ({ gateway }) => {
         for (const { method, params, payload } of await readJson<Answer[]>(release.answersFile(database))) {
+          const answer = await gateway.rpc<{ approvals?: { flowId?: string }[] }>(method, params);
+          // The first release kept its gates out of the approvals.
+          if (release.version === "1") answer.approvals &&= answer.approvals.filter(({ flowId }) => !flowId);
           // An object may have gained fields at any depth; a list must have the same items in the same order.
-          expect.soft(await gateway.rpc(method, params), `${method} ${JSON.stringify(params)}`).toMatchObject(payload);
+          expect.soft(answer, `${method} ${JSON.stringify(params)}`).toMatchObject(payload);
         }
       });
 
@@ -201,6 +204,17 @@ for (const release of Release.all()) {
           output: ["Keelung 3\n"],
         });
         expect(await pipelines.trail()).toEqual(["post"]);
+      });
+
+      test("a gate is among the approvals, and opens as one", async ({ gateway, pipelines, stored }) => {
+        const { flowId, requiresApproval } = stored.pipelines.gate;
+        const { approvalId: id, prompt: command } = requiresApproval!;
+        await expect
+          .poll(async () => (await gateway.rpc<{ approvals: object[] }>("approvals.list")).approvals)
+          .toContainEqual(expect.objectContaining({ id, flowId, command, canAnswer: true }));
+
+        await gateway.rpc("approvals.resolve", { id, decision: "allow" });
+        await expect.poll(() => pipelines.trail()).toEqual(["post"]);
       });
 
       test("a step is tried again after its delay", async ({ pipelines, stored, restartAfter }) => {
