@@ -38,6 +38,11 @@ pub fn reveal_invisible(text: &str) -> String {
     shown
 }
 
+/// Likewise for a command, where a carriage return before a line feed changes what runs.
+pub fn reveal_in_command(command: &str) -> String {
+    reveal_invisible(&command.replace('\r', r"\r"))
+}
+
 /// The same JSON, with such characters as escapes, so that a terminal does not act on them.
 pub fn escape_invisible(json: &str) -> String {
     let mut escaped = String::with_capacity(json.len());
@@ -183,6 +188,11 @@ mod tests {
             strip_invisible("a\0\u{1b}\u{7f}\u{85}\u{61c}\u{2066}\u{202e}\u{e0041}\t\r\n\u{ad}b"),
             "a\t\r\n\u{ad}b"
         );
+    }
+
+    #[test]
+    fn a_line_that_only_seems_continued_is_shown_as_two() {
+        assert_eq!(reveal_in_command("echo \\\r\nrm x"), "echo \\\\r\nrm x");
     }
 
     #[test]

@@ -160,8 +160,15 @@ impl Conversation {
         }) {
             let first = self.prompts.first().cloned();
             self.prompts.retain(|open| open.id != change.prompt.id);
-            self.prompts
-                .extend((change.action == PromptAction::Requested).then_some(change.prompt));
+            match (change.action, change.prompt.is_gate()) {
+                (PromptAction::Resolved, _) => {}
+                (PromptAction::Requested, false) => self.prompts.push(change.prompt),
+                // Only the list has what there is to judge a gate by.
+                (PromptAction::Requested, true) => {
+                    let open = self.client.call(ListApprovals::of(&self.address)).await?.approvals;
+                    self.prompts.extend(open.into_iter().find(|it| it.id == change.prompt.id));
+                }
+            }
             if let Some(next) = self.prompts.first().filter(|next| Some(*next) != first.as_ref()) {
                 self.aside(&describe(next));
                 self.asked_at = Instant::now();

@@ -144,10 +144,17 @@ impl Rule {
         let mut keys = own.map(Address::display_key).chain(earlier);
         let is_covered =
             self.sessions.as_ref().is_none_or(|patterns| keys.any(|key| patterns.matches(&key)));
-        match occasion {
-            _ if !is_covered || !self.on.contains(&occasion.kind()) => None,
-            Occasion::End { length, .. } => (*length >= self.min_run_ms).then_some(0),
-            Occasion::Request(_) | Occasion::Wait(_) => Some(self.delay_ms),
+        let if_long = |length: Millis| (length >= self.min_run_ms).then_some(0);
+        match (occasion, self.on.contains(&occasion.kind())) {
+            _ if !is_covered => None,
+            (Occasion::End { length, .. }, true) => if_long(*length),
+            (Occasion::Request(_) | Occasion::Wait(_), true) => Some(self.delay_ms),
+            // The question that a reply ends in is also the end of its job.
+            (Occasion::Request(id), false) if self.on.contains(&AlertKind::Done) => {
+                let question = session.own_prompts().find(|it| it.id == *id && it.can_dismiss)?;
+                if_long(question.created_at - session.run(&question.run_id)?.started_at)
+            }
+            _ => None,
         }
     }
 

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::Millis;
-use crate::text::{one_line, reveal_invisible, shorten};
+use crate::text::{one_line, reveal_in_command, reveal_invisible, shorten};
 use crate::wire::json;
 
 /// A request's command or detail.
@@ -84,7 +84,7 @@ impl Request {
     pub fn approval(tool: &str, command: &str, detail: Option<&str>, folder: &str) -> Self {
         let mut request = Self {
             ask: Ask::Approval {
-                command: reveal_invisible(command),
+                command: reveal_in_command(command),
                 folder: reveal_invisible(folder),
             },
             tool: Some(tool.to_owned()),

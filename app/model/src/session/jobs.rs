@@ -335,7 +335,11 @@ impl Session {
             let since = known.iter().find(|it| it.id == id).map_or(since, |it| it.created_at);
             prompts.push(Prompt {
                 tool: request.tool.as_deref().and_then(line),
-                can_answer: can_answer && (can_dismiss || id.ends_with(&request.fingerprint())),
+                can_answer: can_answer
+                    && match can_dismiss {
+                        true => !request.ask.is_approval(),
+                        false => id.ends_with(&request.fingerprint()),
+                    },
                 can_dismiss,
                 ..Prompt::new(id, self.address.display_key(), report.id.clone(), since, request)
             });

@@ -199,6 +199,9 @@ impl Session {
             !placed.is_answer() && gone.iter().any(|it| it.conversation == placed.conversation)
         };
         let why = "the agent has ended, or its machine stopped reporting";
+        let was_fetched =
+            |placed: &Placed| is_theirs(placed) && placed.state == OrderState::Fetched;
+        self.settle_orders(was_fetched, Some(format!("as far as is known; {why} first")), now);
         self.settle_orders(is_theirs, Some(why.to_owned()), now);
     }
 

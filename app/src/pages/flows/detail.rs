@@ -50,8 +50,7 @@ pub fn FlowPage(id: String) -> AnyView {
             {move || entry.get().map(|entry| view! { <Timeline entry /> })}
             {move || flow.read().as_ref().map(gate::answers)}
             {move || {
-                flow
-                    .get()
+                flow.get()
                     .filter(|flow| !flow.is_pipeline())
                     .and_then(|flow| flow.state_json)
                     .map(state)

@@ -4,7 +4,7 @@ import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 
 const HOOK = ["headway", "hook", "opencode"];
-const PASSED_ON = /^(permission\.(asked|replied)|question\.|todo\.updated|session\.(idle|error))/;
+const PASSED_ON = /^(permission\.replied|question\.|todo\.updated|session\.(idle|error))/;
 const NEEDS_LISTENER = /^(session\.created|chat\.message|session\.idle|\w+\.asked)$/;
 const PATIENCE_MS = 2000;
 
@@ -51,6 +51,8 @@ export const Headway = async ({ client, directory }) => {
   const parents = new Map();
   /** @type {Map<string, string>} */
   const titles = new Map();
+  /** @type {Map<string, string>} Where a command runs, by its call. Its request does not say. */
+  const workdirs = new Map();
   /** @type {Map<string, import("node:child_process").ChildProcess>} */
   const listeners = new Map();
   let queue = Promise.resolve("");
@@ -96,7 +98,10 @@ export const Headway = async ({ client, directory }) => {
   /** @param {{ event: { type: string, properties: Fields } }} input */
   async function event({ event: { type, properties } }) {
     const { info, part, sessionID } = properties;
-    if (PASSED_ON.test(type)) {
+    if (type === "permission.asked") {
+      const workdir = workdirs.get(properties.tool?.callID);
+      tell(type, sessionID, { ...properties, metadata: { ...properties.metadata, workdir } });
+    } else if (PASSED_ON.test(type)) {
       tell(type, sessionID, properties);
     } else if (type === "session.deleted") {
       tell(type, info.id, {});
@@ -118,11 +123,13 @@ export const Headway = async ({ client, directory }) => {
       tell("chat.message", input.sessionID, { prompt: typed.map((part) => part.text).join("\n") });
     },
     "tool.execute.before": async (/** @type {Fields} */ input, /** @type {Fields} */ { args }) => {
+      if (args?.workdir) workdirs.set(input.callID, args.workdir);
       const told = tell("tool.execute.before", input.sessionID, { ...input, args });
       // Headway's MCP server learns from this event which conversation the card belongs to.
       if (input.tool.endsWith("progress_card")) await told;
     },
     "tool.execute.after": async (/** @type {Fields} */ input, /** @type {Fields | undefined} */ result) => {
+      workdirs.delete(input.callID);
       const printed = await tell("tool.execute.after", input.sessionID, input);
       if (printed && typeof result?.output === "string") result.output += `\n\n${JSON.parse(printed).words}`;
     },

@@ -53,6 +53,10 @@ impl Remote for Claude {
             self.stopped_at = Some(now);
             return Response { output: Some(output), ..Response::default() };
         }
+        // The turn may be waiting for a subagent, which has to give up first.
+        if event == "PreToolUse" && self.stop.is_some() {
+            return Response { output: Some(refusal_of_call()), ..Response::default() };
+        }
         let Some((Dialog { requests, .. }, line)) = dialog.zip(line) else {
             return Response::default();
         };
@@ -151,17 +155,21 @@ fn dialog_output(decision: Value) -> Value {
     json!({ "hookSpecificOutput": { "hookEventName": "PermissionRequest", "decision": decision } })
 }
 
+fn refusal_of_call() -> Value {
+    json!({ "hookSpecificOutput": {
+        "hookEventName": "PreToolUse",
+        "permissionDecision": "deny",
+        "permissionDecisionReason": STOP_REASON,
+    } })
+}
+
 fn stop_output(event: &str) -> Option<Value> {
     let mut output = json!({ "continue": false, "stopReason": STOP_REASON });
     match event {
         "PostToolUse" => {}
         // Otherwise the turn ends only after this call has run.
         "PreToolUse" => {
-            output["hookSpecificOutput"] = json!({
-                "hookEventName": event,
-                "permissionDecision": "deny",
-                "permissionDecisionReason": STOP_REASON,
-            })
+            output["hookSpecificOutput"] = refusal_of_call()["hookSpecificOutput"].take()
         }
         "PermissionRequest" => {
             output = dialog_output(

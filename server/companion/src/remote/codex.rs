@@ -4,9 +4,9 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use headway_model::Millis;
-use headway_model::chat::{Ask, Resolution};
+use headway_model::chat::{Ask, Request, Resolution};
 use headway_model::outside::{Answers, Dialog, MAIN_AGENT, OrderResult};
-use headway_model::text::reveal_invisible;
+use headway_model::text::{reveal_in_command, reveal_invisible};
 use serde_json::{Map, Value, json};
 
 use super::{Hook, Remote, Scene, choices, result};
@@ -18,6 +18,7 @@ const MAX_REMEMBERED: usize = 64;
 /// Start the ids of our own calls.
 const STOP: &str = "stop:";
 const MESSAGE: &str = "message:";
+const SHELL_FOLDERS: [&str; 4] = ["/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin"];
 /// A request with one of these grants more than its hook told of.
 const FURTHER_GRANTS: [&str; 4] =
     ["approvalId", "networkApprovalContext", "additionalPermissions", "grantRoot"];
@@ -94,12 +95,17 @@ impl Remote for Codex {
 
     fn reaches(&self, dialog: &mut Dialog) -> bool {
         let Some(request) = self.request_of(dialog) else { return false };
-        // The hook does not say where a command runs.
+        // The hook does not say where a command runs, or in which shell.
         if let Some(cwd) = request["params"]["cwd"].as_str()
-            && let Some(Ask::Approval { folder, .. }) =
-                dialog.requests.first_mut().map(|it| &mut it.ask)
+            && let Some(Request { ask: Ask::Approval { folder, .. }, detail, .. }) =
+                dialog.requests.first_mut()
         {
             *folder = reveal_invisible(cwd);
+            let whole = word(&request["params"]["command"]);
+            let shell = whole.split(' ').next().unwrap_or_default();
+            if !shell.rsplit_once('/').is_some_and(|(folder, _)| SHELL_FOLDERS.contains(&folder)) {
+                *detail = Some(reveal_in_command(whole));
+            }
         }
         true
     }
@@ -171,7 +177,7 @@ impl Codex {
             let is_same = match word(&request["method"]) {
                 "item/commandExecution/requestApproval" => {
                     let words = shlex::split(word(&params["command"])).unwrap_or_default();
-                    matches!(&words[..], [_, _, script] if Some(&reveal_invisible(script)) == dialog.command())
+                    matches!(&words[..], [_, _, script] if Some(&reveal_in_command(script)) == dialog.command())
                 }
                 "item/fileChange/requestApproval" => shown.detail.as_ref().is_some_and(|patch| {
                     let call = (word(&params["itemId"]).to_owned(), short_hash(patch.as_bytes()));

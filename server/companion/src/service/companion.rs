@@ -5,7 +5,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
-use headway_model::outside::{Event, Opening};
+use headway_model::outside::{Event, Opening, Wish};
+use headway_model::session::ANSWER_TIME;
 use headway_model::wire::methods::SyncedJob;
 use headway_model::{Millis, SECOND};
 use headway_system::clock;
@@ -283,7 +284,7 @@ impl Companion {
         let Some(conversation) = self.conversations.get_mut(&key) else { return };
         conversation.confirm(&sent);
         conversation.has_words_waiting = synced.has_message_waiting;
-        let (mut words, orders) = (synced.message, synced.orders.unwrap_or_default());
+        let (mut words, mut orders) = (synced.message, synced.orders.unwrap_or_default());
         if words.is_some() {
             // The gateway takes the turn to go on, which is true only if a hook passes them on.
             conversation.touch();
@@ -293,6 +294,10 @@ impl Companion {
                 conversation.apply(vec![Event::Resumed], clock::now());
             }
             waiter.release(words.take(), warning.clone());
+        }
+        // By the wall clock, which goes on while a laptop sleeps. The gateway has given these up.
+        if clock::now() - conversation.reported_at >= ANSWER_TIME {
+            orders.retain(|order| !matches!(order.wish, Wish::Answer { .. }));
         }
         let has_orders = !orders.is_empty();
         conversation.orders.receive(orders, clock::now());

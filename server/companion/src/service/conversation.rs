@@ -57,7 +57,7 @@ pub struct Conversation {
     revision: u64,
     confirmed_revision: u64,
     #[serde(skip)]
-    reported_at: Millis,
+    pub reported_at: Millis,
     #[serde(skip)]
     pub has_words_waiting: bool,
     #[serde(skip)]

@@ -3,7 +3,7 @@
 
 use headway_model::access::Scope;
 use headway_model::wire::{Cause, Error};
-use headway_store::{SignIn, Tx};
+use headway_store::{SignIn, Tx, TxResult};
 
 use super::authenticator::{OWNER, hash};
 use super::{Authenticator, Caller, generate_token, pairing};
@@ -45,7 +45,9 @@ impl Authenticator {
         };
         let ended = cookie.map(hash);
         let stored = self.gateway.write(async move |gateway, tx| {
-            ended.into_iter().for_each(|id| end(gateway, tx, id));
+            if let Some(id) = ended {
+                end(gateway, tx, id).await?;
+            }
             tx.add_sign_in(&sign_in);
             Ok(())
         });
@@ -58,11 +60,7 @@ impl Authenticator {
         if self.gateway.store.sign_in(&id).await?.is_none() {
             return Ok(());
         }
-        let ended = self.gateway.write(async move |gateway, tx| {
-            end(gateway, tx, id);
-            Ok(())
-        });
-        ended.await
+        self.gateway.write(async move |gateway, tx| end(gateway, tx, id).await).await
     }
 
     /// For a page, which only reads, and shows the controls that its socket will have.
@@ -108,7 +106,11 @@ fn proof(cookie: &str, token_hash: &str) -> String {
     hash(&format!("proof {cookie} {token_hash}"))
 }
 
-fn end(gateway: &Gateway, tx: &mut Tx, id: String) {
+async fn end(gateway: &Gateway, tx: &mut Tx, id: String) -> TxResult<()> {
     tx.delete_sign_in(&id);
+    for kept in tx.alert_rules().await?.iter().filter(|it| it.sign_in.as_ref() == Some(&id)) {
+        tx.delete_alert_rule(&kept.rule.id).await?;
+    }
     gateway.announce_after(tx, Announcement::SignedOut(id));
+    Ok(())
 }

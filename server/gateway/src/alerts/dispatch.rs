@@ -44,7 +44,9 @@ async fn dispatch(gateway: &Gateway, tx: &mut Tx) -> TxResult<()> {
         }
     }
     for (rule_id, alerts) in by_rule {
-        let Some(KeptRule { rule, mut pace }) = tx.alert_rule(&rule_id).await? else { continue };
+        let Some(KeptRule { rule, mut pace, sign_in }) = tx.alert_rule(&rule_id).await? else {
+            continue;
+        };
         let mut due = Vec::new();
         for alert in alerts {
             match notice_of(tx, &rule, &alert).await.or_else(|it| it.unless_refusal(None))? {
@@ -70,7 +72,7 @@ async fn dispatch(gateway: &Gateway, tx: &mut Tx) -> TxResult<()> {
                 due.into_iter().for_each(|(alert, _)| schedule_alert(gateway, tx, alert, time))
             }
         }
-        tx.save_alert_rule(&KeptRule { rule, pace });
+        tx.save_alert_rule(&KeptRule { rule, pace, sign_in });
     }
     Ok(())
 }

@@ -34,6 +34,7 @@ pub async fn add(
     let (home_agent, now) = (gateway.config.home_agent(), gateway.clock.now());
     let mut rule = Rule::new(id[..8].to_owned(), params, token_name, home_agent, now)?;
     check(&gateway.config, &rule)?;
+    let sign_in = caller.sign_in().filter(|_| rule.channel == AlertChannel::Push).cloned();
     let added = gateway.write(async move |_, tx| {
         let rules = tx.alert_rules().await?;
         match rules.iter().find(|kept| kept.rule.repeats(&rule)) {
@@ -41,7 +42,7 @@ pub async fn add(
             None if rules.len() < MAX_RULES => {}
             None => Err(Error::invalid(format!("there can be at most {MAX_RULES} alert rules")))?,
         }
-        tx.save_alert_rule(&KeptRule { rule: rule.clone(), pace: Pace::default() });
+        tx.save_alert_rule(&KeptRule { rule: rule.clone(), pace: Pace::default(), sign_in });
         Ok(AddedAlert { alert: rule })
     });
     added.await

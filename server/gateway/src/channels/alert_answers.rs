@@ -58,6 +58,10 @@ pub async fn reply(
                 .await?;
             "Answer sent."
         }
+        // The agent would take it for the answer to that.
+        _ if session.prompts().any(|prompt| !prompt.ask.is_approval()) => {
+            "Not sent: the agent has asked another question since. Reply to that one."
+        }
         _ => {
             chat::send(gateway, &caller, SendChat::new(address, text, message_key)).await?;
             match session.prompts().any(|prompt| !prompt.can_dismiss) {

@@ -6,6 +6,7 @@ use headway_model::address::Address;
 use headway_model::channel::{Channel, Chat, Destination};
 use headway_model::chat::{Answerer, Resolution, Via};
 use headway_model::wire::Error;
+use headway_model::{MINUTE, Millis, SECOND};
 use headway_store::{CheckedAddress, Draft, Purpose, Tx, TxResult};
 use serde_json::Value;
 
@@ -20,6 +21,8 @@ use crate::{Gateway, chat};
 
 /// Keeps a server that answers at once from being asked in a tight loop.
 const LEAST_POLL_INTERVAL: Duration = Duration::from_millis(200);
+/// Telegram keeps a reply for a day while nobody polls.
+const REPLY_TIME: Millis = 5 * MINUTE;
 
 #[derive(Clone)]
 struct Incoming {
@@ -123,9 +126,14 @@ async fn answer_alert(
         return Ok(false);
     };
     if is_fresh().await? {
-        let outcome =
-            alert_answers::reply(gateway, user, &alert, text, format!("alert:{id}")).await;
-        let words = outcome.unwrap_or_else(|error| error.message);
+        let sent_at = update["message"]["date"].as_i64().unwrap_or_default().saturating_mul(SECOND);
+        let words = match gateway.clock.now().saturating_sub(sent_at) < REPLY_TIME {
+            true => alert_answers::reply(gateway, user, &alert, text, format!("alert:{id}")).await,
+            false => {
+                Ok("Not sent: the gateway was away, and the agent may have moved on.".to_owned())
+            }
+        };
+        let words = words.unwrap_or_else(|error| error.message);
         let told = gateway.write(async move |gateway, tx| {
             outbox::post(gateway, tx, Destination::Chat(chat), &words, Value::Null, None).await
         });

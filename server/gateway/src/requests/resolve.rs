@@ -36,11 +36,9 @@ pub async fn resolve(
     resolution: Resolution,
 ) -> Result<(), Error> {
     check_identifier("id", &id, MAX_ID_BYTES)?;
-    // Answering needs less scope than approving, so neither may stand in for the other.
-    let is_approval = resolution.is_for_approval();
-    let askers = super::askers(gateway, caller).await?;
-    let is_meant = |prompt: &Prompt| prompt.id == id && prompt.ask.is_approval() == is_approval;
-    let asker = askers.iter().find(|it| it.own_prompts().any(|it| is_meant(it) && !it.is_gate()));
+    let (askers, is_approval) =
+        (super::askers(gateway, caller).await?, resolution.is_for_approval());
+    let asker = askers.iter().find(|it| it.own_prompts().any(|it| is_meant(it, &id, &resolution)));
     let sent = match asker {
         Some(asker) => to_session(gateway, caller, asker, id.clone(), resolution).await?,
         None if is_approval => to_gate(gateway, caller, id.clone(), resolution).await?,
@@ -53,6 +51,11 @@ pub async fn resolve(
     }
 }
 
+/// Answering needs less scope than approving, so neither may stand in for the other.
+fn is_meant(prompt: &Prompt, id: &str, resolution: &Resolution) -> bool {
+    prompt.id == id && prompt.ask.is_approval() == resolution.is_for_approval() && !prompt.is_gate()
+}
+
 async fn to_session(
     gateway: &Gateway,
     caller: &Caller,
@@ -63,7 +66,9 @@ async fn to_session(
     let (caller, if_missing) = (caller.clone(), IfMissing::Answer(Ok(Sent::TooLate)));
     let sent =
         sessions::edit(gateway, CheckedAddress::of(asker), if_missing, async move |session, tx| {
-            let Some(prompt) = session.own_prompts().find(|prompt| prompt.id == id).cloned() else {
+            let Some(prompt) =
+                session.own_prompts().find(|it| is_meant(it, &id, &resolution)).cloned()
+            else {
                 return Ok(Sent::TooLate);
             };
             check_whole(&prompt, &resolution)?;

@@ -4,7 +4,7 @@
 use headway_model::Millis;
 use headway_model::address::Address;
 use headway_model::alert::{GATHER_TIME, Occasion};
-use headway_model::session::{News, RunState, Session};
+use headway_model::session::{News, Session};
 use headway_store::{Alert, AlertStage, AlertSubject, ClosedRequest, KeptRule, Tx, TxResult};
 use uuid::Uuid;
 
@@ -32,22 +32,22 @@ pub(super) async fn note(
         tx.close_request(id, &closed);
     }
     for occasion in &ended {
-        let run = gone(occasion).and_then(|prompt| session.run(&prompt.run_id));
-        let may_return = run.is_some_and(|run| run.state == RunState::Lost);
-        withdraw(gateway, tx, &AlertSubject::new(session, occasion.clone()), may_return).await?;
+        withdraw(gateway, tx, &AlertSubject::new(session, occasion.clone())).await?;
     }
     let begun = Occasion::begun(before, session);
     let rules = if begun.is_empty() { Vec::new() } else { tx.alert_rules().await? };
     for occasion in begun.into_iter().filter(|_| !rules.is_empty()) {
         let subject = AlertSubject::new(session, occasion);
-        // A request comes back when its machine is heard from again.
+        // A request comes back when its machine is heard from again. Only its buttons are needed anew.
         let told = match subject.occasion {
             Occasion::Request(_) => tx.alerts_about(&subject).await?,
             _ => Vec::new(),
         };
         for KeptRule { rule, .. } in &rules {
             let delay = rule.delay_for(&subject.occasion, session);
-            if let Some(delay) = delay.filter(|_| told.iter().all(|it| it.rule_id != rule.id)) {
+            if let Some(delay) =
+                delay.filter(|_| rule.can_answer || told.iter().all(|it| it.rule_id != rule.id))
+            {
                 let alert = new_alert(&rule.id, Some(subject.clone()));
                 schedule_alert(gateway, tx, alert, tx.now + delay);
             }
@@ -74,17 +74,11 @@ pub fn schedule_alert(gateway: &Gateway, tx: &mut Tx, alert: Alert, due_at: Mill
     tx.after_commit(move || gateway.alert_timer.fire_by(due_at + GATHER_TIME));
 }
 
-/// The buttons of a request that `may_return` stay, since it is told of only once.
-async fn withdraw(
-    gateway: &Gateway,
-    tx: &mut Tx,
-    subject: &AlertSubject,
-    may_return: bool,
-) -> TxResult<()> {
+async fn withdraw(gateway: &Gateway, tx: &mut Tx, subject: &AlertSubject) -> TxResult<()> {
     for alert in tx.alerts_about(subject).await? {
         match alert.stage {
             AlertStage::Waiting => tx.delete_alert(&alert),
-            _ if may_return || alert.is_over => {}
+            _ if alert.is_over => {}
             _ => schedule_alert(gateway, tx, Alert { is_over: true, ..alert }, tx.now),
         }
     }

@@ -4,6 +4,7 @@
 
 mod access;
 mod agent;
+mod alerts;
 mod cards;
 mod contract;
 mod damage;
@@ -12,6 +13,7 @@ mod flows;
 mod jobs;
 mod layers;
 mod metrics;
+mod orders;
 mod pipelines;
 mod released_paths;
 mod runs;

@@ -112,3 +112,34 @@ async fn requests_that_race_start_no_more_than_the_limit() {
     }
     assert_eq!(started, 256);
 }
+
+#[tokio::test]
+async fn a_gate_is_a_request_whose_detail_only_an_admin_reads() {
+    let (gateway, mut owner) = start().await;
+    let mut reader = gateway.holder_of(json!({ "name": "reader", "scope": "read" })).await;
+    let steps = json!([
+        { "id": "staging", "run": "seq 2000", "approval": { "prompt": "Staging?", "items": ["last item"] } },
+        { "id": "production", "approval": "Production?" },
+    ]);
+    let flow_id = owner.run_pipeline(steps, json!({})).await["flowId"].clone();
+    let gate = owner.ok("approvals.list", json!({})).await["approvals"][0].clone();
+    let detail = gate["detail"].as_str().unwrap();
+    assert!(detail.contains("\n2000\n") && detail.contains("last item"));
+    let seen = reader.ok("approvals.list", json!({})).await["approvals"][0].clone();
+    assert_eq!(
+        json!([seen["command"], seen["flowId"], seen["detail"]]),
+        json!(["Staging?", flow_id, null])
+    );
+
+    let approve = json!({ "id": gate["id"], "decision": "allow" });
+    owner.ok("approvals.resolve", approve.clone()).await;
+    let again = owner.refused("approvals.resolve", approve).await;
+    assert!(again["message"].as_str().unwrap().contains("Approved by owner"), "{again}");
+    let next = owner.ok("approvals.list", json!({})).await["approvals"][0].clone();
+    owner.ok("approvals.resolve", json!({ "id": next["id"], "decision": "deny" })).await;
+    let answers = owner.flow_once(&flow_id, "cancelled").await["stateJson"]["answers"].clone();
+    assert_eq!(
+        json!([each(&answers, "step"), each(&answers, "approved"), each(&answers, "tokenName")]),
+        json!([["staging", "production"], [true, false], ["owner", "owner"]])
+    );
+}

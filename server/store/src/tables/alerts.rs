@@ -18,6 +18,8 @@ const DUE_AT_ONCE: i64 = 1000;
 pub struct KeptRule {
     pub rule: Rule,
     pub pace: Pace,
+    /// The sign-in of the browser that gets its pushes.
+    pub sign_in: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

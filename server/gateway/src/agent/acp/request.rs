@@ -18,7 +18,9 @@ pub fn of(call: &Value, folder: &str) -> Request {
         call["content"].as_array().into_iter().flatten().filter(|it| it["type"] == "diff");
     let changes: String = changes.map(diff).collect();
     let detail = match changes.is_empty() {
-        true => input.filter(|_| command.is_none()).map(|input| format!("{input:#}")),
+        true => input
+            .filter(|input| command.is_none() || has_more(input))
+            .map(|input| format!("{input:#}")),
         false => Some(changes),
     };
     let asked = match command.filter(|command| !title.contains(command)) {
@@ -26,6 +28,12 @@ pub fn of(call: &Value, folder: &str) -> Request {
         None => title.to_owned(),
     };
     Request::approval(call["kind"].as_str().unwrap_or("other"), &asked, detail.as_deref(), folder)
+}
+
+/// Than a command and the words for it.
+fn has_more(input: &Value) -> bool {
+    let mut fields = input.as_object().into_iter().flat_map(|fields| fields.keys());
+    fields.any(|field| field != "command" && field != "description")
 }
 
 fn diff(change: &Value) -> String {
