@@ -78,6 +78,10 @@ const mcpWrite = {
 const ROUTES: [declared: string, what: string, attempt: Attempt, served: readonly Kind[]][] = [
   ["/readyz", "readiness", request("bearer", "/readyz", "ready"), EVERYONE],
   ["/favicon.svg", "the icon", request("bearer", "/favicon.svg", "<svg"), EVERYONE],
+  ["/icon-192.png", "the small app icon", request("bearer", "/icon-192.png", "PNG"), EVERYONE],
+  ["/icon-512.png", "the large app icon", request("bearer", "/icon-512.png", "PNG"), EVERYONE],
+  ["/manifest.webmanifest", "the manifest", request("bearer", "/manifest.webmanifest", "standalone"), EVERYONE],
+  ["/service-worker.js", "the worker", request("bearer", "/service-worker.js", "showNotification"), EVERYONE],
   ["/assets/{hash}/{name}", "the script", request("bearer", "{script}", "WebAssembly"), EVERYONE],
   ["SIGN_OUT_PATH", "signing out", post("/sign-out", (cookie) => cookie.includes("Max-Age=0")), EVERYONE],
   ["/metrics", "its own metrics", request("bearer", "/metrics", "headway_sessions"), ["elsewhere", ...from("read")]],
@@ -117,7 +121,8 @@ test("the table has every route and page that the source declares", async () => 
   const source = (path: string) => readFile(inRepository(path), "utf8");
   const routers = (await source("server/gateway/src/api/http/mod.rs")) + (await source("server/src/web/mod.rs"));
   const pages = /pub enum Route \{(.*?)\}/s.exec(await source("app/model/src/viewer/route.rs"))![1]!;
-  const declared = [...routers.matchAll(/\.route\(\s*"?([^",]+)/g), ...pages.matchAll(/^ {4}(\w+)/gm)].map(
+  const files = (await source("server/src/web/assets.rs")).matchAll(/public_file!\("([^"]+)/g);
+  const declared = [...routers.matchAll(/\.route\(\s*"?([^",]+)/g), ...files, ...pages.matchAll(/^ {4}(\w+)/gm)].map(
     ([, name]) => name,
   );
   expect(new Set(ROUTES.map(([name]) => name))).toEqual(new Set(declared));
