@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::conversation::MAX_WAITING;
-use super::{Ending, JOB_LEASE, Outcome, Run, Session};
+use super::{Ending, JOB_LEASE, Outcome, Run, RunState, Session};
 use crate::chat::{Answerer, Ask, Body, Message, Prompt, Resolution, StopReason};
 use crate::outside::{Control, MAX_AGENT_MESSAGE_BYTES, Order, OrderResult, Wish, line};
 use crate::text::check_length;
@@ -154,6 +154,11 @@ impl Session {
             return Vec::new();
         };
         let active: Vec<_> = self.active_runs().map(|run| run.id.clone()).collect();
+        let stopped = self.runs.iter().filter(|run| run.state == RunState::Stopped);
+        let stopped: Vec<_> = stopped.map(|run| run.id.clone()).collect();
+        self.settle_orders(|it| it.job().is_some_and(|id| stopped.contains(id)), None, now);
+        let is_late = |it: &Placed| it.job().is_some_and(|id| !active.contains(id));
+        self.settle_orders(is_late, Some("its turn ended first".to_owned()), now);
         let Orders { listeners, placed } = &mut self.outside.get_or_insert_default().orders;
         let listener =
             Listener { conversation: conversation.to_owned(), control, until: now + JOB_LEASE };
@@ -162,9 +167,6 @@ impl Session {
             None if listeners.len() < MAX_CONVERSATIONS => listeners.push(listener),
             None => {}
         }
-        placed.retain(
-            |it| !matches!(&it.order.wish, Wish::Stop { job_id } if !active.contains(job_id)),
-        );
         let fetch = |placed: &mut Placed| {
             placed.state = OrderState::Fetched;
             placed.order.clone()
@@ -319,6 +321,11 @@ impl Session {
 impl Placed {
     fn is_answer(&self) -> bool {
         matches!(self.order.wish, Wish::Answer { .. })
+    }
+
+    /// The one that it is to stop.
+    fn job(&self) -> Option<&String> {
+        if let Wish::Stop { job_id } = &self.order.wish { Some(job_id) } else { None }
     }
 
     fn is_open(&self) -> bool {

@@ -234,6 +234,11 @@ impl Conversation {
             && matches!(&order.wish, Wish::Stop { job_id } if self.tracker.job_id() == Some(job_id))
         {
             self.tracker.apply(Event::Stopped, now);
+            // Codex drops a message that its turn has not taken up.
+            let orders = &mut self.orders;
+            let untaken = orders.under_way.extract_if(.., |it| it.answers.is_none());
+            orders.waiting.extend(untaken.map(|it| it.order));
+            orders.drop_messages();
         }
         self.orders.results.push(result);
     }

@@ -85,7 +85,7 @@ fn reach(origin: &Origin) -> (bool, Option<String>) {
     };
     let port = url.port_or_known_default().unwrap_or_default();
     let way = format!(
-        "The shortest way is Tailscale on both devices: run `tailscale serve --bg {port}`, set gateway.publicUrl in headway.toml to the address that it prints, and restart the gateway. A proxy with HTTPS works too."
+        "The shortest way is Tailscale on both devices: run \"tailscale serve --bg {port}\", set gateway.publicUrl in headway.toml to the address that it prints, and restart the gateway. A proxy with HTTPS works too."
     );
     (!is_local, Some(format!("{problem} {way}")))
 }

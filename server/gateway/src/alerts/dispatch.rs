@@ -51,7 +51,7 @@ async fn dispatch(gateway: &Gateway, tx: &mut Tx) -> TxResult<()> {
         for alert in alerts {
             match notice_of(tx, &rule, &alert).await.or_else(|it| it.unless_refusal(None))? {
                 Some(notice) => due.push((alert, notice)),
-                None => tx.delete_alert(&alert),
+                None => tx.delete_alert(&alert.id),
             }
         }
         match pace.admit(due.len(), tx.now) {

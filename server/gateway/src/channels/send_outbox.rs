@@ -31,7 +31,13 @@ pub async fn send(delivery: &DeliveryLoop, mut outgoing: OutgoingMessage) -> Res
     if let Some(Receipt::Alert(id)) = &outgoing.receipt
         && !alerts::is_wanted(gateway, id).await?
     {
-        return gateway.write_plainly(move |tx| tx.delete_outgoing(&outgoing)).await;
+        let id = id.clone();
+        let dropped = gateway.write_plainly(move |tx| {
+            tx.delete_outgoing(&outgoing);
+            // So that a request which comes back does not count as told of.
+            tx.delete_alert(&id);
+        });
+        return dropped.await;
     }
     let outcome = match &outgoing.to {
         Destination::Chat(chat) => to_chat(delivery, chat, &outgoing).await,

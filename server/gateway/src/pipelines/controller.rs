@@ -171,7 +171,9 @@ impl<'t> Controller<'t> {
         {
             request.preview = Some(output.clone());
         }
-        self.save().await
+        self.checkpoint.marks = Some(self.marks);
+        self.tx.save_checkpoint(&self.checkpoint);
+        display::list_gate(self.gateway, self.tx, &self.checkpoint, self.flow.updated_at).await
     }
 
     pub async fn retry(mut self) -> TxResult<()> {

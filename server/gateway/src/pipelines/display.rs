@@ -1,5 +1,6 @@
 //! A pipeline as its session shows it: a run, and a card with one step for each of the workflow's.
 
+use headway_model::Millis;
 use headway_model::card::{Content, ItemStatus, PlanItem};
 use headway_model::chat::{Answerer, Prompt, Resolution};
 use headway_model::session::{MAX_LABEL_BYTES, RunKind, RunState, Source};
@@ -70,4 +71,14 @@ pub async fn show(
         Ok(())
     })
     .await
+}
+
+/// Changes nothing else of the session, whose place in the lists stays.
+pub async fn list_gate(gateway: &Gateway, tx: &mut Tx, checkpoint: &Checkpoint, since: Millis) -> TxResult<()> {
+    let if_missing = IfMissing::Answer(Ok(()));
+    let listed = sessions::edit_within(gateway, tx, &checkpoint.session, if_missing, async |session, _| {
+        session.hold_gate(&checkpoint.flow_id, checkpoint.gate(since));
+        Ok(())
+    });
+    listed.await
 }

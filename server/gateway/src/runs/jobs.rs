@@ -79,8 +79,11 @@ async fn succeed(session: &mut Edit, tx: &mut Tx, earlier: &CheckedAddress) -> T
     if tx.session(earlier).await?.is_some_and(|earlier| session.succeed(&earlier)) {
         for draft in tx.follows_of(earlier).await? {
             tx.delete_draft(&draft, false).await?;
-            tx.add_draft(&Draft::new(CheckedAddress::of(session), draft.chat, draft.purpose))
-                .await?;
+            let moved = Draft { address: CheckedAddress::of(session), told: None, told_through: tx.now, ..draft };
+            // It keeps its message, unless the chat follows the new session already.
+            if tx.add_draft(&moved).await? {
+                tx.update_draft(&moved);
+            }
             session.gateway.announce_after(tx, Announcement::DeliveriesChanged);
         }
     }

@@ -77,7 +77,7 @@ pub fn schedule_alert(gateway: &Gateway, tx: &mut Tx, alert: Alert, due_at: Mill
 async fn withdraw(gateway: &Gateway, tx: &mut Tx, subject: &AlertSubject) -> TxResult<()> {
     for alert in tx.alerts_about(subject).await? {
         match alert.stage {
-            AlertStage::Waiting => tx.delete_alert(&alert),
+            AlertStage::Waiting => tx.delete_alert(&alert.id),
             _ if alert.is_over => {}
             _ => schedule_alert(gateway, tx, Alert { is_over: true, ..alert }, tx.now),
         }

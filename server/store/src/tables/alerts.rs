@@ -160,8 +160,8 @@ impl Tx {
         );
     }
 
-    pub fn delete_alert(&mut self, alert: &Alert) {
-        self.change("DELETE FROM alerts WHERE alert_id = $1", arguments![&alert.id]);
+    pub fn delete_alert(&mut self, id: &str) {
+        self.change("DELETE FROM alerts WHERE alert_id = $1", arguments![id]);
     }
 
     async fn readable_alerts(&mut self, query: Statement) -> sqlx::Result<Vec<Alert>> {

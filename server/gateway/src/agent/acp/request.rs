@@ -40,5 +40,5 @@ fn diff(change: &Value) -> String {
     let [path, old, new] =
         ["path", "oldText", "newText"].map(|it| change[it].as_str().unwrap_or(""));
     let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(old, new);
-    diff.unified_diff().header(path, path).to_string()
+    format!("Index: {path}\n{}", diff.unified_diff())
 }
