@@ -17,7 +17,7 @@ function position(turns) {
 }
 
 export class Model {
-  /** Each request of a conversation: `{scenario, step, isOpen}`. It is open until answered, or until the client hangs up. */
+  /** Each request of a conversation: `{scenario, step, body, isOpen}`. It is open until answered, or until the client hangs up. */
   requests = [];
   #client;
   #held = [];
@@ -63,15 +63,15 @@ export class Model {
     const body = JSON.parse(raw);
     const { tools, turns } = api.read(body);
     // Requests for a title or for routing come without tools.
-    const step = tools.length > 0 ? await this.#nextStep(turns, response) : { say: this.#client.aside(TITLE) };
+    const step = tools.length > 0 ? await this.#nextStep(turns, raw, response) : { say: this.#client.aside(TITLE) };
     if (step.error)
       return json({ type: "error", error: { code: 400, type: "invalid_request_error", message: step.error } }, 400);
     api.write(step.say ? { text: step.say } : { calls: this.#calls(step, tools, body) }, { url, body, send, json });
     response.end();
   }
 
-  async #nextStep(turns, response) {
-    const record = { ...position(turns), isOpen: true };
+  async #nextStep(turns, body, response) {
+    const record = { ...position(turns), body, isOpen: true };
     this.requests.push(record);
     response.on("close", () => (record.isOpen = false));
     const step = SCENARIOS[record.scenario]?.[record.step] ?? { say: "Noted." };

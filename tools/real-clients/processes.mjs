@@ -37,6 +37,14 @@ export function runs(pid, path) {
   }
 }
 
+export function argumentsOf(pid) {
+  try {
+    return readFileSync(`/proc/${pid}/cmdline`, "utf8").split("\0");
+  } catch {
+    return []; // It has just ended.
+  }
+}
+
 export function kill(pid) {
   try {
     process.kill(pid, "SIGKILL");

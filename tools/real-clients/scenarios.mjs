@@ -26,6 +26,7 @@ export const SCENARIOS = {
   build: [{ shell: "sh build.sh", hold: true }, { say: "The build passed." }],
   plan: [{ plan: planAt(0) }, { plan: planAt(1) }, { say: "Two steps are left for tomorrow.", hold: true }],
   touch: [{ shell: "touch approved.txt" }, { say: "Dealt with the file.", hold: true }],
+  attempt: [{ shell: "touch approved.txt" }, { say: "Tried it." }],
   ask: [{ ask: QUESTION }, { say: "Going with your answer.", hold: true }],
   offer: [{ card: planAt(3) }, { say: "Every step is done. Anything else?" }],
   wonder: [{ say: "I found two schemas. Should I drop the legacy table?" }],
@@ -33,6 +34,7 @@ export const SCENARIOS = {
   serve: [{ shell: "sh build.sh", background: true }, { say: "The build goes on behind." }],
 
   delegate: [{ subagents: ["do:think"] }, { say: "Handed the audit over." }],
+  handover: [{ subagents: ["do:left"] }, { say: "Handed one half over." }],
   fanout: [{ subagents: ["do:left", "do:right"] }, { say: "Handed both halves over." }],
   left: [{ shell: "touch left.txt" }, { say: "Left is done.", hold: true }],
   right: [{ shell: "touch right.txt" }, { say: "Right is done.", hold: true }],

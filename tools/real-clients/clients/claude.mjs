@@ -12,6 +12,9 @@ function planCalls({ plan }, { messages }) {
 export default {
   command: "claude",
   package: "@anthropic-ai/claude-code",
+  takesOrders: true,
+  hidesSubagentDialogs: true,
+  stopsAtToolCalls: true,
   printArgs: ["-p"],
   env: (url, home) => ({
     ANTHROPIC_BASE_URL: url,

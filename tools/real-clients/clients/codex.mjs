@@ -28,6 +28,8 @@ export default {
   command: "codex",
   package: "@openai/codex",
   hasDaemon: true,
+  takesOrders: true,
+  keepsSubagentDialogs: true,
   printArgs: ["exec"],
   env: () => ({}),
   files: (url, folders) => ({ ".codex/config.toml": config(url, folders) }),

@@ -1,6 +1,8 @@
 export default {
   command: "opencode",
   package: "opencode-ai",
+  takesOrders: true,
+  queuesMessages: true,
   waitsForSubagents: true,
   waitsForShells: true,
   printArgs: ["run"],

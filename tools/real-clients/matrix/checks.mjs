@@ -1,6 +1,7 @@
 // What a moment can expect besides a state. A check gives nothing if it holds, and otherwise what it read.
+import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { runs, startedIn } from "../processes.mjs";
+import { argumentsOf, runs, startedIn } from "../processes.mjs";
 
 const reading = (name, value) => (value === undefined ? `no ${name}` : `${name} ${JSON.stringify(value)}`);
 const mentions = (value, text) => JSON.stringify(value ?? "").includes(text);
@@ -24,14 +25,24 @@ const openRequests = (kind, isRight) => async (view) => {
 
 export const noRequests = [openRequests("approvals"), openRequests("questions"), lacks("asks")];
 
-export const oneApproval = (shell) => [
-  openRequests("approvals", ({ tool, command, canAnswer }) => tool && command?.includes(shell) && canAnswer === false),
+export const oneApproval = (shell, isAnswerable = (client) => client.takesOrders) => [
+  openRequests(
+    "approvals",
+    ({ tool, command, canAnswer }, { stage }) =>
+      tool && command?.includes(shell) && canAnswer === Boolean(isAnswerable(stage.rig.client)),
+  ),
   openRequests("questions"),
   field("asks", Boolean),
 ];
 
 export const oneQuestion = ({ question, options }) => [
-  openRequests("questions", (open) => open.question === question && isDeepStrictEqual(open.options, options)),
+  openRequests(
+    "questions",
+    (open, { stage }) =>
+      open.question === question &&
+      isDeepStrictEqual(open.options, options) &&
+      open.canAnswer === Boolean(stage.rig.client.takesOrders),
+  ),
   openRequests("approvals"),
   holds("asks", question),
 ];
@@ -85,3 +96,50 @@ export function onlyTheGatewayRuns({ stage: { rig, headway, gateway } }) {
   const left = startedIn(rig.home).filter((pid) => pid !== gateway.pid && runs(pid, headway));
   return left.length > 0 && `${left.length} left running`;
 }
+
+export function noHookRuns({ stage: { rig, headway } }) {
+  const left = startedIn(rig.home).filter((pid) => runs(pid, headway) && argumentsOf(pid).includes("hook"));
+  return left.length > 0 && `${left.length} hooks left running`;
+}
+
+export const noDialog = async ({ stage }) => (await stage.terminal.showsDialog()) && "a dialog left on the screen";
+
+export const made =
+  (file) =>
+  ({ stage: { rig } }) =>
+    !rig.has(join(rig.worktree, file)) && "a command that did not run";
+export const didNotMake =
+  (file) =>
+  ({ stage: { rig } }) =>
+    rig.has(join(rig.worktree, file)) && "a command that ran";
+
+export const modelWasTold =
+  (words) =>
+  ({ stage }) =>
+    !stage.rig.model.requests.at(-1).body.includes(words) && `a model that was not told "${words}"`;
+
+/** The history since the latest prompt that was typed has that notice, once. */
+export const notice =
+  (words) =>
+  async ({ ask }) => {
+    const { messages } = await ask("chat.history");
+    const latest = messages.slice(messages.findLastIndex((it) => it.role === "user" && mentions(it, "Please do:")));
+    const notices = latest.filter(({ role }) => role === "system");
+    return notices.filter((it) => mentions(it, words)).length !== 1 && reading("notices", notices);
+  };
+
+const oneMessage =
+  (words, isRight) =>
+  async ({ ask }) => {
+    const { messages } = await ask("chat.history");
+    const copies = messages.filter((it) => it.role === "user" && mentions(it, words));
+    if (copies.length !== 1) return `${copies.length} copies of the message`;
+    const next = messages[messages.indexOf(copies[0]) + 1];
+    return !isRight(copies[0], next) && reading("messages", [copies[0], next]);
+  };
+
+export const waits = (words) => oneMessage(words, ({ seq }) => seq === undefined);
+export const delivered = (words) => [
+  oneMessage(words, ({ seq }, next) => seq !== undefined && mentions(next, "Delivered. Sent by owner through the API")),
+  modelWasTold(words),
+];

@@ -40,9 +40,9 @@ export class Gateway {
     throw new HeadwayError("a gateway that does not start", { cause: log });
   }
 
-  async stop() {
+  async stop(signal) {
     if (!this.#isRunning) return;
-    this.#process.kill();
+    this.#process.kill(signal);
     await once(this.#process, "exit");
   }
 

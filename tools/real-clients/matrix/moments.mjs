@@ -2,7 +2,7 @@
 //
 // A scene is a run of moments, each going on from the one before. It starts at the prompt of an open terminal, or with
 // none if it has `start: "closed"`, or in a HOME where the client has never run if it has `start: "fresh"`.
-// With `closes`, its terminal is of no use afterwards.
+// A fresh one may have `connectFlags`. With `closes`, its terminal is of no use afterwards.
 // A moment's `reach` brings the client there, and may resolve with further parts of the expectation, which is `state`,
 // `checks` and `withinMs`. `unless` gives the reason why a client has no such scene or moment.
 import { hostname } from "node:os";
@@ -11,26 +11,12 @@ import { BRANCH, PROJECT } from "../rig.mjs";
 import { planAt, QUESTION, TITLE } from "../scenarios.mjs";
 import * as check from "./checks.mjs";
 import { statesDuring } from "./observe.mjs";
-
-/** As long as a person looks before they act. */
-const pause = () => sleep(1000);
+import { allowBuild, finishBuild, openDialog, pause, playToEnd } from "./steps.mjs";
 
 const reply = (text) => check.holds("lastReply", text);
 
-const playToEnd =
-  (scenario) =>
-  async ({ terminal }) => {
-    await terminal.play(scenario);
-    await terminal.settle();
-  };
-
 const think = async ({ terminal }) => void (await terminal.play("think"));
 const settle = ({ terminal }) => terminal.settle();
-
-async function openDialog(terminal, scenario, dialog) {
-  await terminal.play(scenario);
-  await terminal.sees(dialog);
-}
 
 /** Some clients end the turn at Esc, and others tell the model and go on. */
 async function dismiss(terminal, scenario) {
@@ -40,17 +26,6 @@ async function dismiss(terminal, scenario) {
   const goesOn = () => terminal.request(scenario, 1)?.isOpen;
   await terminal.until("the client to go on or stop", async () => goesOn() || !(await terminal.shows("busy")));
   return { state: goesOn() ? "working" : "stopped" };
-}
-
-async function allowBuild({ rig, terminal }) {
-  await terminal.allow();
-  await terminal.until("the build to start", () => rig.has("started"));
-}
-
-async function finishBuild({ rig, terminal }) {
-  rig.write("finish", "");
-  await terminal.reaches("build", 1);
-  await terminal.settle();
 }
 
 /** Ends the client in mid-turn. Only a daemon can work on, and then a false Stopped needs time to show. */
@@ -280,7 +255,8 @@ export const SCENES = [
             () => terminal.request("left", 1) ?? terminal.request("right", 1),
           );
           await terminal.sees("permission");
-          return { checks: check.oneApproval(terminal.request("left", 1) ? "touch right.txt" : "touch left.txt") };
+          const shell = terminal.request("left", 1) ? "touch right.txt" : "touch left.txt";
+          return { checks: check.oneApproval(shell, (client) => client.takesOrders && !client.hidesSubagentDialogs) };
         },
         state: "needs_you",
       },

@@ -2,6 +2,7 @@
 import { resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { CLIENTS } from "../clients/index.mjs";
+import { SCENES_FROM_AFAR } from "./afar.mjs";
 import { SCENES } from "./moments.mjs";
 
 const USAGE = `Usage: scripts/real-clients [${Object.keys(CLIENTS).join("|")}]... [--only NAME,...] [--record DIR]`;
@@ -13,7 +14,9 @@ function parse() {
   const stranger = positionals.find((name) => !Object.hasOwn(CLIENTS, name));
   if (stranger !== undefined) throw new Error(`there is no client "${stranger}"`);
 
-  const all = SCENES.flatMap(({ moments }) => moments);
+  // A recording holds no orders, so its replay could not come to the same states.
+  const scenes = values.record ? SCENES : [...SCENES, ...SCENES_FROM_AFAR];
+  const all = scenes.flatMap(({ moments }) => moments);
   const parts = values.only.split(",").map((part) => part.trim().toLowerCase());
   const matches = (moment, part) => moment.name.toLowerCase().includes(part);
   const unmatched = parts.find((part) => !all.some((moment) => matches(moment, part)));

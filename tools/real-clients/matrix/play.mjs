@@ -2,6 +2,7 @@
 import { CLIENTS } from "../clients/index.mjs";
 import { RigError } from "../terminal.mjs";
 import { HeadwayError } from "./gateway.mjs";
+import { SCENES_FROM_AFAR } from "./afar.mjs";
 import { SCENES } from "./moments.mjs";
 import { observe } from "./observe.mjs";
 import { Recorder } from "./recorder.mjs";
@@ -38,7 +39,7 @@ export async function playColumn(setup, moments) {
   };
 
   let stage;
-  for (const scene of SCENES) {
+  for (const scene of [...SCENES, ...SCENES_FROM_AFAR]) {
     const open = () => scene.moments.filter((moment) => moments.includes(moment) && !cells.has(moment));
     for (const moment of open()) {
       const absent = scene.unless?.(client) || moment.unless?.(client);
@@ -47,7 +48,7 @@ export async function playColumn(setup, moments) {
     if (open().length === 0) continue;
     try {
       if (scene.start === "fresh") stage = void (await stage?.stop());
-      stage ??= await Stage.start(setup, recorder);
+      stage ??= await Stage.start(setup, recorder, scene.connectFlags);
       await stage.tidy();
       if (scene.start) await stage.close();
       else if (!stage.terminal) await stage.open();

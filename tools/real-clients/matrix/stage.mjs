@@ -9,12 +9,12 @@ export class Stage {
   /** The sessions from before the conversation began. */
   #older = new Set();
 
-  static async start({ name, headway }, recorder) {
+  static async start({ name, headway }, recorder, connectFlags = []) {
     const rig = await Rig.start(name);
     const stage = Object.assign(new Stage(), { rig, headway, recorder, gateway: new Gateway(rig, headway) });
     try {
       await stage.gateway.start();
-      await rig.run(headway, ["connect", name]).catch(({ stderr }) => {
+      await rig.run(headway, ["connect", name, ...connectFlags]).catch(({ stderr }) => {
         throw new HeadwayError("an error from connect", { cause: stderr });
       });
     } catch (error) {
@@ -63,6 +63,7 @@ export class Stage {
     await this.terminal?.settle().catch(() => this.close());
     await rig.run("rm", ["-f", "started", "finish"]);
     await rig.run("git", ["restore", "."], { cwd: rig.worktree });
+    await rig.run("git", ["clean", "--force"], { cwd: rig.worktree });
   }
 
   async stop() {
