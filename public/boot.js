@@ -101,12 +101,33 @@
     if (!toggled.delete(button)) toggled.add(button);
   }
 
+  /**
+   * Disables what cannot work without the bundle, and returns what undoes that. A style may keep a
+   * section closed that the server drew open; its button then says so, and waits too.
+   */
+  function disableControls() {
+    const isKeptClosed = (/** @type {Element} */ button) =>
+      button.ariaExpanded === "true" &&
+      button.getClientRects().length > 0 &&
+      document.getElementById(button.getAttribute("aria-controls") ?? "")?.getClientRects().length === 0;
+    const all = [...document.querySelectorAll("#root :is(button, select, [type=checkbox], [type=radio]):enabled")];
+    const closed = all.filter(isKeptClosed);
+    const waiting = [...closed, ...all.filter((it) => !it.matches("[aria-controls][aria-expanded], [method=post] *"))];
+    const set = (/** @type {boolean} */ isWaiting) => {
+      for (const control of waiting) control.toggleAttribute("disabled", isWaiting);
+      for (const button of closed) button.ariaExpanded = String(!isWaiting);
+    };
+    set(true);
+    return () => set(false);
+  }
+
   /** @param {string | undefined} token */
   async function hydrate(token) {
     keepKey(document.getElementById("sign-in-key")?.getAttribute("value"));
     if (token) await persist(() => showEmbed(token));
     document.querySelector(".transcript")?.scrollTo({ top: 2 ** 24 });
     const url = document.getElementById("snapshot")?.dataset.bundle;
+    const enableControls = disableControls();
     if (!url) return;
     const bundle = await persist(async (attempt) => {
       // A browser remembers a failed import, so each retry has an address of its own.
@@ -123,6 +144,7 @@
     );
     removeEventListener("click", toggleEarly);
     toggled.forEach(flip);
+    enableControls();
     bundle.hydrate(token);
     // Stored preferences apply in effects, which run first.
     await Promise.resolve();

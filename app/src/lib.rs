@@ -11,7 +11,7 @@ mod snapshot;
 
 pub use components::headline;
 use leptos::prelude::*;
-pub use snapshot::{ChatData, FIRST_MESSAGES, PageData, Snapshot, Viewer};
+pub use snapshot::{ChatData, FIRST_MESSAGES, PageData, RequestLists, Snapshot, Viewer};
 
 /// The page's title and the HTML inside `#root`.
 pub fn render(snapshot: Snapshot) -> (String, String) {

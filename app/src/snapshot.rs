@@ -9,7 +9,7 @@ use headway_model::session::SessionRow;
 use headway_model::viewer::route::Route;
 use headway_model::wire::Error;
 use headway_model::wire::methods::{
-    ApprovalList, ChatHistory, FlowEntries, Health, QuestionList, TokenList,
+    ApprovalList, ChatHistory, FlowEntries, Health, JobList, QuestionList, TokenList,
 };
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +20,8 @@ pub const FIRST_MESSAGES: i64 = 60;
 pub struct Snapshot {
     pub now: Millis,
     pub route: Route,
+    /// Of the page's address, without its `?`.
+    pub query: String,
     pub viewer: Viewer,
     /// `None` if they could not be read.
     pub sessions: Option<Vec<SessionRow>>,
@@ -35,14 +37,21 @@ pub struct PageData {
     pub board: Option<Board>,
     pub flows: Option<FlowEntries>,
     pub tokens: Option<TokenList>,
+    pub jobs: Option<JobList>,
+    pub requests: Option<RequestLists>,
+    /// What the search in the address finds.
+    pub found: Option<Vec<Address>>,
+    /// The coding clients on the gateway's machine, while there is no session.
+    pub clients: Option<Vec<String>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ChatData {
     pub history: ChatHistory,
-    pub questions: QuestionList,
-    pub approvals: ApprovalList,
+    pub requests: RequestLists,
 }
+
+pub type RequestLists = (QuestionList, ApprovalList);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Viewer {
@@ -50,11 +59,18 @@ pub struct Viewer {
     pub scope: Option<Scope>,
     pub home_agent: String,
     pub agents: Vec<String>,
+    pub is_demo: bool,
 }
 
 impl Viewer {
     pub fn new(token_name: String, scope: Option<Scope>, health: &Health) -> Self {
         let agents = health.agents.iter().map(|agent| agent.agent_id.clone()).collect();
-        Self { token_name, scope, home_agent: health.home_agent().to_owned(), agents }
+        Self {
+            token_name,
+            scope,
+            home_agent: health.home_agent().to_owned(),
+            agents,
+            is_demo: health.is_demo,
+        }
     }
 }

@@ -16,6 +16,8 @@ const PARTING_ELEMENTS: &str = "address applet area article aside audio base blo
     h6 head header hgroup hr html iframe img input legend li link main map marquee math menu meta meter nav noembed noframes \
     noscript object ol optgroup option p param picture plaintext pre script search section select slot source style summary svg \
     table tbody td template textarea tfoot th thead title tr track ul video xmp";
+/// People write these with no end tag, and never as a word.
+const UNCLOSED_ELEMENTS: &str = "hr li p progress td th tr wbr";
 /// Their bodies are no words.
 const CODE_ELEMENTS: [&str; 2] = ["script", "style"];
 
@@ -111,11 +113,12 @@ impl RawHtml {
         pieces
     }
 
-    /// `Vec<Table>` and `a<b and c>d` spell elements too, so anything but a bare lower-case tag needs evidence.
+    /// `Vec<Table>` and `a<b and c>d` spell elements too, and so does `copy <source>`, so a tag needs evidence.
     fn is_element(&self, tag: &HtmlTag) -> bool {
         let is_listed = is_among(tag, INLINE_ELEMENTS) || is_among(tag, PARTING_ELEMENTS);
         let is_bare = tag.attribute_values().next().is_none()
-            && !tag.name.contains(|c: char| c.is_ascii_uppercase());
+            && !tag.name.contains(|c: char| c.is_ascii_uppercase())
+            && (tag.source.starts_with("</") || is_among(tag, UNCLOSED_ELEMENTS));
         let has_value = tag.attribute_values().any(|value| !value.is_empty());
         is_listed
             && (is_bare

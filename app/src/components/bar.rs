@@ -1,7 +1,9 @@
 //! A labelled bar. It stays the same element as its value changes, so that the change can glide.
 
-use headway_model::card::Bar;
+use headway_model::card::{Bar, StepCount};
 use leptos::prelude::*;
+
+const MAX_SEGMENTS: usize = 12;
 
 #[component]
 pub fn BarView(#[prop(into)] bar: Signal<Option<Bar>>) -> AnyView {
@@ -23,4 +25,13 @@ pub fn BarView(#[prop(into)] bar: Signal<Option<Bar>>) -> AnyView {
         </Show>
     }
     .into_any()
+}
+
+/// One mark for each step, while there are few enough to tell apart.
+pub fn segments(StepCount { completed, total }: StepCount) -> AnyView {
+    if total > MAX_SEGMENTS {
+        return view! { <progress aria-hidden="true" max=total value=completed /> }.into_any();
+    }
+    let segment = |place: usize| view! { <i class:past=place < completed class:now=place == completed /> };
+    view! { <span class="segments">{(0..total).map(segment).collect_view()}</span> }.into_any()
 }

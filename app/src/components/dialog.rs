@@ -3,7 +3,8 @@
 use leptos::html;
 use leptos::prelude::*;
 
-/// Opens when it is mounted. `on_close` follows the action, Cancel and Escape alike.
+/// Opens when it is mounted. `on_close` follows the action, Cancel and Escape alike. An empty
+/// `dismissal` leaves that button out.
 #[component]
 pub fn Dialog(
     title: &'static str,
@@ -26,10 +27,14 @@ pub fn Dialog(
                 <h2 id="dialog-title">{title}</h2>
                 {children()}
                 <p class="actions">
-                    <button class="button" type="button" on:click=move |_| close()>
-                        {dismissal}
-                    </button>
-                    <button class="button primary" type="submit">
+                    {(!dismissal.is_empty())
+                        .then(|| {
+                            view! {
+                                <button class="button" type="button" on:click=move |_| close()>
+                                    {dismissal}
+                                </button>
+                            }
+                        })} <button class="button primary" type="submit">
                         {action}
                     </button>
                 </p>

@@ -16,7 +16,7 @@ use crate::live::Navigation;
 use crate::live::browser::{closest, on_resize, on_window, set_pixels, viewport};
 
 const ID: &str = "hovercard";
-const LINKS: &str = ".sidebar a, .transcript a, .facts a";
+const LINKS: &str = "[aria-label=Sessions] a, .transcript a, .facts a";
 /// Long enough for the pointer to pass over a row, or to travel from the link into the card.
 const DELAY: Duration = Duration::from_millis(200);
 const GAP: f64 = 8.0;
@@ -137,7 +137,17 @@ fn Glance(address: Address, anchor: Anchor) -> AnyView {
         >
             <Show
                 when=move || live.card.read().is_some()
-                fallback=move || view! { <p class="hint">{absence}</p> }
+                fallback=move || {
+                    view! {
+                        <p class="card-foot">
+                            <Show when=move || live.row.read().is_some()>
+                                <StateBadge state=live.session_state />
+                                " "
+                            </Show>
+                            <span class="hint">{absence}</span>
+                        </p>
+                    }
+                }
             >
                 <Show when=move || count().is_some()>
                     <p class="hovercard-step">
@@ -153,7 +163,7 @@ fn Glance(address: Address, anchor: Anchor) -> AnyView {
                     </div>
                 </Show>
                 <p class="card-foot">
-                    <StateBadge state=live.state />
+                    <StateBadge state=live.session_state />
                     " "
                     <EarlierMark live />
                     <QuietWarning row=live.row />

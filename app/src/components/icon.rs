@@ -4,7 +4,16 @@ use leptos::prelude::*;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Icon {
+    Archive,
     Attention,
+    Back,
+    Branch,
+    Calendar,
+    Flows,
+    Folder,
+    History,
+    Inbox,
+    Search,
     Bin,
     Chevron,
     Close,
@@ -35,6 +44,17 @@ macro_rules! ringed {
 pub fn icon(icon: Icon) -> AnyView {
     let path = match icon {
         Icon::Attention => "M8 2 14.5 13.5h-13zM8 6.5v3M8 11.5v.01",
+        Icon::Archive => "M2 3h12v3H2zM3 6v7h10V6M6.5 8.75h3",
+        Icon::Back => "m10 3.5-4.5 4.5 4.5 4.5",
+        Icon::Branch => {
+            "M4.5 2v8.5m0 0a1.5 1.5 0 1 0 0 3a1.5 1.5 0 1 0 0-3M11.5 3a1.5 1.5 0 1 0 0 3a1.5 1.5 0 1 0 0-3m0 3c0 3-2.5 4-5.5 5"
+        }
+        Icon::Calendar => "M2.5 3.5h11v10h-11zM2.5 6.75h11M5.5 2v2.5m5-2.5v2.5",
+        Icon::Flows => "M2.5 2.5h4v4h-4zm7 7h4v4h-4zM4.5 6.5v3a2 2 0 0 0 2 2h3",
+        Icon::Folder => "M2 3.5h4l1.5 2H14v7H2z",
+        Icon::History => "M2.5 8a5.5 5.5 0 1 0 1.9-4.15M4 1.5v2.75h2.75M8 5.25V8l2 1.25",
+        Icon::Inbox => "M2 9l2-6h8l2 6v4H2zm0 0h3.5l1 1.75h3l1-1.75H14",
+        Icon::Search => "M7 2.5a4.5 4.5 0 1 0 0 9a4.5 4.5 0 1 0 0-9m3.25 7.75L13.5 13.5",
         Icon::Bin => "M2.5 4.5h11M6 4.5v-2h4v2M4 4.5l.5 9h7l.5-9M6.75 7v4m2.5-4v4",
         Icon::Close => "m4 4 8 8m0-8-8 8",
         Icon::Down => "M8 3v10M4 9l4 4 4-4",

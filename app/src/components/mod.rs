@@ -17,7 +17,6 @@ mod request;
 mod results;
 mod session_line;
 mod session_select;
-mod sidebar;
 mod state;
 mod time;
 
@@ -34,8 +33,7 @@ pub use notices::{ConnectionNotice, Toasts};
 pub use place::Place;
 pub use request::RequestView;
 pub use results::{DiffText, Results};
-pub use session_line::{SessionLine, headline};
+pub use session_line::{SessionLine, UnseenMark, headline};
 pub use session_select::SessionSelect;
-pub use sidebar::Sidebar;
-pub use state::{Reason, StateBadge, state_name};
+pub use state::{Reason, StateBadge, state_icon, state_name};
 pub use time::{Age, LocalTime};

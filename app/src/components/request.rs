@@ -8,6 +8,7 @@ use headway_model::wire::methods::{AnswerQuestion, Method, ResolveApproval};
 use leptos::prelude::*;
 
 use super::{DiffText, Icon, icon};
+use crate::live::browser::storage::draft;
 use crate::live::{ClickGuard, Connection, Notices};
 
 /// Longer evidence may not fit its box.
@@ -123,7 +124,7 @@ fn evidence(prompt: &Prompt) -> AnyView {
 }
 
 fn decisions(prompt: &Prompt, answering: Answering) -> AnyView {
-    let ([yes, no], words) = (prompt.decision_labels(), RwSignal::new(String::new()));
+    let ([yes, no], words) = (prompt.decision_labels(), draft(&prompt.id));
     let decide = move |decision| {
         let message = Some(words.get_untracked()).filter(|_| decision == Decision::Deny);
         answering.send(ResolveApproval { id: answering.id.get_value(), decision, message });
@@ -142,7 +143,7 @@ fn decisions(prompt: &Prompt, answering: Answering) -> AnyView {
 }
 
 fn answers(prompt: &Prompt, answering: Answering) -> AnyView {
-    let (typed, chosen) = (RwSignal::new(String::new()), RwSignal::new(Vec::<String>::new()));
+    let (typed, chosen) = (draft(&prompt.id), RwSignal::new(Vec::<String>::new()));
     let is_multiple = prompt.multiple;
     let option = move |option: String| {
         if !is_multiple {

@@ -5,6 +5,7 @@ use headway_model::session::SessionRow;
 use headway_model::viewer::route::Route;
 use leptos::prelude::*;
 
+use super::bar::segments;
 use super::card::QuietWarning;
 use super::{Age, BarView, Place, StateBadge, state_name};
 use crate::live::{Connection, Row, Seen};
@@ -17,60 +18,61 @@ pub fn SessionLine(row: Row) -> AnyView {
         expect_context::<Connection>().viewer.read_untracked().agents.len() > 1;
     let agent = has_several_agents.then(|| address.agent_id().to_owned());
     let state = Memo::new(move |_| row.read().progress_state);
-    let count = move || row.read().count();
+    let count = Memo::new(move |_| row.read().count());
     let bar = Memo::new(move |_| row.read().current_card()?.bar.clone());
     let changes = move || row.read().changes.filter(|it| it.files > 0 && !state.get().is_active());
-    let has_only_steps = Memo::new(move |_| bar.read().is_none() && count().is_some());
+    let steps =
+        Memo::new(move |_| count.get().filter(|_| bar.read().is_none() && changes().is_none()));
+    let headline = Memo::new(move |_| headline(&row.read()));
+    let more = Memo::new(move |_| {
+        row.read()
+            .activity
+            .clone()
+            .filter(|it| state.get().is_active() && !headline.read().contains(it))
+    });
     view! {
-        <li>
-            <a
-                class="line"
-                href=Route::Session(address).href()
-                data-state=move || state_name(state.get())
-            >
-                <span class="line-name">
-                    <bdi>{move || row.read().display_name.clone()}</bdi>
-                    " "
-                    {agent
-                        .map(|agent| {
-                            view! {
-                                <span class="hint">{agent}</span>
-                                " "
-                            }
-                        })}
-                    <UnseenMark row />
-                </span>
+        <a
+            class="line"
+            href=Route::Session(address).href()
+            data-state=move || state_name(state.get())
+        >
+            <span class="line-name">
+                <bdi>{move || row.read().display_name.clone()}</bdi>
                 " "
-                <Place row=Signal::derive(move || Some(row.get())) />
-                " "
-                <StateBadge state />
-                " "
-                <span class="line-now">
-                    <QuietWarning row=Signal::derive(move || Some(row.get())) />
-                    <bdi>{move || headline(&row.read())}</bdi>
-                </span>
-                " "
-                <span class="line-bar">
-                    {move || {
-                        changes()
-                            .map(|changes| {
-                                view! { <span class="line-changes">{changes.to_string()}</span> }
-                            })
-                    }} <BarView bar />
-                    <Show when=move || has_only_steps.get() && changes().is_none()>
-                        <progress
-                            aria-hidden="true"
-                            max=move || count().map(|count| count.total)
-                            value=move || count().map(|count| count.completed)
-                        />
-                    </Show>
-                </span>
-                " "
-                <span class="count">{move || count().map(|count| count.to_string())}</span>
-                " "
-                <Age of=Signal::derive(move || row.read().updated_at) />
-            </a>
-        </li>
+                {agent
+                    .map(|agent| {
+                        view! {
+                            <span class="hint">{agent}</span>
+                            " "
+                        }
+                    })}
+                <UnseenMark row />
+            </span>
+            " "
+            <Place row=Signal::derive(move || Some(row.get())) />
+            " "
+            <StateBadge state />
+            " "
+            <bdi class="line-now">{headline}</bdi>
+            " "
+            <span class="line-more">
+                <QuietWarning row=Signal::derive(move || Some(row.get())) />
+                <bdi>{more}</bdi>
+            </span>
+            " "
+            <span class="line-bar">
+                {move || {
+                    changes()
+                        .map(|changes| {
+                            view! { <span class="line-changes">{changes.to_string()}</span> }
+                        })
+                }} <BarView bar /> {move || steps.get().map(segments)}
+            </span>
+            " "
+            <span class="count">{move || count.get().map(|count| count.to_string())}</span>
+            " "
+            <Age of=Signal::derive(move || row.read().updated_at) />
+        </a>
     }
     .into_any()
 }

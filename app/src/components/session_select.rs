@@ -16,7 +16,7 @@ pub fn SessionSelect(label: &'static str, chosen: RwSignal<Option<Address>>) -> 
             (row.display_name.clone(), row.address.clone())
         };
         let mut options: Vec<_> =
-            sessions.ordered.read().iter().map(|(_, row)| option(&row.read_untracked())).collect();
+            sessions.ordered.read().iter().map(|(_, row)| option(&row.read())).collect();
         options.sort();
         options
     });

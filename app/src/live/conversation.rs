@@ -1,7 +1,5 @@
 //! One session's transcript, streaming reply and open prompts, kept current.
 
-use std::collections::HashSet;
-
 use headway_model::address::Address;
 use headway_model::chat::{Body, Prompt};
 use headway_model::session::SessionRow;
@@ -10,7 +8,7 @@ use headway_model::wire::events::*;
 use headway_model::wire::methods::*;
 use leptos::prelude::*;
 
-use super::{Connection, Notices, Preloaded, Query};
+use super::{Connection, Notices, Preloaded, Query, watch_requests};
 use crate::snapshot::FIRST_MESSAGES;
 
 const EARLIER_MESSAGES: i64 = 100;
@@ -78,8 +76,13 @@ impl Conversation {
             streamed.get().filter(|(run_id, _)| is_active(run_id)).map(|(_, text)| text)
         });
 
-        let (questions, approvals) = preloaded.map(|chat| (chat.questions, chat.approvals)).unzip();
-        let open = watch_prompts(address, row, questions, approvals);
+        let is_asking =
+            Memo::new(move |_| row.read().as_ref().is_some_and(|row| row.asks.is_some()));
+        let open = watch_requests(
+            Some(&address.read_value()),
+            is_asking,
+            preloaded.map(|chat| chat.requests),
+        );
         let those = move |is_meant: fn(&Prompt) -> bool| open.get().into_iter().filter(is_meant);
         let question =
             Memo::new(move |_| those(|it| it.can_answer && !it.ask.is_approval()).next());
@@ -126,43 +129,4 @@ impl Conversation {
             })
         });
     }
-}
-
-fn watch_prompts(
-    address: StoredValue<Address>,
-    row: Memo<Option<SessionRow>>,
-    questions: Option<QuestionList>,
-    approvals: Option<ApprovalList>,
-) -> Memo<Vec<Prompt>> {
-    let connection = expect_context::<Connection>();
-    let is_asking = Memo::new(move |_| row.read().as_ref().is_some_and(|row| row.asks.is_some()));
-    let questions = Query::new(questions, move || {
-        is_asking.get().then(|| ListQuestions::of(&address.read_value()))
-    });
-    let approvals = Query::new(approvals, move || {
-        is_asking.get().then(|| ListApprovals::of(&address.read_value()))
-    });
-    // A list can be older than an answer, and must not offer that prompt again.
-    let resolved = RwSignal::new(HashSet::new());
-    let note = move |PromptChanged { action, prompt }| {
-        match action {
-            PromptAction::Resolved => resolved.write().insert(prompt.id),
-            // A coding agent's comes back when its machine is heard from again.
-            PromptAction::Requested => resolved.write().remove(&prompt.id),
-        };
-    };
-    connection.on(move |QuestionChanged(change)| {
-        note(change);
-        questions.read_again();
-    });
-    connection.on(move |ApprovalChanged(change)| {
-        note(change);
-        approvals.read_again();
-    });
-    let is_open = move |prompt: &Prompt| is_asking.get() && !resolved.read().contains(&prompt.id);
-    Memo::new(move |_| {
-        let approvals = approvals.value.get().into_iter().flat_map(|list| list.approvals);
-        let questions = questions.value.get().into_iter().flat_map(|list| list.questions);
-        approvals.chain(questions).filter(is_open).collect()
-    })
 }

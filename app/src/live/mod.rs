@@ -15,9 +15,12 @@ mod pane;
 mod preferences;
 pub mod push;
 mod query;
+mod requests;
 mod revisions;
+mod search;
 mod seen;
 mod sessions;
+mod spots;
 
 pub use cards::Cards;
 pub use click_guard::ClickGuard;
@@ -32,7 +35,9 @@ pub use notices::{Notices, Toast, ask_to_notify};
 pub use pane::{Choice, Panes};
 pub use preferences::{Preferences, Theme};
 pub use query::Query;
+pub use requests::watch_requests;
 pub use revisions::Revisions;
+pub use search::Search;
 pub use seen::Seen;
 pub use sessions::{Row, Sessions};
 
@@ -56,7 +61,7 @@ pub fn provide(snapshot: Snapshot, token: Option<String>) {
     let connection = Connection::start(snapshot.viewer, token, clock);
     provide_context(clock);
     provide_context(connection);
-    provide_context(Navigation::start(snapshot.route, connection));
+    provide_context(Navigation::start(snapshot.route, snapshot.query, connection));
     provide_context(Sessions::start(snapshot.sessions, connection, clock));
     provide_context(Cards::start(snapshot.cards, connection));
     provide_context(Panes::start(connection));
@@ -64,4 +69,5 @@ pub fn provide(snapshot: Snapshot, token: Option<String>) {
     provide_context(Notices::default());
     provide_context(ClickGuard::start());
     provide_context(Preloaded(StoredValue::new(snapshot.page)));
+    provide_context(Search::start());
 }

@@ -1,4 +1,4 @@
-//! What the user has chosen or typed in each session's chat. It lasts until the page is reloaded.
+//! What the user has chosen or typed in each session's chat. A reload keeps only the typed text.
 
 use std::collections::HashMap;
 
@@ -11,7 +11,7 @@ use headway_model::wire::methods::RefreshCard;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 
-use super::browser::random_id;
+use super::browser::{random_id, storage};
 use super::{Clock, Connection};
 
 #[derive(Clone, Copy)]
@@ -49,11 +49,12 @@ impl Panes {
     }
 
     pub fn of(self, address: &Address) -> Pane {
+        let new = || Pane { unsent: storage::draft(&address.display_key()), ..Pane::default() };
         *self
             .by_session
             .write_value()
             .entry(address.clone())
-            .or_insert_with(|| self.owner.read_value().with(Pane::default))
+            .or_insert_with(|| self.owner.read_value().with(new))
     }
 }
 

@@ -8,8 +8,9 @@ use headway_model::MINUTE;
 use headway_model::address::Address;
 use headway_model::session::SessionRow;
 use headway_model::viewer::order::{Group, Place};
+use headway_model::wire::Error;
 use headway_model::wire::events::{ChangeReason, SessionChanged};
-use headway_model::wire::methods::ListSessions;
+use headway_model::wire::methods::{ListSessions, SessionList};
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 
@@ -133,7 +134,7 @@ impl Sessions {
         let number = self.lists_asked.get_value();
         while self.lists_asked.get_value() == number {
             self.heard_meanwhile.set_value(Some(Vec::new()));
-            let answer = connection.call(ListSessions::most()).await;
+            let answer = list(connection).await;
             if self.lists_asked.get_value() != number {
                 return;
             }
@@ -172,4 +173,13 @@ impl Sessions {
             self.rows.notify();
         }
     }
+}
+
+/// The latest, and all that want attention however old they are.
+async fn list(connection: Connection) -> Result<SessionList, Error> {
+    let mut list = connection.call(ListSessions::most()).await?;
+    if list.has_more {
+        list.sessions.extend(connection.call(ListSessions::wanting_attention()).await?.sessions);
+    }
+    Ok(list)
 }

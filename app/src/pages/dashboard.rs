@@ -120,11 +120,15 @@ fn WidgetView(first: Widget, widgets: Memo<Vec<Widget>>, owner: StoredValue<Addr
         };
     let remove = move || {
         let GetBoard { session_key, agent_id } = GetBoard::of(&owner.read_value());
-        notices.attempt(connection.call(RemoveWidget {
-            session_key,
-            agent_id,
-            name: widget.get().name,
-        }));
+        let Widget { name, title, props, size_w, .. } = widget.get();
+        let size = SIZES.into_iter().map(|(size, _)| size).find(|size| size.cells().0 == size_w);
+        let undo =
+            PutWidget { title, props, size, ..PutWidget::named(&owner.read_value(), name.clone()) };
+        notices.attempt(async move {
+            let put_back = move || notices.attempt(connection.call(undo.clone()));
+            let removed = connection.call(RemoveWidget { session_key, agent_id, name }).await;
+            removed.map(|_| notices.say_with_undo("Widget removed", put_back))
+        });
     };
     let option = move |(size, label): (Size, &'static str)| {
         let is_chosen = move || size.cells().0 == widget.read().size_w;

@@ -3,18 +3,18 @@
 mod dashboard;
 mod embed;
 mod flows;
-mod masthead;
+mod frame;
 mod overview;
+mod schedules;
 mod session;
 mod settings;
 mod sign_in;
 
-use headway_model::viewer::order::Group;
 use headway_model::viewer::route::Route;
 use leptos::prelude::*;
 pub use sign_in::{EmbedRefusal, SignIn};
 
-use crate::components::{ConnectionNotice, Empty, Hovercard, Sidebar, Toasts};
+use crate::components::{ConnectionNotice, Empty, Hovercard, Toasts};
 use crate::live::{Connection, Navigation, Sessions, Status};
 
 #[component]
@@ -39,16 +39,15 @@ pub fn Root() -> AnyView {
         Route::EmbeddedCard(address) => view! { <embed::EmbeddedCard address /> }.into_any(),
         Route::Flows => flows::FlowsPage(),
         Route::Flow(id) => view! { <flows::FlowPage id /> }.into_any(),
+        Route::Schedules => schedules::SchedulesPage(),
+        Route::Job(id) => view! { <schedules::JobPage id /> }.into_any(),
         Route::Settings => settings::Settings(),
         Route::NotFound => NotFound(),
     };
     view! {
         <Show when=move || refusal.read().is_none() fallback=refused>
             <div class:frame=!is_embedded class:stale=move || status.get() == Status::Reconnecting>
-                {(!is_embedded).then(masthead::Masthead)}
-                <Show when=move || !is_embedded && route.read().address().is_some()>
-                    <Sidebar />
-                </Show>
+                {(!is_embedded).then(frame::Sidebar)}
                 {page}
                 <ConnectionNotice />
                 <Toasts />
@@ -66,18 +65,12 @@ pub fn title() -> String {
     }
     let (sessions, route) =
         (expect_context::<Sessions>(), expect_context::<Navigation>().route.get());
-    let ordered = sessions.ordered.read();
-    // A subagent's question shows on its parent too, and counts once.
-    let waiting = ordered
-        .iter()
-        .filter(|(group, row)| {
-            *group == Group::NeedsYou && row.read_untracked().spawned_by.is_none()
-        })
-        .count();
+    let waiting = frame::waiting_count(sessions);
     let page = match (&route, route.address()) {
         (_, Some(address)) => sessions.name_of(address),
         (Route::Overview, _) => "Overview".to_owned(),
         (Route::Flows | Route::Flow(_), _) => "Flows".to_owned(),
+        (Route::Schedules | Route::Job(_), _) => "Schedules".to_owned(),
         (Route::Settings, _) => "Settings".to_owned(),
         _ => "Not found".to_owned(),
     };

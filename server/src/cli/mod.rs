@@ -6,6 +6,7 @@ mod card;
 mod chat;
 mod connect;
 mod cron;
+mod demo;
 mod doctor;
 mod follow;
 mod hook;
@@ -61,6 +62,8 @@ struct Cli {
 enum Command {
     /// Run the gateway and its web UI
     Serve(serve::Serve),
+    /// Serve a made-up day of work to click through; it touches none of your state
+    Demo(demo::Demo),
     /// Show the conversations of Claude Code, Codex, opencode, Gemini CLI, Copilot CLI or Cursor
     Connect(connect::Connect),
     /// Write, read and watch a session's progress card
@@ -149,7 +152,7 @@ pub fn main() -> ExitCode {
 
 fn start(cli: Cli) -> Result<ExitCode> {
     let mut runtime = match cli.command {
-        Command::Serve(_) => tokio::runtime::Builder::new_multi_thread(),
+        Command::Serve(_) | Command::Demo(_) => tokio::runtime::Builder::new_multi_thread(),
         _ => tokio::runtime::Builder::new_current_thread(),
     };
     let runtime = runtime.enable_all().build()?;
@@ -164,6 +167,7 @@ async fn execute(Cli { command, remote, log_format }: Cli) -> Result<ExitCode> {
         Command::Run(run) => return run.execute(&remote).await,
         Command::LeadTerminal { command } => monitor::lead(&command)?,
         Command::Serve(serve) => serve.execute(&remote, log_format).await?,
+        Command::Demo(demo) => demo.execute().await?,
         Command::Doctor(doctor) => return doctor.execute(&remote).await,
         Command::Tasks(tasks) => tasks.execute(&remote).await?,
         Command::Connect(connect) => connect.execute(&remote)?,

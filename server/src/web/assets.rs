@@ -38,10 +38,12 @@ macro_rules! public_file {
     };
 }
 
-static PUBLIC: [(&str, &str, &[u8]); 5] = [
+static PUBLIC: [(&str, &str, &[u8]); 7] = [
     public_file!("/favicon.svg", "image/svg+xml"),
     public_file!("/icon-192.png", "image/png"),
     public_file!("/icon-512.png", "image/png"),
+    public_file!("/inter-license.txt", "text/plain; charset=utf-8"),
+    public_file!("/inter.woff2", "font/woff2"),
     public_file!("/manifest.webmanifest", "application/manifest+json"),
     public_file!("/service-worker.js", "text/javascript"),
 ];

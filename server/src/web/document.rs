@@ -63,7 +63,7 @@ impl Page {
         let (nonce, title, body) =
             (Uuid::new_v4().simple(), html_escape::encode_text(&self.title), &self.body);
         let html = format!(
-            r#"<!DOCTYPE html><html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1"><title>{title}</title><link rel="icon" href="/favicon.svg"><link rel="apple-touch-icon" href="/icon-192.png"><link rel="manifest" href="/manifest.webmanifest"><style nonce="{nonce}">{STYLE}</style><script nonce="{nonce}">{BOOT_SCRIPT}</script></head><body>{body}</body></html>"#
+            r#"<!DOCTYPE html><html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1, viewport-fit=cover"><title>{title}</title><link rel="icon" href="/favicon.svg"><link rel="apple-touch-icon" href="/icon-192.png"><link rel="preload" href="/inter.woff2" as="font" type="font/woff2" crossorigin><link rel="manifest" href="/manifest.webmanifest"><style nonce="{nonce}">{STYLE}</style><script nonce="{nonce}">{BOOT_SCRIPT}</script></head><body>{body}</body></html>"#
         );
         let ancestors = match frame_ancestors {
             [] => "'none'".to_owned(),
@@ -71,7 +71,7 @@ impl Page {
         };
         let policy = format!(
             "default-src 'none'; script-src 'nonce-{nonce}' 'self' 'wasm-unsafe-eval'; style-src 'nonce-{nonce}'; img-src 'self'; \
-             manifest-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors {ancestors}"
+             font-src 'self'; manifest-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors {ancestors}"
         );
         let headers = [
             (header::CONTENT_SECURITY_POLICY, policy.as_str()),

@@ -27,13 +27,13 @@ pub async fn show(
 ) -> Response {
     let route = route(&site, &uri);
     if route.is_embed() {
-        return embed(&site, route, &request, bearer).await;
+        return embed(&site, route, &uri, &request, bearer).await;
     }
     let status = if route == Route::NotFound { StatusCode::NOT_FOUND } else { StatusCode::OK };
     let cookie = site.sign_in_cookie().token(&request);
     let admitted = match (bearer, &cookie) {
         (Ok(Bearer(caller)), _) => {
-            return (status, page(&site, &caller, route).await.document(&[])).into_response();
+            return (status, page(&site, &caller, route, &uri).await.document(&[])).into_response();
         }
         // A proxy may have set a header of its own.
         (Err(_), Some(cookie)) => site.admit_page(cookie).await,
@@ -42,7 +42,7 @@ pub async fn show(
     };
     match admitted {
         Ok(caller) => {
-            let page = page(&site, &caller, route).await;
+            let page = page(&site, &caller, route, &uri).await;
             // If this fails, the cookie works on as it is.
             let replaced = match cookie.filter(|cookie| SignInSecrets::is_token(cookie)) {
                 Some(token) => site.sign_in(&token, None).await.ok(),
@@ -59,8 +59,9 @@ pub async fn show(
     }
 }
 
-async fn page(site: &Site, caller: &Caller, route: Route) -> Page {
-    Page::of(snapshot::read(&site.gateway, caller, route).await).await
+async fn page(site: &Site, caller: &Caller, route: Route, uri: &Uri) -> Page {
+    Page::of(snapshot::read(&site.gateway, caller, route, uri.query().unwrap_or_default()).await)
+        .await
 }
 
 fn has_bearer(request: &HeaderMap) -> bool {
@@ -73,10 +74,11 @@ fn has_bearer(request: &HeaderMap) -> bool {
 async fn embed(
     site: &Site,
     route: Route,
+    uri: &Uri,
     request: &HeaderMap,
     bearer: Result<Bearer, Refused>,
 ) -> Response {
-    let page_for = async |caller| page(site, &caller, route).await;
+    let page_for = async |caller| page(site, &caller, route, uri).await;
     match bearer {
         Ok(Bearer(caller)) => return page_for(caller).await.body_only(),
         Err(Refused(error)) if error.retryable => return Refused(error).into_response(),

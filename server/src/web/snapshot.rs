@@ -1,10 +1,15 @@
 //! Reads what a page shows through the dispatcher, so that it holds nothing its viewer may not see.
 
-use headway_app::{ChatData, FIRST_MESSAGES, PageData, Snapshot, Viewer};
+use std::collections::HashSet;
+
+use headway_app::{ChatData, FIRST_MESSAGES, PageData, RequestLists, Snapshot, Viewer};
+use headway_companion::clients::CLIENTS;
 use headway_gateway::access::Caller;
 use headway_gateway::api::rpc::{self, Served};
 use headway_gateway::{Gateway, health};
+use headway_model::access::Scope;
 use headway_model::address::Address;
+use headway_model::viewer::filter::Filter;
 use headway_model::viewer::route::Route;
 use headway_model::wire::methods::*;
 use headway_system::clock;
@@ -18,7 +23,7 @@ struct Reader<'a> {
     caller: &'a Caller,
 }
 
-pub async fn read(gateway: &Gateway, caller: &Caller, route: Route) -> Snapshot {
+pub async fn read(gateway: &Gateway, caller: &Caller, route: Route, query: &str) -> Snapshot {
     let reader = Reader { gateway, caller };
     let mut snapshot = Snapshot {
         now: clock::now(),
@@ -37,6 +42,7 @@ pub async fn read(gateway: &Gateway, caller: &Caller, route: Route) -> Snapshot 
         cards: Vec::new(),
         page: PageData::default(),
         route: route.clone(),
+        query: query.to_owned(),
     };
     if let Some(address) = route.address() {
         reader.add_session(&mut snapshot, address).await;
@@ -50,9 +56,7 @@ pub async fn read(gateway: &Gateway, caller: &Caller, route: Route) -> Snapshot 
                 ..GetCardHistory::of(address)
             });
             snapshot.page.revisions = history.await.map(|history| history.revisions);
-            if row.is_some_and(|row| row.identity.client.is_some() || row.asks.is_some()) {
-                snapshot.page.chat = reader.chat(address).await
-            }
+            snapshot.page.chat = reader.chat(address).await
         }
         Route::Session(address) | Route::EmbeddedChat(address) => {
             snapshot.page.chat = reader.chat(address).await
@@ -64,13 +68,21 @@ pub async fn read(gateway: &Gateway, caller: &Caller, route: Route) -> Snapshot 
             }
             snapshot.page.board = board;
         }
-        Route::Flows => snapshot.page.flows = reader.ask(QueryFlows::briefly()).await,
+        Route::Flows => {
+            let (status, cursor) = QueryFlows::in_address(query);
+            snapshot.page.flows =
+                reader.ask(QueryFlows { status, cursor, ..QueryFlows::briefly() }).await
+        }
         Route::Flow(id) => {
             snapshot.page.flows =
                 reader.ask(QueryFlows { lookup: Some(id.clone()), ..QueryFlows::default() }).await
         }
         Route::Settings => snapshot.page.tokens = reader.ask(ListTokens {}).await,
-        Route::Overview | Route::EmbeddedCard(_) | Route::NotFound => {}
+        Route::Schedules | Route::Job(_) => {
+            snapshot.page.jobs = reader.ask(ListJobs { include_disabled: Some(true) }).await
+        }
+        Route::Overview => reader.add_overview(&mut snapshot).await,
+        Route::EmbeddedCard(_) | Route::NotFound => {}
     }
     snapshot
 }
@@ -81,16 +93,37 @@ impl Reader<'_> {
         rpc::call(self.gateway, self.caller, params).await.ok()
     }
 
-    async fn add_session(&self, snapshot: &mut Snapshot, address: &Address) {
-        if let Some(sessions) =
-            snapshot.sessions.as_mut().filter(|rows| rows.iter().all(|row| row.address != *address))
+    async fn add_overview(&self, snapshot: &mut Snapshot) {
+        self.add_rows(snapshot, ListSessions::wanting_attention()).await;
+        if let Some(words) = Filter::parse(&snapshot.query).words() {
+            let params =
+                ListSessions { limit: Some(FIRST_SESSIONS), ..ListSessions::searching(words) };
+            snapshot.page.found = Some(self.add_rows(snapshot, params).await);
+        }
+        snapshot.page.requests =
+            self.requests(ListQuestions::default(), ListApprovals::default()).await;
+        if snapshot.sessions.as_ref().is_some_and(Vec::is_empty)
+            && self.caller.scope() == Some(Scope::Admin)
         {
-            sessions.extend(
-                self.ask(ListSessions::only(address))
-                    .await
-                    .into_iter()
-                    .flat_map(|list| list.sessions),
-            );
+            let installed = CLIENTS.iter().filter(|client| client.is_on_path());
+            snapshot.page.clients = Some(installed.map(|client| client.title.to_owned()).collect());
+        }
+    }
+
+    /// Returns the address of each that is listed.
+    async fn add_rows(&self, snapshot: &mut Snapshot, params: ListSessions) -> Vec<Address> {
+        let listed = self.ask(params).await.map(|list| list.sessions).unwrap_or_default();
+        let addresses = listed.iter().map(|row| row.address.clone()).collect();
+        if let Some(rows) = &mut snapshot.sessions {
+            let known: HashSet<_> = rows.iter().map(|row| row.address.clone()).collect();
+            rows.extend(listed.into_iter().filter(|row| !known.contains(&row.address)));
+        }
+        addresses
+    }
+
+    async fn add_session(&self, snapshot: &mut Snapshot, address: &Address) {
+        if snapshot.sessions.iter().flatten().all(|row| row.address != *address) {
+            self.add_rows(snapshot, ListSessions::only(address)).await;
         }
         let card = rpc::call(self.gateway, self.caller, GetCard::of(address)).await;
         snapshot.cards.push((address.clone(), card.map(|answer| answer.card)));
@@ -99,8 +132,15 @@ impl Reader<'_> {
     async fn chat(&self, address: &Address) -> Option<ChatData> {
         Some(ChatData {
             history: self.ask(GetChatHistory::of(address, FIRST_MESSAGES)).await?,
-            questions: self.ask(ListQuestions::of(address)).await?,
-            approvals: self.ask(ListApprovals::of(address)).await?,
+            requests: self.requests(ListQuestions::of(address), ListApprovals::of(address)).await?,
         })
+    }
+
+    async fn requests(
+        &self,
+        questions: ListQuestions,
+        approvals: ListApprovals,
+    ) -> Option<RequestLists> {
+        Some((self.ask(questions).await?, self.ask(approvals).await?))
     }
 }

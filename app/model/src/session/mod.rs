@@ -69,6 +69,9 @@ pub struct Session {
     /// The gates of its pipelines, without their detail. Each counts only while its run waits.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     gates: Vec<Prompt>,
+    /// The `updated_at` and the revision at which it was archived. Any later one brings it back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    archived_as_of: Option<(Millis, i64)>,
 }
 
 /// What created a session. Later writes never change it.
@@ -120,6 +123,7 @@ impl Session {
             plan_tasks: Vec::new(),
             outside: None,
             gates: Vec::new(),
+            archived_as_of: None,
         }
     }
 
@@ -133,9 +137,26 @@ impl Session {
 
     pub fn rename(&mut self, label: Option<String>, now: Millis) {
         if self.label != label {
-            self.label = label;
-            self.updated_at = now;
+            let was_archived = self.is_archived();
+            (self.label, self.updated_at) = (label, now);
+            self.set_archived(was_archived);
         }
+    }
+
+    pub fn is_archived(&self) -> bool {
+        self.archived_as_of == Some((self.updated_at, self.revision))
+            && !self.progress_state().is_active()
+    }
+
+    /// One that works or needs its user stays where it is.
+    pub fn set_archived(&mut self, is_archived: bool) {
+        let is_archived = is_archived && !self.progress_state().is_active();
+        self.archived_as_of = is_archived.then_some((self.updated_at, self.revision));
+    }
+
+    /// Whether it needs its user, has failed or works.
+    pub fn wants_attention(&self) -> bool {
+        self.progress_state() <= ProgressState::Working && !self.is_archived()
     }
 
     /// Starts the session afresh. Work that runs elsewhere is not ours to end, so it stays active.

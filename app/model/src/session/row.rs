@@ -65,6 +65,8 @@ pub struct SessionRow {
     /// An outside agent is at work whose next call can carry a refresh to it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub takes_requests: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_archived: bool,
     /// When a working card starts to admit that it may be behind.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub quiet_at: Option<Millis>,
@@ -156,6 +158,7 @@ impl Session {
                 || self.stoppable_job().is_some(),
             can_message: !self.source.is_outside() || self.can_message_agent(),
             takes_requests: self.takes_requests(),
+            is_archived: self.is_archived(),
             quiet_at: working.map(|(card, run)| match run.tool_calls_since_write {
                 QUIET_AFTER_TOOL_CALLS.. => card.updated_at,
                 _ => card.updated_at.max(run.started_at) + quiet_after,
@@ -209,6 +212,7 @@ impl SessionRow {
             can_stop: self.can_stop,
             can_message: self.can_message,
             takes_requests: self.takes_requests,
+            is_archived: self.is_archived,
             quiet_at: self.quiet_at,
             has_active_run: self.has_active_run,
             active_run_ids: self.active_run_ids,
@@ -289,7 +293,7 @@ fn excerpt(note: &str) -> String {
 
 impl RunSummary {
     /// A pipeline's reason quotes a gate's question or a step's output.
-    fn for_viewers(self) -> Self {
+    pub fn for_viewers(self) -> Self {
         let own_words = |reason: String| match &self.cause {
             Some(cause) => Some(reason.strip_suffix(&format!("{BEFORE_CAUSE}{cause}"))?.to_owned()),
             None => Some(reason),

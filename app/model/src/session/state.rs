@@ -87,12 +87,23 @@ impl Session {
 }
 
 impl ProgressState {
-    /// The state to show with `card`. Card and row arrive apart, and the row of another revision
+    /// The state of the work on `card`. Card and row arrive apart, and the row of another revision
     /// must not call an unfinished card done.
     pub fn of_shown(card: &Card, row: Option<&SessionRow>) -> Self {
         let summary = row.and_then(|row| row.card.as_ref());
+        summary.map_or(Self::Idle, |summary| summary.state).unless_behind(card, row)
+    }
+
+    /// The session's own state, as every place shows it beside `card`.
+    pub fn beside(card: Option<&Card>, row: Option<&SessionRow>) -> Self {
+        let state = row.map_or(Self::Idle, |row| row.progress_state);
+        card.map_or(state, |card| state.unless_behind(card, row))
+    }
+
+    fn unless_behind(self, card: &Card, row: Option<&SessionRow>) -> Self {
+        let summary = row.and_then(|row| row.card.as_ref());
         let is_other = summary.is_none_or(|summary| summary.revision != card.revision);
-        match summary.map_or(Self::Idle, |summary| summary.state) {
+        match self {
             Self::Done | Self::Idle if is_other && card.is_unfinished() => Self::Paused,
             state => state,
         }

@@ -2,7 +2,9 @@
 
 pub mod card_choice;
 pub mod card_slot;
+pub mod filter;
 pub mod gestures;
+pub mod job_form;
 pub mod order;
 pub mod refresh;
 pub mod route;

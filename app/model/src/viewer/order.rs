@@ -13,6 +13,7 @@ pub enum Group {
     Recent,
     /// No run, and no change for a day.
     Earlier,
+    Archived,
 }
 
 /// Sorts rows by attention, then newest first. An active row keeps its place while its card
@@ -25,6 +26,7 @@ impl Place {
         let group = match row.progress_state {
             ProgressState::NeedsYou => Group::NeedsYou,
             ProgressState::Working => Group::Working,
+            _ if row.is_archived => Group::Archived,
             _ if now - row.updated_at >= DAY => Group::Earlier,
             ProgressState::Failed => Group::Failed,
             _ => Group::Recent,
@@ -37,6 +39,14 @@ impl Place {
 }
 
 impl Group {
+    pub const ALL: [Self; 6] =
+        [Self::NeedsYou, Self::Failed, Self::Working, Self::Recent, Self::Earlier, Self::Archived];
+
+    /// As an address and a style sheet name it.
+    pub fn name(self) -> String {
+        self.label().to_ascii_lowercase().replace(' ', "-")
+    }
+
     pub fn label(self) -> &'static str {
         match self {
             Self::NeedsYou => "Needs you",
@@ -44,6 +54,7 @@ impl Group {
             Self::Working => "Working",
             Self::Recent => "Recent",
             Self::Earlier => "Earlier",
+            Self::Archived => "Archived",
         }
     }
 }

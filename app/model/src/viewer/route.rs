@@ -17,6 +17,8 @@ pub enum Route {
     EmbeddedCard(Address),
     Flows,
     Flow(String),
+    Schedules,
+    Job(String),
     Settings,
     NotFound,
 }
@@ -37,6 +39,8 @@ impl Route {
             Some(("embed", key)) => address(key).map_or(Self::NotFound, Self::EmbeddedChat),
             None if path == "/flows" => Self::Flows,
             Some(("flows", id)) => Self::Flow(decode(id).into_owned()),
+            None if path == "/schedules" => Self::Schedules,
+            Some(("schedules", id)) => Self::Job(decode(id).into_owned()),
             None if path == "/settings" => Self::Settings,
             _ => Self::NotFound,
         }
@@ -51,6 +55,8 @@ impl Route {
             Self::EmbeddedCard(address) => session_href("embed", address, Some("view=card")),
             Self::Flows => "/flows".to_owned(),
             Self::Flow(id) => format!("/flows/{}", utf8_percent_encode(id, ESCAPED)),
+            Self::Schedules => "/schedules".to_owned(),
+            Self::Job(id) => format!("/schedules/{}", utf8_percent_encode(id, ESCAPED)),
             Self::Settings => "/settings".to_owned(),
         }
     }
@@ -61,13 +67,29 @@ impl Route {
             | Self::Dashboard(address)
             | Self::EmbeddedChat(address)
             | Self::EmbeddedCard(address) => Some(address),
-            Self::Overview | Self::Flows | Self::Flow(_) | Self::Settings | Self::NotFound => None,
+            _ => None,
         }
     }
 
     pub fn is_embed(&self) -> bool {
         matches!(self, Self::EmbeddedChat(_) | Self::EmbeddedCard(_))
     }
+}
+
+/// Empty if the query does not have it.
+pub fn value_in(query: &str, name: &str) -> String {
+    let value = query.split('&').find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='));
+    percent_decode_str(&value.unwrap_or_default().replace('+', " "))
+        .decode_utf8_lossy()
+        .into_owned()
+}
+
+/// Leaves out those that are empty.
+pub fn query_of<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
+    let filled = pairs.into_iter().filter(|(_, value)| !value.is_empty());
+    let pairs =
+        filled.map(|(name, value)| format!("{name}={}", utf8_percent_encode(value, ESCAPED)));
+    Vec::from_iter(pairs).join("&")
 }
 
 fn session_href(page: &str, address: &Address, option: Option<&str>) -> String {

@@ -33,7 +33,7 @@ pub enum StepChange {
     Started,
     /// No longer in progress, and not completed.
     SetAside,
-    /// `took` is known only if the step was seen to start.
+    /// `took` is all its time in progress, and known only if it was seen to start.
     Completed {
         took: Option<Millis>,
     },
@@ -118,6 +118,20 @@ pub fn bar_series(revisions: &[Revision]) -> Vec<(Millis, f64)> {
 /// A step's text, and which occurrence of that text it is.
 type StepId<'a> = (&'a str, usize);
 
+/// The time that a step has been in progress.
+#[derive(Default)]
+struct Spent {
+    earlier: Millis,
+    since: Option<Millis>,
+}
+
+impl Spent {
+    fn pause(&mut self, now: Millis) -> Millis {
+        self.earlier += self.since.take().map_or(0, |since| now - since);
+        self.earlier
+    }
+}
+
 fn identified(card: &Card) -> Vec<(StepId<'_>, StepStatus)> {
     let occurrence = |index: usize| {
         card.steps[..index].iter().filter(|other| other.step == card.steps[index].step).count()
@@ -132,7 +146,7 @@ fn identified(card: &Card) -> Vec<(StepId<'_>, StepStatus)> {
 fn changes<'a>(
     before: Option<&'a Card>,
     card: &'a Card,
-    started: &mut HashMap<StepId<'a>, Millis>,
+    started: &mut HashMap<StepId<'a>, Spent>,
 ) -> Vec<Change> {
     use StepStatus::{Completed, InProgress, Pending};
     let is_new = card.revision == card.first_revision;
@@ -144,7 +158,8 @@ fn changes<'a>(
     }
     let mut note = |change, (text, _): StepId| changes.push(Change::Step(change, text.to_owned()));
     for (id, _) in old_steps.iter().filter(|(id, _)| !steps.iter().any(|(kept, _)| kept == id)) {
-        started.remove(id);
+        // A note takes the place of the checklist while the agent is blocked, and the step comes back.
+        _ = started.get_mut(id).map(|spent| spent.pause(card.updated_at));
         note(StepChange::Dropped, *id);
     }
     // What happened before the oldest kept revision is unknown, so none of it is dated.
@@ -159,14 +174,16 @@ fn changes<'a>(
         match status {
             _ if was == Some(status) => {}
             InProgress => {
-                started.insert(id, card.updated_at);
+                started.entry(id).or_default().since = Some(card.updated_at);
                 note(StepChange::Started, id);
             }
             Completed => note(
-                StepChange::Completed { took: started.remove(&id).map(|at| card.updated_at - at) },
+                StepChange::Completed {
+                    took: started.remove(&id).map(|mut it| it.pause(card.updated_at)),
+                },
                 id,
             ),
-            Pending => drop(started.remove(&id)),
+            Pending => _ = started.get_mut(&id).map(|spent| spent.pause(card.updated_at)),
         }
     }
     if before.and_then(|before| before.markdown.as_ref()) != card.markdown.as_ref() {

@@ -15,7 +15,10 @@ pub struct LiveCard {
     pub card: Memo<Option<Card>>,
     pub status: Memo<ReadStatus>,
     pub row: Memo<Option<SessionRow>>,
+    /// Of the work on the card, which marks its current step.
     pub state: Memo<ProgressState>,
+    /// The one that is said in words.
+    pub session_state: Memo<ProgressState>,
 }
 
 impl LiveCard {
@@ -34,6 +37,9 @@ impl LiveCard {
             status: Memo::new(move |_| slot.read().status()),
             row,
             state: Memo::new(state),
+            session_state: Memo::new(move |_| {
+                ProgressState::beside(card.read().as_ref(), row.read().as_ref())
+            }),
         }
     }
 
@@ -45,11 +51,11 @@ impl LiveCard {
         Signal::derive(move || self.read(|card| Some(card.updated_at)).unwrap_or_default())
     }
 
-    /// There is nobody to chat with, since the work happens outside the gateway.
     pub fn can_message(self) -> bool {
         self.row.read().as_ref().is_some_and(|row| row.can_message)
     }
 
+    /// Its work happens outside the gateway.
     pub fn is_outside(self) -> bool {
         self.row.read().as_ref().is_some_and(|row| row.source.is_outside())
     }

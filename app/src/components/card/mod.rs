@@ -6,6 +6,7 @@ mod live_card;
 
 pub use body::{CardBody, Note, QuietWarning};
 use headway_model::card::{Card, EARLIER_JOB};
+use headway_model::session::ProgressState;
 use headway_model::viewer::card_choice::Opening;
 use headway_model::viewer::card_slot::ReadStatus;
 use leptos::prelude::*;
@@ -26,14 +27,9 @@ pub enum Placement {
     ReadOnly,
 }
 
-/// `id` tells several cards on one page apart. `children` follow the card's last line.
+/// `id` tells several cards on one page apart.
 #[component]
-pub fn ProgressCard(
-    live: LiveCard,
-    placement: Placement,
-    #[prop(into)] id: String,
-    #[prop(optional)] children: Option<Children>,
-) -> AnyView {
+pub fn ProgressCard(live: LiveCard, placement: Placement, #[prop(into)] id: String) -> AnyView {
     let own_opening = RwSignal::new(Opening::Full);
     let choice = match placement {
         Placement::Details(choice) | Placement::Composer(choice, _) => Some(choice),
@@ -71,7 +67,7 @@ pub fn ProgressCard(
                             {move || live.read(Card::count).map(|count| count.to_string())}
                         </span>
                         " "
-                        <StateBadge state=live.state />
+                        <StateBadge state=live.session_state />
                     </button>
                 </h2>
                 {choice.map(|choice| view! { <DismissButton choice /> })}
@@ -110,7 +106,6 @@ pub fn ProgressCard(
                     <ReadNotice live />
                 </Show>
             </div>
-            {children.map(|children| children())}
         </section>
     }
     .into_any()
@@ -118,16 +113,22 @@ pub fn ProgressCard(
 
 #[component]
 pub fn EarlierMark(live: LiveCard) -> AnyView {
-    let is_earlier = Memo::new(move |_| {
-        let summary = live.row.get().and_then(|row| row.card);
-        summary.is_some_and(|it| {
-            it.is_earlier && live.read(|card| Some(card.revision)) == Some(it.revision)
-        })
+    let mark = Memo::new(move |_| {
+        let summary = live.row.get()?.card?;
+        let is_left = live.session_state.get().is_active()
+            && ![ProgressState::Idle, live.session_state.get()].contains(&summary.state);
+        let is_shown = live.read(|card| Some(card.revision)) == Some(summary.revision);
+        match (is_shown, summary.is_earlier, is_left) {
+            (true, true, _) => Some(EARLIER_JOB.to_owned()),
+            // The run that is active has not written it, so this may not be what it does.
+            (true, _, true) => Some(format!("This card: {}", summary.state.label())),
+            _ => None,
+        }
     });
     (move || {
-        is_earlier.get().then(|| {
+        mark.get().map(|words| {
             view! {
-                <span class="quiet">{EARLIER_JOB}</span>
+                <span class="quiet">{words}</span>
                 " "
             }
         })
@@ -138,8 +139,16 @@ pub fn EarlierMark(live: LiveCard) -> AnyView {
 /// A read-only card, or why there is none.
 #[component]
 pub fn CardOrAbsence(live: LiveCard, #[prop(into)] id: String) -> AnyView {
+    let absence = move || {
+        view! {
+            <Show when=move || live.row.read().is_some()>
+                <StateBadge state=live.session_state />
+            </Show>
+            <NoCard live />
+        }
+    };
     view! {
-        <Show when=move || live.card.read().is_some() fallback=move || view! { <NoCard live /> }>
+        <Show when=move || live.card.read().is_some() fallback=absence>
             <ProgressCard live placement=Placement::ReadOnly id=id.clone() />
         </Show>
     }

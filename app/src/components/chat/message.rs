@@ -10,7 +10,7 @@ use headway_model::viewer::transcript::Transcript;
 use leptos::prelude::*;
 use serde_json::Value;
 
-use crate::components::{Icon, icon};
+use crate::components::{Icon, LocalTime, icon};
 
 const GIST_BYTES: usize = 160;
 
@@ -83,7 +83,14 @@ pub fn MessageView(
             .into_any()
         }
         Body::System { .. } | Body::ToolResult { .. } => {
-            view! { <p class="marker">{text}</p> }.into_any()
+            view! {
+                <p class="marker">
+                    <bdi>{text}</bdi>
+                    " "
+                    <LocalTime at=message.timestamp />
+                </p>
+            }
+                .into_any()
         }
     }
 }

@@ -71,6 +71,11 @@ pub fn find(within: &Element, selector: &str) -> Option<HtmlElement> {
     within.query_selector(selector).ok()??.dyn_into().ok()
 }
 
+pub fn all(selector: &str) -> Vec<HtmlElement> {
+    let Ok(found) = document().query_selector_all(selector) else { return Vec::new() };
+    (0..found.length()).filter_map(|place| found.get(place)?.dyn_into().ok()).collect()
+}
+
 pub fn focus(selector: &str) {
     _ = document().body().and_then(|body| find(&body, selector)).map(|element| element.focus());
 }

@@ -35,3 +35,19 @@ where
     });
     signal
 }
+
+/// Text that is being typed. It stays with this tab, also through a reload.
+pub fn draft(name: &str) -> RwSignal<String> {
+    let (text, name) = (RwSignal::new(String::new()), format!("headway.draft.{name}"));
+    Effect::new(move |previous: Option<()>| {
+        let Ok(Some(storage)) = window().session_storage() else { return };
+        if previous.is_none() && text.read_untracked().is_empty() {
+            text.set(storage.get_item(&name).ok().flatten().unwrap_or_default());
+        }
+        _ = match text.get().as_str() {
+            "" => storage.remove_item(&name),
+            typed => storage.set_item(&name, typed),
+        };
+    });
+    text
+}

@@ -1,24 +1,54 @@
-//! One flow: what it waits for, its tasks in order, and its state.
+//! One flow: what it waits for, its steps or tasks in order, and its facts.
 
 use headway_model::access::Scope;
-use headway_model::address::Address;
-use headway_model::flow::{Flow, FlowEntry, Task, Wait};
+use headway_model::flow::{Flow, FlowEntry, Task};
 use headway_model::time::duration_words;
 use headway_model::viewer::route::Route;
-use headway_model::wire::methods::{CancelFlow, QueryFlows};
+use headway_model::wire::methods::{CancelFlow, GetPipelineSteps, QueryFlows};
 use leptos::prelude::*;
 
+use super::facts::{arguments, facts, session_link};
 use super::gate::{self, Gate};
+use super::steps::{Steps, tally};
 use crate::components::{Dialog, Empty, LocalTime, ReadFailure, flow_badge, task_badge};
-use crate::live::{Clock, Connection, Notices, watch_flows};
+use crate::live::{Clock, Connection, Notices, Query, watch_flows};
 
 #[component]
 pub fn FlowPage(id: String) -> AnyView {
+    let (connection, clock) = (expect_context::<Connection>(), expect_context::<Clock>());
     let query =
         watch_flows(move || QueryFlows { lookup: Some(id.clone()), ..QueryFlows::default() });
     let entry = Memo::new(move |_| query.value.get()?.flows.pop());
     let flow = Memo::new(move |_| entry.get().map(|entry| entry.flow));
     let is_missing = move || query.value.read().is_some() && entry.read().is_none();
+    let is_pipeline = Memo::new(move |_| flow.read().as_ref().is_some_and(Flow::is_pipeline));
+    let wants_steps = move || is_pipeline.get() && connection.may(Scope::Admin);
+    // It follows `entry`, since an attempt can end with no change to the flow.
+    let steps = Query::new(None, move || {
+        let flow_id = entry.read().as_ref()?.flow.flow_id.clone();
+        wants_steps().then_some(GetPipelineSteps { flow_id })
+    });
+    let run = steps.value;
+    let has_steps = Memo::new(move |_| run.read().is_some());
+    // What the steps would push aside waits for them. If they cannot be read, the tasks stand in.
+    let is_settled =
+        Memo::new(move |_| has_steps.get() || !wants_steps() || steps.error.read().is_some());
+    let progress = move || {
+        let (flow, run) = (flow.read(), run.read());
+        let words = tally(flow.as_ref()?, run.as_ref()?, clock);
+        Some(view! { <span class="hint count">{words}</span> })
+    };
+    let work = move || match (has_steps.get(), is_settled.get()) {
+        (true, _) => view! { <Steps flow run /> }.into_any(),
+        (_, true) => entry.get().map(|entry| view! { <Timeline entry /> }).into_any(),
+        _ => view! { <p class="hint group">"Reading the steps…"</p> }.into_any(),
+    };
+    let side = move || {
+        let (flow, run) = (flow.get().filter(|_| is_settled.get())?, run.read());
+        let (arguments, answers) = (run.as_ref().map(arguments), gate::answers(&flow));
+        let facts = facts(flow, run.as_ref());
+        Some(view! { <div class="flow-side">{arguments}{facts}{answers}</div> })
+    };
     view! {
         <main id="main" class="page flow">
             <div class="page-head">
@@ -34,6 +64,8 @@ pub fn FlowPage(id: String) -> AnyView {
                             })
                     }}
                 </h1>
+                {progress}
+                {move || is_pipeline.get().then(|| view! { <span class="tag">"Pipeline"</span> })}
                 {move || flow.read().as_ref().map(flow_badge)}
                 <Cancel flow />
             </div>
@@ -45,16 +77,19 @@ pub fn FlowPage(id: String) -> AnyView {
                     </p>
                 </Empty>
             </Show>
-            <Gate flow />
-            {move || flow.get().map(|flow| view! { <Facts flow /> })}
-            {move || entry.get().map(|entry| view! { <Timeline entry /> })}
-            {move || flow.read().as_ref().map(gate::answers)}
-            {move || {
-                flow.get()
-                    .filter(|flow| !flow.is_pipeline())
-                    .and_then(|flow| flow.state_json)
-                    .map(state)
-            }}
+            <div class="flow-body">
+                <div class="flow-work">
+                    <Gate flow />
+                    {work}
+                    {move || {
+                        flow.get()
+                            .filter(|flow| !flow.is_pipeline())
+                            .and_then(|flow| flow.state_json)
+                            .map(state)
+                    }}
+                </div>
+                {side}
+            </div>
         </main>
     }
     .into_any()
@@ -76,7 +111,11 @@ fn Cancel(flow: Memo<Option<Flow>>) -> AnyView {
     };
     view! {
         <Show when=applies>
-            <button class="button" on:click=move |_| is_asking.set(true)>
+            <button
+                class="button"
+                disabled=move || !connection.is_ready()
+                on:click=move |_| is_asking.set(true)
+            >
                 "Cancel"
             </button>
         </Show>
@@ -93,59 +132,6 @@ fn Cancel(flow: Memo<Option<Flow>>) -> AnyView {
         </Show>
     }
     .into_any()
-}
-
-#[component]
-fn Facts(flow: Flow) -> AnyView {
-    let clock = expect_context::<Clock>();
-    let fact = |name: &'static str, value: Option<String>| {
-        value.map(|value| {
-            view! {
-                <dt>{name}</dt>
-                <dd dir="auto">{value}</dd>
-            }
-        })
-    };
-    let time = |name: &'static str, at: Option<i64>| {
-        at.map(|at| {
-            view! {
-                <dt>{name}</dt>
-                <dd>
-                    <LocalTime at />
-                </dd>
-            }
-        })
-    };
-    let wait = StoredValue::new(flow.clone());
-    view! {
-        <dl class="facts group">
-            {fact("Step", flow.current_step)}
-            {move || fact("Waits for", awaited(&wait.read_value(), clock))}
-            {fact("Blocker", flow.blocked_summary.or(flow.blocked_task_id))}
-            {fact("Woken by", flow.wake.map(|wake| wake.name.unwrap_or(wake.reason.to_string())))}
-            <dt>"Owner"</dt><dd>{session_link(&flow.owner_key, flow.owner_key.clone())}</dd>
-            {fact("Controller", flow.controller_id)} {time("Created", Some(flow.created_at))}
-            {time("Cancel requested", flow.cancel_requested_at)} {time("Ended", flow.ended_at)}
-            {fact("Revision", Some(flow.revision.to_string()))} {fact("Id", Some(flow.flow_id))}
-        </dl>
-    }
-    .into_any()
-}
-
-fn awaited(flow: &Flow, clock: Clock) -> Option<String> {
-    if flow.gate().is_some() {
-        return Some("A person's approval".to_owned());
-    }
-    let Some(wait) = flow.armed_wait() else {
-        return flow.wait_json.as_ref().filter(|wait| !wait.is_null()).map(ToString::to_string);
-    };
-    let until =
-        wait.deadline().map(|at| format!(", until {}", clock.time_of_day(at))).unwrap_or_default();
-    Some(match wait {
-        Wait::Timer { .. } => format!("A timer{until}"),
-        Wait::Event { name, .. } => format!("The signal \"{name}\"{until}"),
-        Wait::Tasks { task_ids, .. } => format!("{} of its tasks to end{until}", task_ids.len()),
-    })
 }
 
 #[component]
@@ -214,17 +200,4 @@ fn state(state: serde_json::Value) -> AnyView {
         </section>
     }
     .into_any()
-}
-
-/// Plain text if `key` is no session's.
-fn session_link(key: &str, text: String) -> AnyView {
-    match Address::parse(key, None, None) {
-        Ok(address) => view! {
-            <a href=Route::Session(address).href() dir="auto">
-                {text}
-            </a>
-        }
-        .into_any(),
-        Err(_) => view! { <bdi>{text}</bdi> }.into_any(),
-    }
 }

@@ -78,6 +78,7 @@ pub fn Gate(flow: Memo<Option<Flow>>) -> AnyView {
                 <p class="actions">
                     <button
                         class="button primary"
+                        disabled=move || !connection.is_ready()
                         aria-disabled=move || (!guard.is_open()).then_some("true")
                         on:click=retry
                     >
@@ -96,23 +97,29 @@ pub fn Gate(flow: Memo<Option<Flow>>) -> AnyView {
 
 /// Who answered each gate so far.
 pub fn answers(flow: &Flow) -> AnyView {
-    let line = |GateAnswer { prompt, approved, by, at, .. }| {
+    let line = |answer: GateAnswer| {
+        let (verdict, GateAnswer { prompt, at, .. }) = (verdict(&answer), answer);
         view! {
             <li>
                 <bdi>{prompt}</bdi>
-                {format!(" {} {by}, ", if approved { "Approved" } else { "Refused" })}
-                <LocalTime at />
+                " "
+                <p class="hint">{verdict}", "<LocalTime at /></p>
             </li>
         }
     };
     let lines: Vec<_> = flow.gate_answers().into_iter().map(line).collect();
-    let section = (!lines.is_empty()).then(|| {
+    let count = lines.len();
+    let section = (count > 0).then(|| {
         view! {
-            <section class="group">
-                <h2>"Answers"</h2>
-                <ul>{lines}</ul>
+            <section class="group" aria-label="Gates answered">
+                <h2>"Gates answered "<span class="count">{count}</span></h2>
+                <ul class="run-answers">{lines}</ul>
             </section>
         }
     });
     section.into_any()
+}
+
+pub fn verdict(answer: &GateAnswer) -> String {
+    format!("{} {}", if answer.approved { "Approved" } else { "Refused" }, answer.by)
 }

@@ -1,19 +1,21 @@
 //! Every flow, and what the audit has to say about them.
 
 mod detail;
+mod facts;
 mod findings;
 mod gate;
-mod schedules;
+mod output;
+mod steps;
 
 pub use detail::FlowPage;
 use headway_model::flow::{FlowEntry, FlowStatus};
-use headway_model::viewer::route::Route;
+use headway_model::viewer::route::{Route, query_of};
 use headway_model::wire::methods::QueryFlows;
 use leptos::prelude::*;
 
 use self::findings::Findings;
 use crate::components::{Age, Empty, ReadFailure, capitalised, flow_badge};
-use crate::live::watch_flows;
+use crate::live::{Navigation, watch_flows};
 
 const COLUMNS: [&str; 8] =
     ["Goal", "Status", "Tasks", "Controller", "Mode", "Rev", "TaskFlow", "Updated"];
@@ -21,7 +23,13 @@ const SHORT_ID_CHARS: usize = 8;
 
 #[component]
 pub fn FlowsPage() -> AnyView {
-    let (status, cursor) = (RwSignal::new(None::<FlowStatus>), RwSignal::new(None::<String>));
+    let navigation = expect_context::<Navigation>();
+    let wanted = Memo::new(move |_| QueryFlows::in_address(&navigation.query.read()));
+    let (status, cursor) = (Memo::new(move |_| wanted.get().0), Memo::new(move |_| wanted.get().1));
+    let show = move |status: &str, cursor: Option<String>| {
+        navigation.set_query(query_of([("status", status), ("page", &cursor.unwrap_or_default())]))
+    };
+    let turn = move |cursor| show(status.get().map_or("", FlowStatus::as_str), cursor);
     let flows = watch_flows(move || QueryFlows {
         status: status.get(),
         cursor: cursor.get(),
@@ -30,11 +38,15 @@ pub fn FlowsPage() -> AnyView {
     let entries = Memo::new(move |_| flows.value.get().map(|page| page.flows).unwrap_or_default());
     let older =
         Memo::new(move |_| flows.value.read().as_ref().and_then(|page| page.next_cursor.clone()));
-    let filter = move |change| {
-        status.set(event_target_value(&change).parse().ok());
-        cursor.set(None);
+    let filter = move |change| show(&event_target_value(&change), None);
+    let option = move |&it: &FlowStatus| {
+        let is_chosen = move || status.get() == Some(it);
+        view! {
+            <option value=it.as_str() selected=is_chosen prop:selected=is_chosen>
+                {capitalised(it.as_str())}
+            </option>
+        }
     };
-    let option = |status: &FlowStatus| view! { <option value=status.as_str()>{capitalised(status.as_str())}</option> };
     view! {
         <main id="main" class="page flows">
             <div class="page-head">
@@ -68,17 +80,16 @@ pub fn FlowsPage() -> AnyView {
             </Show>
             <p class="actions group">
                 <Show when=move || cursor.read().is_some()>
-                    <button class="button" on:click=move |_| cursor.set(None)>
+                    <button class="button" on:click=move |_| turn(None)>
                         "Newest"
                     </button>
                 </Show>
                 <Show when=move || older.read().is_some()>
-                    <button class="button" on:click=move |_| cursor.set(older.get())>
+                    <button class="button" on:click=move |_| turn(older.get())>
                         "Older"
                     </button>
                 </Show>
             </p>
-            <schedules::Schedules />
             <Findings />
         </main>
     }

@@ -1,4 +1,4 @@
-//! Details: closed until asked for, with two sections that open and close apart.
+//! Details: closed until asked for, with sections that open and close apart.
 
 use headway_model::session::ProgressState;
 use leptos::prelude::*;
@@ -43,7 +43,39 @@ pub fn DetailsButton(live: LiveCard, is_open: RwSignal<bool>) -> AnyView {
 }
 
 #[component]
-pub fn DetailsPanel(live: LiveCard, is_open: RwSignal<bool>) -> AnyView {
+pub fn DetailsPanel(
+    live: LiveCard,
+    is_open: RwSignal<bool>,
+    shows_history: RwSignal<bool>,
+) -> AnyView {
+    let on_key = move |key: KeyboardEvent| {
+        if key.key() == "Escape" && !key.default_prevented() {
+            is_open.set(false);
+            focus(".details-button");
+        }
+    };
+    view! {
+        <div id="details" class="details" hidden=move || !is_open.get() on:keydown=on_key>
+            <Disclosure id="session-details" title="Session details" open=RwSignal::new(true)>
+                <SessionFacts live />
+            </Disclosure>
+            // Until then the page of outside work has the card itself.
+            <Show when=move || is_open.get() || !live.is_outside()>
+                <SessionCard live />
+            </Show>
+            <Disclosure id="card-history" title="History" open=shows_history>
+                <Show when=move || shows_history.get()>
+                    <History live />
+                </Show>
+            </Disclosure>
+        </div>
+    }
+    .into_any()
+}
+
+/// The card with its controls, or why there is none.
+#[component]
+pub fn SessionCard(live: LiveCard) -> AnyView {
     let (preferences, pane) =
         (Preferences::signal(), expect_context::<Panes>().of(&live.address.read_value()));
     let choice = pane.choice(live.card, move || !preferences.read().collapses_cards);
@@ -57,39 +89,13 @@ pub fn DetailsPanel(live: LiveCard, is_open: RwSignal<bool>) -> AnyView {
                 .into_any()
         }
     };
-    let on_key = move |key: KeyboardEvent| {
-        if key.key() == "Escape" && !key.default_prevented() {
-            is_open.set(false);
-            focus(".details-button");
-        }
-    };
     view! {
-        <div id="details" class="details" hidden=move || !is_open.get() on:keydown=on_key>
-            <Disclosure id="session-details" title="Session details" open=RwSignal::new(true)>
-                <SessionFacts live />
-            </Disclosure>
-            <Show
-                when=move || choice.is_shown() && !preferences.read().hides_cards
-                fallback=move || absence
-            >
-                <ProgressCard live placement=Placement::Details(choice) id="card">
-                    <CardHistory live />
-                </ProgressCard>
-            </Show>
-        </div>
-    }
-    .into_any()
-}
-
-#[component]
-fn CardHistory(live: LiveCard) -> AnyView {
-    let open = RwSignal::new(false);
-    view! {
-        <Disclosure id="card-history" title="History" open>
-            <Show when=move || open.get()>
-                <History live />
-            </Show>
-        </Disclosure>
+        <Show
+            when=move || choice.is_shown() && !preferences.read().hides_cards
+            fallback=move || absence
+        >
+            <ProgressCard live placement=Placement::Details(choice) id="card" />
+        </Show>
     }
     .into_any()
 }

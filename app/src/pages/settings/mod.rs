@@ -16,7 +16,9 @@ pub fn Settings() -> AnyView {
     let connection = expect_context::<Connection>();
     view! {
         <main id="main" class="page settings">
-            <h1>"Settings"</h1>
+            <div class="page-head">
+                <h1>"Settings"</h1>
+            </div>
             <Show when=move || connection.may(Scope::Admin)>
                 <alerts::Alerts />
                 <pairing::PairPhone />

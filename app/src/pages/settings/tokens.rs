@@ -5,7 +5,7 @@ use headway_model::viewer::route::Route;
 use headway_model::wire::methods::{CreateToken, ListTokens, RevokeToken, TokenInfo, TokenList};
 use leptos::prelude::*;
 
-use crate::components::{LocalTime, ReadFailure, SessionSelect};
+use crate::components::{Dialog, LocalTime, ReadFailure, SessionSelect};
 use crate::live::browser::random_id;
 use crate::live::{Connection, Notices, Preloaded, Query};
 
@@ -171,6 +171,20 @@ fn TokenTable(tokens: Tokens, made: Made, shows_links: bool) -> AnyView {
             .filter(|token| is_link(token) == shows_links)
             .collect::<Vec<_>>()
     });
+    let doomed = RwSignal::new(None::<String>);
+    let question = move |name: String| {
+        let words = format!("Whoever holds {name} loses access at once. This cannot be undone.");
+        view! {
+            <Dialog
+                title=if shows_links { "Revoke this link?" } else { "Revoke this token?" }
+                action="Revoke"
+                on_action=move || tokens.revoke(name.clone(), made)
+                on_close=move || doomed.set(None)
+            >
+                <p>{words}</p>
+            </Dialog>
+        }
+    };
     let row = move |token: TokenInfo| {
         let (name, sessions) = (token.name.clone(), token.sessions_in_words());
         view! {
@@ -185,7 +199,7 @@ fn TokenTable(tokens: Tokens, made: Made, shows_links: bool) -> AnyView {
                     <button
                         class="link"
                         aria-label=format!("Revoke {}", token.name)
-                        on:click=move |_| tokens.revoke(name.clone(), made)
+                        on:click=move |_| doomed.set(Some(name.clone()))
                     >
                         "Revoke"
                     </button>
@@ -210,6 +224,7 @@ fn TokenTable(tokens: Tokens, made: Made, shows_links: bool) -> AnyView {
                 </table>
             </div>
         </Show>
+        {move || doomed.get().map(question)}
     }
     .into_any()
 }

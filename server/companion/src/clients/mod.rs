@@ -125,6 +125,12 @@ impl Client {
         CLIENTS.into_iter().find(|client| client.name.eq_ignore_ascii_case(name))
     }
 
+    pub fn is_on_path(&self) -> bool {
+        let has_program =
+            |folder: PathBuf| self.programs.iter().any(|it| folder.join(it).is_file());
+        std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(has_program)
+    }
+
     /// The name of the session that follows one of its conversations.
     pub fn session(&self, conversation: &str) -> String {
         format!("{}:{conversation}", self.name)

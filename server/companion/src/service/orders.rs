@@ -105,6 +105,7 @@ impl Conversation {
     pub fn meet_hook(
         &mut self,
         call: &HookCall,
+        words: Option<String>,
         reply: &UnboundedSender<Response>,
         now: Millis,
     ) -> Response {
@@ -120,16 +121,11 @@ impl Conversation {
             });
         let remote = self.orders.remote.get_or_insert_with(|| remote::of(self.client));
         let line = call.heading.may_stay.then(|| reply.clone());
-        let mut response = remote.meet_hook(Hook { call, dialog, line }, now);
-        let can_speak =
-            matches!(call.heading.opening, Some(Opening::AfterTool | Opening::AtEnd { .. }));
-        if can_speak && response.output.is_none() && now - self.orders.listed_at < JOB_LEASE {
-            response.words = self.take_messages(now);
-        }
-        if response.words.is_some() {
+        let response = remote.meet_hook(Hook { call, dialog, line }, now);
+        if words.is_some() {
             self.apply(vec![Event::Resumed], now);
         }
-        response
+        Response { words, ..response }
     }
 
     pub fn hear_daemon(&mut self, said: &Value) {
@@ -260,8 +256,19 @@ impl Conversation {
         late.into_iter().for_each(|result| self.finish(result, now));
     }
 
-    /// As many as fit one hook's answer.
-    fn take_messages(&mut self, now: Millis) -> Option<String> {
+    /// As many as fit this hook's answer. Its event may end the turn, so this comes before that.
+    pub fn take_messages(&mut self, call: &HookCall, now: Millis) -> Option<String> {
+        let can_speak =
+            matches!(call.heading.opening, Some(Opening::AfterTool | Opening::AtEnd { .. }));
+        let is_stopping =
+            self.orders.under_way.iter().any(|it| matches!(it.order.wish, Wish::Stop { .. }));
+        if !call.takes_orders
+            || !can_speak
+            || is_stopping
+            || now - self.orders.listed_at >= JOB_LEASE
+        {
+            return None;
+        }
         let mut words = Vec::new();
         for order in std::mem::take(&mut self.orders.waiting) {
             let used: usize = words.iter().map(String::len).sum();

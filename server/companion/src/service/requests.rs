@@ -73,10 +73,12 @@ impl Companion {
         self.leave_previous(&key, call.heading.milestone, process);
         self.enter(&key, client, &call, process);
 
+        let words =
+            self.conversations.get_mut(&key).and_then(|it| it.take_messages(&call, clock::now()));
         self.notice(&key, vec![Sign::Hook(call.event.clone())]);
         let conversation = self.conversations.get_mut(&key).ok_or("its conversation is gone")?;
         conversation.succeeds = cleared.or(conversation.succeeds.take());
-        let response = conversation.meet_hook(&call, reply, clock::now());
+        let response = conversation.meet_hook(&call, words, reply, clock::now());
         self.notice(&key, Vec::new());
         let HookCall { heading, has_self_check, .. } = call;
         if let Some(database) = &heading.todo_database {

@@ -42,6 +42,8 @@ pub struct Config {
     /// The file that this was read from.
     #[serde(skip)]
     pub file: Option<PathBuf>,
+    #[serde(skip)]
+    pub is_demo: bool,
 }
 
 #[derive(Default, Deserialize)]

@@ -39,6 +39,7 @@ pub fn snapshot(gateway: &Gateway) -> Health {
             .filter(|name| !config.tools.allows(name))
             .map(Into::into)
             .collect(),
+        is_demo: config.is_demo,
         ..Health::default()
     }
 }

@@ -74,11 +74,17 @@ pub async fn show(
 }
 
 /// Changes nothing else of the session, whose place in the lists stays.
-pub async fn list_gate(gateway: &Gateway, tx: &mut Tx, checkpoint: &Checkpoint, since: Millis) -> TxResult<()> {
+pub async fn list_gate(
+    gateway: &Gateway,
+    tx: &mut Tx,
+    checkpoint: &Checkpoint,
+    since: Millis,
+) -> TxResult<()> {
     let if_missing = IfMissing::Answer(Ok(()));
-    let listed = sessions::edit_within(gateway, tx, &checkpoint.session, if_missing, async |session, _| {
-        session.hold_gate(&checkpoint.flow_id, checkpoint.gate(since));
-        Ok(())
-    });
+    let listed =
+        sessions::edit_within(gateway, tx, &checkpoint.session, if_missing, async |session, _| {
+            session.hold_gate(&checkpoint.flow_id, checkpoint.gate(since));
+            Ok(())
+        });
     listed.await
 }

@@ -4,6 +4,7 @@ mod attempt;
 mod controller;
 mod display;
 mod gate;
+pub(crate) mod inspect;
 mod llm_step;
 mod shell;
 

@@ -79,7 +79,12 @@ async fn succeed(session: &mut Edit, tx: &mut Tx, earlier: &CheckedAddress) -> T
     if tx.session(earlier).await?.is_some_and(|earlier| session.succeed(&earlier)) {
         for draft in tx.follows_of(earlier).await? {
             tx.delete_draft(&draft, false).await?;
-            let moved = Draft { address: CheckedAddress::of(session), told: None, told_through: tx.now, ..draft };
+            let moved = Draft {
+                address: CheckedAddress::of(session),
+                told: None,
+                told_through: tx.now,
+                ..draft
+            };
             // It keeps its message, unless the chat follows the new session already.
             if tx.add_draft(&moved).await? {
                 tx.update_draft(&moved);

@@ -10,11 +10,12 @@ mod turn_writer;
 pub use edit::{Edit, IfMissing, edit, edit_within, from_gateway};
 use events::row;
 pub use events::{SessionEvents, announce_unsaved};
+use futures::future::try_join_all;
 use headway_model::session::MAX_LABEL_BYTES;
 use headway_model::text::short_field;
 use headway_model::wire::Error;
 use headway_model::wire::methods::*;
-use headway_store::SessionFilter;
+use headway_store::{CheckedAddress, SessionFilter};
 pub use occasions::{new_alert, schedule_alert};
 pub use turn_writer::TurnWriter;
 use uuid::Uuid;
@@ -24,6 +25,8 @@ use crate::access::Caller;
 
 const USUAL_PAGE: i64 = 200;
 const MAX_SEARCH_BYTES: usize = 512;
+/// Few enough that other writes never wait long.
+const EDITS_AT_ONCE: usize = 50;
 
 pub async fn create(
     gateway: &Gateway,
@@ -62,6 +65,7 @@ pub async fn list(
         search: search.as_deref(),
         searches_private_text: caller.reads_text(),
         unchanged_since: None,
+        wants_attention: params.attention == Some(true),
     };
     let sessions = gateway.store.sessions(&filter, limit, offset).await?;
     let next_offset = offset + sessions.len() as i64;
@@ -97,6 +101,37 @@ pub async fn patch(
         Ok(entry(session))
     })
     .await
+}
+
+pub async fn archive(
+    gateway: &Gateway,
+    caller: &Caller,
+    ArchiveSessions { sessions, archived }: ArchiveSessions,
+) -> Result<ArchivedSessions, Error> {
+    Error::check_range("the length of sessions", sessions.len() as i64, 0..=MAX_SESSIONS_PER_PAGE)?;
+    let mut addresses = Vec::new();
+    for SessionRef { key, agent_id } in &sessions {
+        addresses.push(caller.address(gateway, key, agent_id.as_deref()).await?);
+    }
+    let set = |address: &CheckedAddress| {
+        edit(gateway, address.clone(), IfMissing::Answer(Ok(false)), async move |session, _| {
+            let was_archived = session.is_archived();
+            session.set_archived(archived);
+            Ok(session.is_archived() != was_archived)
+        })
+    };
+    let mut count = 0;
+    for group in addresses.chunks(EDITS_AT_ONCE) {
+        count += try_join_all(group.iter().map(set)).await?.into_iter().filter(|it| *it).count();
+    }
+    Ok(ArchivedSessions { count })
+}
+
+/// Brings what lists and searches go by up to date, for the sessions that an earlier release stored.
+pub async fn index_old_ones(gateway: Gateway) {
+    while gateway.store.has_unindexed_sessions().await.unwrap_or(false) {
+        _ = gateway.write_until_stored(async |_, tx| Ok(tx.index_some_sessions().await?)).await;
+    }
 }
 
 pub async fn reset(

@@ -15,8 +15,7 @@ use crate::access::Caller;
 
 const FIRST_ROUND: Duration = Duration::from_secs(5);
 const ROUND: Duration = Duration::from_secs(60);
-/// Few enough that other writes never wait long.
-const AT_ONCE: i64 = 50;
+const AT_ONCE: i64 = super::EDITS_AT_ONCE as i64;
 const MAX_LISTED_KEYS: usize = 1000;
 
 pub async fn prune(

@@ -143,3 +143,52 @@ async fn a_gate_is_a_request_whose_detail_only_an_admin_reads() {
         json!([["staging", "production"], [true, false], ["owner", "owner"]])
     );
 }
+#[tokio::test]
+async fn the_steps_of_a_failed_run_say_why_it_failed_and_what_never_ran() {
+    let (_gateway, mut owner) = start().await;
+    let steps = json!([
+        { "id": "long", "run": "seq 30000" },
+        { "id": "unwanted", "run": "true", "when": "$long.skipped" },
+        { "id": "flaky", "run": "echo no quota >&2; exit 1", "retry": { "max": 2, "delay_ms": 1 } },
+        { "id": "announce", "run": "true" },
+    ]);
+    let id = owner.run_pipeline(steps, json!({ "version": "4.18" })).await["flowId"].clone();
+    let run = owner.ok("pipelines.steps", json!({ "flowId": id })).await;
+    assert_eq!(each(&run["steps"], "state"), json!(["done", "skipped", "failed", "not_run"]));
+    assert_eq!(each(&run["steps"], "attempts"), json!([1, 0, 2, 0]));
+    assert_eq!(run["steps"][1]["condition"], "$long.skipped");
+    assert_eq!(run["args"], json!([{ "name": "version", "value": "4.18" }]));
+    assert_eq!(run["initiator"], "owner");
+    assert!(run.to_string().len() < 2000, "{run}");
+
+    let step = |step: &str| json!({ "flowId": id, "step": step });
+    let long = owner.ok("pipelines.output", step("long")).await;
+    let end = long["output"].as_str().unwrap();
+    assert!(long["isCut"] == true && end.len() <= 64 << 10 && end.trim().ends_with("\n30000"));
+    let attempts = owner.ok("pipelines.output", step("flaky")).await["attempts"].clone();
+    assert_eq!(each(&attempts, "number"), json!([1, 2]));
+    assert!(attempts[1]["error"].as_str().unwrap().contains("no quota"), "{attempts}");
+    owner.refused("pipelines.output", step("missing")).await;
+    owner.refused("pipelines.steps", json!({ "flowId": "missing" })).await;
+}
+
+#[tokio::test]
+async fn steps_are_to_come_only_until_their_gate_is_refused() {
+    let (_gateway, mut owner) = start().await;
+    let steps = json!([
+        { "id": "draft", "run": "printf tides", "approval": "Post it?" },
+        { "id": "post", "run": "true" },
+    ]);
+    let gate = owner.run_pipeline(steps, json!({})).await;
+    let run = json!({ "flowId": gate["flowId"] });
+    let draft = json!({ "flowId": gate["flowId"], "step": "draft" });
+    let waiting = owner.ok("pipelines.steps", run.clone()).await;
+    assert_eq!(each(&waiting["steps"], "state"), json!(["needs_approval", "to_come"]));
+    assert_eq!(owner.ok("pipelines.output", draft.clone()).await["output"], "tides");
+
+    let refusal = json!({ "approvalId": gate["requiresApproval"]["approvalId"], "approve": false });
+    owner.ok("pipelines.resume", refusal).await;
+    let ended = owner.ok("pipelines.steps", run).await;
+    assert_eq!(each(&ended["steps"], "state"), json!(["refused", "not_run"]));
+    assert_eq!(owner.ok("pipelines.output", draft).await["output"], "tides");
+}

@@ -49,11 +49,7 @@ impl Entries {
     }
 
     pub fn is_client_installed(&self) -> bool {
-        let path = std::env::var_os("PATH").unwrap_or_default();
-        let has_program = |folder: std::path::PathBuf| {
-            self.client.programs.iter().any(|program| folder.join(program).is_file())
-        };
-        self.setup.home.is_dir() || std::env::split_paths(&path).any(has_program)
+        self.setup.home.is_dir() || self.client.is_on_path()
     }
 
     /// Puts the entries in, or takes them out.

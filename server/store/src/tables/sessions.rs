@@ -5,9 +5,10 @@ use std::sync::Arc;
 use headway_model::Millis;
 use headway_model::access::SessionPatterns;
 use headway_model::address::Address;
-use headway_model::session::{Outside, Session};
+use headway_model::session::Session;
 use headway_model::wire::{Error, json};
 
+use super::session_index::{private_text, search_text};
 use crate::engine::records;
 use crate::engine::statement::{Argument, Statement, arguments, escape_like};
 use crate::{CheckedAddress, Store, Tx};
@@ -26,11 +27,12 @@ pub struct SessionFilter<'a> {
     pub patterns: Option<&'a SessionPatterns>,
     pub agent_id: Option<&'a str>,
     pub address: Option<&'a CheckedAddress>,
-    /// Looked for in the key, label, steps and note, in any letter case.
+    /// Each of its words is looked for in what a row or a card shows, in any letter case.
     pub search: Option<&'a str>,
     /// Looks in the title, the last reply and what is asked too.
     pub searches_private_text: bool,
     pub unchanged_since: Option<Millis>,
+    pub wants_attention: bool,
 }
 
 impl Store {
@@ -65,6 +67,7 @@ impl Store {
                 address: None,
                 search: None,
                 unchanged_since: None,
+                wants_attention: false,
                 ..
             } => Statement::new("SELECT total FROM session_count", []),
             _ => filter.select("COUNT(*)"),
@@ -124,10 +127,10 @@ impl Tx {
 
     pub fn save_session(&mut self, session: Arc<Session>) {
         self.change(
-            "INSERT INTO sessions (session_key, agent_id, display_key, updated_at, lease_end, search_text, record, turn_id, parent_key, private_text, is_asking)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
+            "INSERT INTO sessions (session_key, agent_id, display_key, updated_at, lease_end, search_text, record, turn_id, parent_key, private_text, is_asking, attention)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
              ON CONFLICT (session_key, agent_id)
-             DO UPDATE SET updated_at = $4, lease_end = $5, search_text = $6, record = $7, turn_id = $8, private_text = $10, is_asking = $11",
+             DO UPDATE SET updated_at = $4, lease_end = $5, search_text = $6, record = $7, turn_id = $8, private_text = $10, is_asking = $11, attention = $12",
             [
                 session.address.key().into(),
                 session.address.agent_id().into(),
@@ -140,6 +143,7 @@ impl Tx {
                 Argument::Text(session.parent.as_ref().map(Address::display_key)),
                 Argument::Text(private_text(&session)),
                 Argument::Number(session.own_prompts().next().map(|_| 1)),
+                session.wants_attention().into(),
             ],
         );
         self.changed.push((session.address.clone(), Some(session)));
@@ -174,42 +178,20 @@ fn by_address(address: &Address) -> Statement {
     )
 }
 
-/// Lower-cased here because SQLite folds only ASCII.
-fn search_text(session: &Session) -> String {
-    let mut parts = vec![session.address.key()];
-    parts.extend(session.label.as_deref().filter(|_| session.parent.is_none()));
-    if let Some(Outside { identity, .. }) = session.outside() {
-        let names = [&identity.client_name, &identity.project, &identity.branch, &identity.host];
-        parts.extend(names.into_iter().flatten().map(String::as_str));
-    }
-    if let Some(card) = session.card() {
-        parts.extend(card.steps.iter().map(|step| step.step.as_str()));
-        parts.extend(card.markdown.as_deref());
-    }
-    parts.join("\n").to_lowercase()
-}
-
-fn private_text(session: &Session) -> Option<String> {
-    let Some(outside) = session.outside() else {
-        return session.parent.as_ref().and(session.label.as_deref()).map(str::to_lowercase);
-    };
-    let asked = session.own_prompts().next().map(|prompt| prompt.summary());
-    let parts = [&outside.identity.title, &outside.last_reply, &outside.activity, &asked];
-    Some(Vec::from_iter(parts.into_iter().flatten().map(String::as_str)).join("\n").to_lowercase())
-}
-
 impl SessionFilter<'_> {
     fn select(&self, what: &str) -> Statement {
-        let search = self.search.map(|text| format!("%{}%", escape_like(&text.to_lowercase())));
         let test = match self.searches_private_text {
             true => r"(search_text LIKE $1 ESCAPE '\' OR private_text LIKE $1 ESCAPE '\')",
             false => r"search_text LIKE $1 ESCAPE '\'",
         };
-        Statement::new(format!("SELECT {what} FROM sessions WHERE 1 = 1"), [])
+        let rows = if self.wants_attention { "attention = 1" } else { "1 = 1" };
+        let search = self.search.unwrap_or_default().to_lowercase();
+        let words = search.split_whitespace().map(|word| format!("%{}%", escape_like(word)));
+        let all = Statement::new(format!("SELECT {what} FROM sessions WHERE {rows}"), []);
+        (words.fold(all, |statement, word| statement.and(test, Some(word))))
             .and("agent_id = $1", self.address.map(|address| address.agent_id()).or(self.agent_id))
             .and("session_key = $1", self.address.map(|address| address.key()))
             .and("updated_at < $1", self.unchanged_since)
-            .and(test, search)
             .and_matching(&["display_key", "parent_key"], self.patterns)
     }
 }

@@ -66,6 +66,13 @@ params! {
 pub struct RunTask(pub NewTask);
 
 impl QueryFlows {
+    /// The status and the cursor in the query of the list's page.
+    pub fn in_address(query: &str) -> (Option<FlowStatus>, Option<String>) {
+        let [status, cursor] =
+            ["status", "page"].map(|name| crate::viewer::route::value_in(query, name));
+        (status.parse().ok(), Some(cursor).filter(|cursor| !cursor.is_empty()))
+    }
+
     pub fn briefly() -> Self {
         Self { brief: Some(true), ..Self::default() }
     }

@@ -28,6 +28,9 @@ pub struct Health {
     pub channels: BTreeMap<String, ChannelHealth>,
     /// Tools that the configuration has switched off.
     pub disabled_tools: Vec<String>,
+    /// All of its work is made up.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_demo: bool,
 }
 
 params! {

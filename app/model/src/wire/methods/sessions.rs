@@ -11,7 +11,15 @@ pub const MAX_SESSIONS_PER_PAGE: i64 = 2000;
 
 params! {
     #[derive(Default)]
-    ListSessions { ; limit: i64, offset: i64, agent_id: String, search: String, key: String }
+    ListSessions { ; limit: i64, offset: i64, agent_id: String, search: String, key: String,
+        /// Only those that need their user, have failed or work, and are not archived.
+        attention: bool
+    }
+
+    /// With `archived` false it brings them back.
+    ArchiveSessions { sessions: Vec<SessionRef>, archived: bool }
+
+    SessionRef { key: String; agent_id: String }
 
     Subscribe {}
 
@@ -45,6 +53,9 @@ results! {
         defaults: Map<String, Value>, sessions: Vec<SessionRow>
     }
 
+    /// How many it changed.
+    ArchivedSessions { count: usize }
+
     Subscribed { subscribed: bool }
 
     CreatedSession {
@@ -59,7 +70,21 @@ results! {
     PrunedSessions { count: usize, keys: Vec<String>, dry_run: bool }
 }
 
+impl From<&Address> for SessionRef {
+    fn from(address: &Address) -> Self {
+        Self { key: address.key().to_owned(), agent_id: address.agent_param() }
+    }
+}
+
 impl ListSessions {
+    pub fn wanting_attention() -> Self {
+        Self { attention: Some(true), ..Self::most() }
+    }
+
+    pub fn searching(words: &str) -> Self {
+        Self { search: Some(words.to_owned()), ..Self::most() }
+    }
+
     /// As many as one page holds, most recently changed first.
     pub fn most() -> Self {
         Self { limit: Some(MAX_SESSIONS_PER_PAGE), ..Self::default() }

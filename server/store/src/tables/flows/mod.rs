@@ -1,5 +1,6 @@
 //! Flows and tasks. Unlike other records they are stored column by column, as OpenClaw stores them.
 
+mod attempts;
 mod flow_runs;
 mod idempotency;
 mod openclaw;
@@ -10,6 +11,7 @@ mod task_runs;
 
 use std::sync::atomic::{AtomicI64, Ordering};
 
+pub use attempts::Attempts;
 pub use flow_runs::{FlowDetail, FlowFilter};
 use headway_model::Millis;
 use headway_model::wire::Error;

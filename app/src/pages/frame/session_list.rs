@@ -1,28 +1,48 @@
 //! The list of sessions beside a session's page.
 
+use headway_model::viewer::order::Group;
 use headway_model::viewer::route::Route;
 use leptos::prelude::*;
 
-use super::StateBadge;
-use super::session_line::UnseenMark;
+use crate::components::{StateBadge, UnseenMark};
 use crate::live::{Navigation, Row, Sessions};
 
 /// The overview lists the rest.
 const MAX_ROWS: usize = 100;
 
 #[component]
-pub fn Sidebar() -> AnyView {
+pub fn SessionList() -> AnyView {
     let ordered = expect_context::<Sessions>().ordered;
-    let rows = move || {
-        ordered.read().iter().take(MAX_ROWS).map(|(_, row)| row.clone()).collect::<Vec<_>>()
+    let section = move |group: Group| {
+        let rows = Memo::new(move |_| {
+            let ordered = ordered.read();
+            let own = ordered.iter().take(MAX_ROWS).filter(|(other, _)| *other == group);
+            Vec::from_iter(own.map(|(_, row)| row.clone()))
+        });
+        view! {
+            <Show when=move || !rows.read().is_empty()>
+                <p class="side-heading" aria-hidden="true">
+                    {group.label()}
+                </p>
+                <ul>
+                    <For
+                        each=move || rows.get()
+                        key=|row| row.read_untracked().address.clone()
+                        let:row
+                    >
+                        <SidebarRow row />
+                    </For>
+                </ul>
+            </Show>
+        }
     };
     view! {
-        <nav class="sidebar" aria-label="Sessions">
-            <ul>
-                <For each=rows key=|row| row.read_untracked().address.clone() let:row>
-                    <SidebarRow row />
-                </For>
-            </ul>
+        <nav class="side-list" aria-label="Sessions">
+            {Group::ALL
+                .into_iter()
+                .filter(|group| *group != Group::Archived)
+                .map(section)
+                .collect_view()}
             <Show when=move || { ordered.read().len() > MAX_ROWS }>
                 <a class="sidebar-more" href="/">
                     "All sessions"
