@@ -18,9 +18,10 @@ fn stripping_loses_no_words() {
         ("a <script>hidden(*x*)</script> b <STYLE>p{}</STYLE> c", "a b c"),
         ("<div>a<script>hidden()</script>b<!-- aside --></div>", "a b"),
         ("<details>\n<summary>Log</summary>\n- **a**\n- b\n</details>", "Log a b"),
-        ("<script> is blocked\n\n**Next**", "is blocked Next"),
+        ("<script> is blocked\n\n**Next**", "<script> is blocked Next"),
         ("if a<b and c>d, cp <source file> <dest>", "if a<b and c>d, cp <source file> <dest>"),
-        ("Blocked the <script> tag today", "Blocked the tag today"),
+        ("Blocked the <script> tag today", "Blocked the <script> tag today"),
+        ("Now copy <source> to <output>", "Now copy <source> to <output>"),
         ("![chart](/c.png) [![badge](/b.svg)](/ci) <img src=x alt=plot>", "chart badge plot"),
         ("| a | b |\n|-|-|\n| `c` | d<br>e |", "a b c d e"),
     ] {

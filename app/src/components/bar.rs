@@ -3,7 +3,7 @@
 use headway_model::card::{Bar, StepCount};
 use leptos::prelude::*;
 
-const MAX_SEGMENTS: usize = 12;
+pub const MAX_SEGMENTS: usize = 12;
 
 #[component]
 pub fn BarView(#[prop(into)] bar: Signal<Option<Bar>>) -> AnyView {
@@ -32,6 +32,7 @@ pub fn segments(StepCount { completed, total }: StepCount) -> AnyView {
     if total > MAX_SEGMENTS {
         return view! { <progress aria-hidden="true" max=total value=completed /> }.into_any();
     }
-    let segment = |place: usize| view! { <i class:past=place < completed class:now=place == completed /> };
+    let segment =
+        |place: usize| view! { <i class:past=place < completed class:now=place == completed /> };
     view! { <span class="segments">{(0..total).map(segment).collect_view()}</span> }.into_any()
 }

@@ -18,7 +18,9 @@ pub fn flow_badge(flow: &Flow) -> AnyView {
         FlowStatus::Failed | FlowStatus::Lost => ProgressState::Failed,
         FlowStatus::Cancelled => ProgressState::Stopped,
     };
-    badge(tone, &flow.status_word())
+    let is_at_gate =
+        flow.gate().is_some() && flow.status == FlowStatus::Waiting && !flow.is_cancelling();
+    badge(tone, &if is_at_gate { tone.label().to_owned() } else { flow.status_word().to_string() })
 }
 
 pub fn task_badge(task: &Task) -> AnyView {

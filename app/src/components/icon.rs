@@ -43,7 +43,7 @@ macro_rules! ringed {
 
 pub fn icon(icon: Icon) -> AnyView {
     let path = match icon {
-        Icon::Attention => "M8 2 14.5 13.5h-13zM8 6.5v3M8 11.5v.01",
+        Icon::Attention => return filled("M8 2 14.5 13.5h-13z", "M8 6.5v3M8 11.5v.01"),
         Icon::Archive => "M2 3h12v3H2zM3 6v7h10V6M6.5 8.75h3",
         Icon::Back => "m10 3.5-4.5 4.5 4.5 4.5",
         Icon::Branch => {
@@ -67,7 +67,7 @@ pub fn icon(icon: Icon) -> AnyView {
         Icon::Chevron => "m6 4 4 4-4 4",
         Icon::Clock => ringed!("M8 4.5V8l2.5 1.5"),
         Icon::Done => ringed!("M5.25 8.25l2 2 3.5-4.25"),
-        Icon::Failed => ringed!("M5.75 5.75l4.5 4.5m0-4.5-4.5 4.5"),
+        Icon::Failed => return filled(ringed!(""), "M5.75 5.75l4.5 4.5m0-4.5-4.5 4.5"),
         Icon::Idle => ringed!("M5.5 8h5"),
         Icon::Logo => "M2.5 3.5h11M2.5 8h7M2.5 12.5h3",
         Icon::Paused => ringed!("M6.5 5.75v4.5m3-4.5v4.5"),
@@ -78,6 +78,17 @@ pub fn icon(icon: Icon) -> AnyView {
     view! {
         <svg class="icon" viewBox="0 0 16 16" aria-hidden="true">
             <path d=path />
+        </svg>
+    }
+    .into_any()
+}
+
+/// For the two states that must catch the eye.
+fn filled(shape: &'static str, sign: &'static str) -> AnyView {
+    view! {
+        <svg class="icon" viewBox="0 0 16 16" aria-hidden="true">
+            <path class="solid" d=shape />
+            <path class="cut" d=sign />
         </svg>
     }
     .into_any()

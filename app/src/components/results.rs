@@ -8,6 +8,9 @@ use super::ReadFailure;
 use super::card::LiveCard;
 use crate::live::Query;
 
+/// A longer one starts closed, or it would push the reply out of sight.
+const SHORT_DIFF_LINES: usize = 24;
+
 #[component]
 pub fn Results(live: LiveCard) -> AnyView {
     let wanted = Memo::new(move |_| {
@@ -32,14 +35,19 @@ pub fn Results(live: LiveCard) -> AnyView {
 }
 
 fn changes(Diff { changes, diff, is_cut }: Diff) -> AnyView {
+    let is_short = diff.lines().nth(SHORT_DIFF_LINES).is_none();
     let cut = is_cut.then(|| {
         view! { <p class="hint">{format!("Only the first {} KiB are shown.", MAX_DIFF_BYTES >> 10)}</p> }
     });
     view! {
         <section class="result" aria-label="Changes">
-            <h2>"Changes "<span class="hint">{changes.to_string()}</span></h2>
-            <DiffText text=diff />
-            {cut}
+            <details open=is_short>
+                <summary>
+                    <h2>"Changes "<span class="hint">{changes.to_string()}</span></h2>
+                </summary>
+                <DiffText text=diff />
+                {cut}
+            </details>
         </section>
     }
     .into_any()
@@ -65,7 +73,8 @@ fn streams(Output { stdout, stderr }: Output) -> AnyView {
 #[component]
 pub fn DiffText(text: String) -> AnyView {
     // Before a file's first hunk, `---` and `+++` name the file.
-    let mut is_in_heading = text.starts_with("Index: ");
+    let mut is_in_heading =
+        text.starts_with("Index: ") || (text.starts_with("--- ") && text.contains("\n@@"));
     let mut kind = |line: &str| {
         is_in_heading =
             line.starts_with("diff --git ") || (is_in_heading && !line.starts_with("@@"));

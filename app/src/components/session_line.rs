@@ -1,7 +1,7 @@
 //! A session as one link that is read at a glance.
 
 use headway_model::card::EARLIER_JOB;
-use headway_model::session::SessionRow;
+use headway_model::session::{ProgressState, SessionRow};
 use headway_model::viewer::route::Route;
 use leptos::prelude::*;
 
@@ -28,7 +28,7 @@ pub fn SessionLine(row: Row) -> AnyView {
         row.read()
             .activity
             .clone()
-            .filter(|it| state.get().is_active() && !headline.read().contains(it))
+            .filter(|it| state.get() == ProgressState::Working && !headline.read().contains(it))
     });
     view! {
         <a
@@ -112,7 +112,12 @@ pub fn headline(row: &SessionRow) -> String {
         let completed = (card.total > 0).then(|| "All steps completed".to_owned());
         card.excerpt.as_deref().map(headway_markdown::to_plain_text).or(completed)
     };
-    let said = || row.last_reply.as_deref().map(headway_markdown::to_plain_text);
+    let said = || {
+        // A table or a block of code reads badly in a line.
+        let reply = row.last_reply.as_deref()?;
+        let ends = ["\n|", "\n```"].into_iter().filter_map(|block| reply.find(block));
+        Some(headway_markdown::to_plain_text(&reply[..ends.min().unwrap_or(reply.len())]))
+    };
     let own_step = || step().filter(|_| row.current_card().is_some());
     let sentence = match (row.reason(), is_active) {
         (Some(reason), _) => Some(reason.to_owned()),

@@ -15,7 +15,7 @@ const DAYS: [&str; 7] =
     ["Sundays", "Mondays", "Tuesdays", "Wednesdays", "Thursdays", "Fridays", "Saturdays"];
 
 /// Each choice keeps its own text, so trying another one loses nothing.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct JobForm {
     pub name: String,
     /// `every`, `cron` or `at`.

@@ -11,7 +11,7 @@ pub enum Group {
     Failed,
     Working,
     Recent,
-    /// No run, and no change for a day.
+    /// No run, no failure, and no change for a day.
     Earlier,
     Archived,
 }
@@ -27,8 +27,8 @@ impl Place {
             ProgressState::NeedsYou => Group::NeedsYou,
             ProgressState::Working => Group::Working,
             _ if row.is_archived => Group::Archived,
-            _ if now - row.updated_at >= DAY => Group::Earlier,
             ProgressState::Failed => Group::Failed,
+            _ if now - row.updated_at >= DAY => Group::Earlier,
             _ => Group::Recent,
         };
         Self(
@@ -66,11 +66,11 @@ mod tests {
     use crate::session::{Session, Source};
 
     #[test]
-    fn only_a_session_with_no_run_folds_away_after_a_day() {
+    fn only_a_session_that_wants_nothing_folds_away_after_a_day() {
         let row = Session::new(Address::named("main", "job"), "id".into(), Source::Cli, 0).row(0);
         for (progress_state, now, group) in [
-            (ProgressState::Failed, DAY - 1, Group::Failed),
-            (ProgressState::Failed, DAY, Group::Earlier),
+            (ProgressState::Failed, 2 * DAY, Group::Failed),
+            (ProgressState::Done, DAY, Group::Earlier),
             (ProgressState::Done, DAY - 1, Group::Recent),
             (ProgressState::Working, 2 * DAY, Group::Working),
             (ProgressState::NeedsYou, 2 * DAY, Group::NeedsYou),

@@ -4,6 +4,7 @@ use headway_model::card::{Bar, Card, Step, StepStatus};
 use headway_model::session::{ProgressState, SessionRow};
 use leptos::prelude::*;
 
+use crate::components::bar::{MAX_SEGMENTS, segments};
 use crate::components::state::state_icon;
 use crate::components::{BarView, Icon, icon};
 use crate::live::Clock;
@@ -15,14 +16,20 @@ pub fn CardBody(
 ) -> AnyView {
     let note = Memo::new(move |_| card.read().as_ref()?.markdown.clone());
     let step_count = Memo::new(move |_| card.read().as_ref().map_or(0, |card| card.steps.len()));
+    let count = Memo::new(move |_| {
+        card.read()
+            .as_ref()
+            .filter(|it| it.leading_bar().is_none())?
+            .count()
+            .filter(|it| it.total <= MAX_SEGMENTS)
+    });
     let step =
         move |index: usize| Memo::new(move |_| card.read().as_ref()?.steps.get(index).cloned());
     view! {
         <div class="card-body">
-            <Show when=move || note.read().is_some()>
+            {move || count.get().map(segments)} <Show when=move || note.read().is_some()>
                 <Note note />
-            </Show>
-            <Show when=move || { step_count.get() > 0 }>
+            </Show> <Show when=move || { step_count.get() > 0 }>
                 <ol class="steps">
                     <For each=move || 0..step_count.get() key=|index| *index let:index>
                         <StepItem step=step(index) state />

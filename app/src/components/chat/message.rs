@@ -82,16 +82,14 @@ pub fn MessageView(
             }
             .into_any()
         }
-        Body::System { .. } | Body::ToolResult { .. } => {
-            view! {
-                <p class="marker">
-                    <bdi>{text}</bdi>
-                    " "
-                    <LocalTime at=message.timestamp />
-                </p>
-            }
-                .into_any()
+        Body::System { .. } | Body::ToolResult { .. } => view! {
+            <p class="marker">
+                <bdi>{text}</bdi>
+                " "
+                <LocalTime at=message.timestamp />
+            </p>
         }
+        .into_any(),
     }
 }
 

@@ -8,6 +8,8 @@ use serde::de::DeserializeOwned;
 
 use super::on_window;
 
+const DRAFT_PREFIX: &str = "headway.draft.";
+
 /// Holds `T::default()` on the server and in the first render; the stored value follows in an effect.
 /// Where a browser denies storage, as to a framed page, the value lasts until reload.
 pub fn stored<T>(name: &'static str) -> RwSignal<T>
@@ -38,7 +40,7 @@ where
 
 /// Text that is being typed. It stays with this tab, also through a reload.
 pub fn draft(name: &str) -> RwSignal<String> {
-    let (text, name) = (RwSignal::new(String::new()), format!("headway.draft.{name}"));
+    let (text, name) = (RwSignal::new(String::new()), format!("{DRAFT_PREFIX}{name}"));
     Effect::new(move |previous: Option<()>| {
         let Ok(Some(storage)) = window().session_storage() else { return };
         if previous.is_none() && text.read_untracked().is_empty() {
@@ -50,4 +52,12 @@ pub fn draft(name: &str) -> RwSignal<String> {
         };
     });
     text
+}
+
+pub fn forget_draft(name: &str) {
+    _ = window()
+        .session_storage()
+        .ok()
+        .flatten()
+        .map(|it| it.remove_item(&format!("{DRAFT_PREFIX}{name}")));
 }

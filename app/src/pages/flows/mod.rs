@@ -120,7 +120,7 @@ fn FlowRow(first: FlowEntry, entries: Memo<Vec<FlowEntry>>) -> AnyView {
     view! {
         <tr>
             <th scope="row">
-                <a href=Route::Flow(flow.flow_id.clone()).href() dir="auto">
+                <a data-row href=Route::Flow(flow.flow_id.clone()).href() dir="auto">
                     {flow.goal}
                 </a>
                 {step}

@@ -59,9 +59,11 @@ pub fn Steps(flow: Memo<Option<Flow>>, run: RwSignal<Option<PipelineSteps>>) -> 
 
 /// "4/8 steps · 30 min"
 pub fn tally(flow: &Flow, run: &PipelineSteps, clock: Clock) -> String {
-    let passed = run.steps.iter().filter(|it| matches!(it.state, State::Done | State::Skipped));
+    // As the run's card counts them.
+    let count = |state| run.steps.iter().filter(|step| step.state == state).count();
+    let (done, total) = (count(State::Done), run.steps.len() - count(State::Skipped));
     let (start, end) = span_of(flow, clock);
-    format!("{}/{} steps · {}", passed.count(), run.steps.len(), duration_words(end - start))
+    format!("{done}/{total} steps · {}", duration_words(end - start))
 }
 
 fn span_of(flow: &Flow, clock: Clock) -> (Millis, Millis) {

@@ -37,11 +37,13 @@ pub fn Keys() -> AnyView {
         }
         key.prevent_default();
     });
-    let line = |(key, effect)| view! {
-        <dt>
-            <kbd>{key}</kbd>
-        </dt>
-        <dd>{effect}</dd>
+    let line = |(key, effect)| {
+        view! {
+            <dt>
+                <kbd>{key}</kbd>
+            </dt>
+            <dd>{effect}</dd>
+        }
     };
     view! {
         <button class="keys-button" on:click=move |_| is_listed.set(true)>

@@ -29,12 +29,13 @@ pub fn Sidebar() -> AnyView {
             route => route == target,
         });
         let badge = move || {
-            (is_overview && waiting.get() > 0)
-                .then(|| view! {
+            (is_overview && waiting.get() > 0).then(|| {
+                view! {
                     <span class="badge" aria-hidden="true">
                         {waiting}
                     </span>
-                })
+                }
+            })
         };
         view! {
             <Show when=move || connection.may(scope)>

@@ -3,12 +3,13 @@
 use headway_model::schedule::Job;
 use headway_model::viewer::job_form::JobForm;
 use headway_model::viewer::route::Route;
+use headway_model::wire::json;
 use headway_model::wire::methods::{AddJob, UpdateJob};
 use leptos::ev::SubmitEvent;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 
-use crate::live::browser::focus;
+use crate::live::browser::{focus, storage};
 use crate::live::{Connection, Navigation};
 
 type Field = fn(&mut JobForm) -> &mut String;
@@ -39,6 +40,21 @@ pub fn job_form(job: Option<Memo<Job>>, close: Callback<()>) -> AnyView {
     let current = move || job.map(|job| job.get_untracked());
     let opened = JobForm::new(current().as_ref());
     let draft = Draft(RwSignal::new(opened.clone()));
+    // A reload closes the form. It opens again as it was.
+    let name = StoredValue::new(format!("job.{}", current().map(|job| job.id).unwrap_or_default()));
+    let (kept, untouched) = (storage::draft(&name.read_value()), opened.clone());
+    Effect::new(move |previous: Option<()>| {
+        if let (None, Ok(form)) = (previous, serde_json::from_str(&kept.read_untracked())) {
+            draft.0.set(form);
+        }
+        let form = draft.0.get();
+        kept.set(if form == untouched { String::new() } else { json::encode(&form) });
+    });
+    let forget = move || storage::forget_draft(&name.read_value());
+    let close = Callback::new(move |()| {
+        forget();
+        close.run(())
+    });
     let (problem, is_busy) = (RwSignal::new(None::<String>), RwSignal::new(false));
     Effect::new(move || focus(".job-form input"));
     let save = move |submit: SubmitEvent| {
@@ -62,7 +78,10 @@ pub fn job_form(job: Option<Memo<Job>>, close: Callback<()>) -> AnyView {
             // It stays busy after a success, until it is gone.
             match saved {
                 _ if is_busy.is_disposed() => {}
-                Ok(job) if is_new => navigation.go(Route::Job(job.id)),
+                Ok(job) if is_new => {
+                    forget();
+                    navigation.go(Route::Job(job.id))
+                }
                 Ok(_) => close.run(()),
                 Err(error) => {
                     problem.set(Some(error.message));
@@ -98,12 +117,15 @@ pub fn job_form(job: Option<Memo<Job>>, close: Callback<()>) -> AnyView {
         let words = "A time that has passed runs at once. After success the job is deleted.";
         (job.is_none() && when.get() == "at").then(|| view! { <p class="hint">{words}</p> })
     };
-    let refusal =
-        move || problem.get().map(|why| view! {
-            <p class="problem" role="alert">
-                {why}
-            </p>
-        });
+    let refusal = move || {
+        problem.get().map(|why| {
+            view! {
+                <p class="problem" role="alert">
+                    {why}
+                </p>
+            }
+        })
+    };
     let name = draft.line("Name", "Back up the database", true, |it| &mut it.name);
     let folder = draft.line("Folder", "The gateway's, or a full path", false, |it| &mut it.folder);
     let limit = draft.line("Time limit", "Optional, such as 10m", false, |it| &mut it.time_limit);

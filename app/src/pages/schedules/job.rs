@@ -202,12 +202,15 @@ fn facts(job: &Job) -> Vec<AnyView> {
     .into_iter()
     .filter_map(|(name, value)| {
         let value = value?;
-        Some(view! {
-            <dt>{name}</dt>
-            <dd>
-                <bdi>{value}</bdi>
-            </dd>
-        }.into_any())
+        Some(
+            view! {
+                <dt>{name}</dt>
+                <dd>
+                    <bdi>{value}</bdi>
+                </dd>
+            }
+            .into_any(),
+        )
     })
     .collect()
 }
@@ -219,10 +222,12 @@ fn run_entry(run: JobRun) -> AnyView {
     let arrival = (run.delivery_status == Some(Arrival::Delivered)).then_some("Delivered");
     let flow = run.flow_id.map(|id| view! { <a href=Route::Flow(id).href()>"Open the flow"</a> });
     let text = |class: &'static str, text: Option<String>| {
-        text.map(|text| view! {
-            <pre class=class dir="auto">
-                {text}
-            </pre>
+        text.map(|text| {
+            view! {
+                <pre class=class dir="auto">
+                    {text}
+                </pre>
+            }
         })
     };
     let undelivered = run.delivery_error.map(|why| format!("The delivery failed: {why}"));

@@ -127,7 +127,7 @@ fn JobRow(first: Job, shown: Memo<Vec<Job>>) -> AnyView {
         <li class="job-row">
             <div class="job-name">
                 <p>
-                    <a class="clip" href=href dir="auto">
+                    <a class="clip" data-row href=href dir="auto">
                         {move || job.read().name.clone()}
                     </a>
                     {state}

@@ -23,6 +23,9 @@ use crate::config::Config;
 /// Set for an agent that the gateway hosts, whose hooks then have nothing to report.
 pub const HOSTED_VARIABLE: &str = "HEADWAY_HOSTED";
 const TERM_GRACE: Duration = Duration::from_secs(5);
+/// Of a failure. Together they fit the log of a job.
+const QUOTED_STDERR_BYTES: usize = 1200;
+const QUOTED_STDOUT_BYTES: usize = 600;
 /// A process that got away can hold a pipe open for ever.
 const DRAIN_TIME: Duration = Duration::from_secs(1);
 const MAX_STDERR_BYTES: usize = 4096;
@@ -123,11 +126,18 @@ pub async fn run(
 impl Finished {
     /// Why it failed, with what it said about that; `None` if it succeeded.
     pub fn failure(&self) -> Option<String> {
-        let said = Some(self.stderr.trim())
-            .filter(|said| !said.is_empty())
-            .map(|said| format!(": {said}"));
-        (!self.ending.is_success()).then(|| format!("{}{}", self.ending, said.unwrap_or_default()))
+        let said = end_of(&self.stderr, QUOTED_STDERR_BYTES).map(|said| format!(": {said}"));
+        let printed = end_of(&self.stdout, QUOTED_STDOUT_BYTES).map(|it| format!("\nOutput: {it}"));
+        let quoted: String = said.into_iter().chain(printed).collect();
+        (!self.ending.is_success()).then(|| format!("{}{quoted}", self.ending))
     }
+}
+
+/// A cause comes last.
+fn end_of(text: &str, limit: usize) -> Option<String> {
+    let text = Some(text.trim()).filter(|text| !text.is_empty())?;
+    let start = text.ceil_char_boundary(text.len().saturating_sub(limit));
+    Some(format!("{}{}", if start > 0 { "…" } else { "" }, &text[start..]))
 }
 
 impl Ending {

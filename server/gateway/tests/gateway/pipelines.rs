@@ -192,3 +192,14 @@ async fn steps_are_to_come_only_until_their_gate_is_refused() {
     assert_eq!(each(&ended["steps"], "state"), json!(["refused", "not_run"]));
     assert_eq!(owner.ok("pipelines.output", draft).await["output"], "tides");
 }
+
+#[tokio::test]
+async fn a_failure_quotes_the_end_of_both_streams() {
+    let (_gateway, mut owner) = start().await;
+    let run = "echo 3 of 40 rows are bad; seq 20000 >&2; echo the real cause >&2; exit 3";
+    let failed = owner.run_pipeline(json!([{ "id": "check", "run": run }]), json!({})).await;
+    let message = failed["error"]["message"].as_str().unwrap();
+    assert!(
+        message.ends_with("the real cause\nOutput: 3 of 40 rows are bad") && message.len() < 2000
+    );
+}

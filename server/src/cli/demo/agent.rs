@@ -115,7 +115,11 @@ impl Agent {
         let job_id = job.as_ref().map(|job| job.id.clone());
         let needs_diff = job_id.is_some() && job_id != self.job_with_diff;
         let report = SyncJob {
-            session_key: self.story.key.clone(),
+            session_key: format!(
+                "{}:{}",
+                self.story.identity.client.as_deref().unwrap_or("run"),
+                self.story.key
+            ),
             sent_at: clock::now(),
             origin: Some(Origin { source: Source::Hook, label: None, folder: Some(self.folder()) }),
             identity: Some(self.story.identity.clone()),

@@ -24,7 +24,7 @@ pub async fn report_failure(client: &mut Client) -> Result<(), Error> {
     let job = JobReport {
         reason: Some("Exit code 1".to_owned()),
         cause: Some(CAUSE.to_owned()),
-        bar: Some(bar("Shards".to_owned(), 212, 340)),
+        bar: Some(bar("Shards · 212/340".to_owned(), 212, 340)),
         ended_at: Some(now - 9 * MINUTE),
         ..JobReport::new("export-1".to_owned(), RunState::Failed, now - 50 * MINUTE)
     };
@@ -86,7 +86,7 @@ async fn report(
 ) -> Result<(), Error> {
     let folder = Some("~/src/ranker".to_owned());
     let report = SyncJob {
-        session_key: key.to_owned(),
+        session_key: format!("run:{key}"),
         sent_at: clock::now(),
         origin: Some(Origin { source: Source::Cli, label: None, folder }),
         identity: Some(Identity {
