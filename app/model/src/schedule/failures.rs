@@ -6,6 +6,8 @@ use crate::wire::Error;
 use crate::{HOUR, MINUTE, Millis, SECOND};
 
 pub const MAX_CONSECUTIVE_ERRORS: u32 = 10;
+/// Parts the cause of a command's failure from the end of its stdout.
+pub const BEFORE_OUTPUT: &str = "\nOutput: ";
 const BACKOFF: [Millis; 5] = [30 * SECOND, MINUTE, 5 * MINUTE, 15 * MINUTE, HOUR];
 const USUAL_AFTER: u32 = 2;
 
@@ -89,6 +91,8 @@ impl Job {
         is_delivery: bool,
         now: Millis,
     ) -> bool {
+        // What a command printed before it failed differs from run to run.
+        let cause = cause.split(BEFORE_OUTPUT).next().unwrap_or(cause);
         let settings = match &self.failure_alert {
             Some(FailureAlert::Settings(own)) => own.over(global),
             _ => global.clone(),

@@ -2,7 +2,7 @@
 
 mod failures;
 
-pub use failures::{MAX_CONSECUTIVE_ERRORS, Route};
+pub use failures::{BEFORE_OUTPUT, MAX_CONSECUTIVE_ERRORS, Route};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 

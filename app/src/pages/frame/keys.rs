@@ -12,7 +12,7 @@ const KEYS: [(&str, &str); 6] = [
     ("k", "Previous row"),
     ("Enter", "Open the row"),
     ("e", "Archive the row, or bring it back"),
-    ("/", "Search"),
+    ("/", "Search the overview"),
     ("?", "List the keys"),
 ];
 

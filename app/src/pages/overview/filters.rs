@@ -5,6 +5,7 @@ use headway_model::viewer::order::Group;
 use leptos::prelude::*;
 
 use crate::components::{Icon, icon};
+use crate::live::browser::focus;
 use crate::live::{Connection, Row, Search};
 use crate::pages::frame::watch_projects;
 
@@ -53,6 +54,9 @@ pub fn Filters(matching: Memo<Vec<(Group, Row)>>) -> AnyView {
                 aria-label="Search sessions"
                 placeholder="Search"
                 maxlength="120"
+                on:keydown=|key| {
+                    _ = matches!(&*key.key(), "Enter" | "ArrowDown").then(|| leave_search(&key));
+                }
                 value=filter.get_untracked().search
                 prop:value=move || filter.get().search
                 on:input=move |input| {
@@ -62,6 +66,14 @@ pub fn Filters(matching: Memo<Vec<(Group, Row)>>) -> AnyView {
         </label>
     }
     .into_any()
+}
+
+/// For the first row that it found.
+fn leave_search(key: &web_sys::KeyboardEvent) {
+    if !key.is_composing() {
+        key.prevent_default();
+        focus("#main .line");
+    }
 }
 
 /// Shown only where there is something to choose.

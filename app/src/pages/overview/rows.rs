@@ -7,7 +7,7 @@ use headway_model::wire::methods::{ArchiveSessions, MAX_SESSIONS_PER_PAGE, Sessi
 use leptos::prelude::*;
 
 use crate::components::{Disclosure, Icon, RequestView, SessionLine, icon};
-use crate::live::browser::{closest, find};
+use crate::live::browser::{all, closest};
 use crate::live::{ClickGuard, Connection, Notices, Row, Search};
 
 /// Every open request.
@@ -86,8 +86,9 @@ fn Lines(group: Group, rows: Memo<Vec<Row>>) -> AnyView {
 }
 
 fn requests(row: Row) -> AnyView {
-    let (Inbox(all), key) = (expect_context(), row.read_untracked().address.display_key());
-    let own = move || Vec::from_iter(all.read().iter().filter(|it| it.session_key == key).cloned());
+    let (Inbox(open), key) = (expect_context(), row.read_untracked().address.display_key());
+    let own =
+        move || Vec::from_iter(open.read().iter().filter(|it| it.session_key == key).cloned());
     view! {
         <For each=own key=|it| (it.id.clone(), it.can_answer) let:prompt>
             <RequestView prompt identity=row.read_untracked().identity.clone() />
@@ -104,10 +105,9 @@ fn archive_one(row: Row, archived: bool) -> AnyView {
         if click.detail() > 1 {
             return;
         }
-        let item = closest::<web_sys::Element>(&click, ".row");
-        let neighbour =
-            item.and_then(|it| it.next_element_sibling().or(it.previous_element_sibling()));
-        _ = neighbour.and_then(|it| find(&it, ".line")).map(|link| link.focus());
+        let (links, item) = (all("#main .line"), closest::<web_sys::Element>(&click, ".row"));
+        let here = links.iter().position(|link| link.parent_element() == item).unwrap_or(0);
+        _ = links.get(here + 1).or(links.get(here.wrapping_sub(1))).map(|link| link.focus());
         archive(std::slice::from_ref(&row), archived, connection, notices)
     };
     let button = view! {

@@ -2,7 +2,7 @@
 
 use headway_model::SECOND;
 use headway_model::access::Scope;
-use headway_model::schedule::{Arrival, DeliveryMode, Job, JobRun, RunStatus, Work};
+use headway_model::schedule::{Arrival, DeliveryMode, Job, JobRun, RunStatus, Schedule, Work};
 use headway_model::time::duration_words;
 use headway_model::viewer::job_form::{outcome, schedule_words, standing, typed_duration};
 use headway_model::viewer::route::Route;
@@ -178,6 +178,7 @@ fn facts(job: &Job) -> Vec<AnyView> {
     };
     let schedule = match schedule_words(&job.schedule) {
         Some(words) if words.eq_ignore_ascii_case(&job.schedule.to_string()) => words,
+        Some(words) if matches!(job.schedule, Schedule::Every { .. }) => words,
         Some(words) => format!("{words} · {}", job.schedule),
         None => job.schedule.to_string(),
     };

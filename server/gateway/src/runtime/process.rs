@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use futures::future::{join, join3, maybe_done, select};
 use headway_model::Millis;
+use headway_model::schedule::BEFORE_OUTPUT;
 use headway_model::time::duration_words;
 use headway_system::clock;
 use headway_system::clock::Clock;
@@ -127,7 +128,8 @@ impl Finished {
     /// Why it failed, with what it said about that; `None` if it succeeded.
     pub fn failure(&self) -> Option<String> {
         let said = end_of(&self.stderr, QUOTED_STDERR_BYTES).map(|said| format!(": {said}"));
-        let printed = end_of(&self.stdout, QUOTED_STDOUT_BYTES).map(|it| format!("\nOutput: {it}"));
+        let printed =
+            end_of(&self.stdout, QUOTED_STDOUT_BYTES).map(|it| format!("{BEFORE_OUTPUT}{it}"));
         let quoted: String = said.into_iter().chain(printed).collect();
         (!self.ending.is_success()).then(|| format!("{}{quoted}", self.ending))
     }

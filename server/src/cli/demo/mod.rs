@@ -10,11 +10,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::Args;
+use futures::StreamExt;
 use headway_client::Client;
 use headway_gateway::config::Config;
 use headway_gateway::{Options, Server};
 use headway_model::wire::{Code, Error};
 use headway_system::state_dir::StateDir;
+use rustix::process::Signal;
 use serde::Deserialize;
 
 use self::agent::{Agent, Story};
@@ -42,7 +44,8 @@ struct Day {
 impl Demo {
     pub async fn execute(self) -> Result<()> {
         // Before the folder exists, so that no signal leaves it behind.
-        let stop = signals::stop_request()?;
+        let mut ends = signals::catch(&[Signal::INT, Signal::TERM, Signal::HUP])?;
+        let stop = async move { _ = ends.next().await };
         let folder = tempfile::Builder::new().prefix("headway-demo-").tempdir()?;
         let mut config = Config::usual();
         config.is_demo = true;

@@ -2,6 +2,7 @@
 //! folds only ASCII.
 
 use headway_markdown::to_plain_text;
+use headway_model::address::MAIN;
 use headway_model::session::{Outside, RunSummary, Session};
 use headway_model::wire::Error;
 use sqlx::Row;
@@ -46,7 +47,8 @@ impl Tx {
 pub fn search_text(session: &Session) -> String {
     let reason = shown_run(session).and_then(|run| run.for_viewers().reason);
     let note = session.card().and_then(|card| card.markdown.as_deref()).map(to_plain_text);
-    let mut parts = vec![session.address.key()];
+    let mut parts = vec![session.address.name()];
+    parts.extend(Some(session.address.agent_id()).filter(|id| *id != MAIN));
     parts.extend(session.label.as_deref().filter(|_| session.parent.is_none()));
     if let Some(Outside { identity, .. }) = session.outside() {
         let names = [&identity.client_name, &identity.project, &identity.branch, &identity.host];

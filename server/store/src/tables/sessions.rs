@@ -186,9 +186,14 @@ impl SessionFilter<'_> {
         };
         let rows = if self.wants_attention { "attention = 1" } else { "1 = 1" };
         let search = self.search.unwrap_or_default().to_lowercase();
-        let words = search.split_whitespace().map(|word| format!("%{}%", escape_like(word)));
+        let with_word = |statement: Statement, word: &str| {
+            // The texts leave out how a key starts, since every session would match that.
+            let test =
+                if word.starts_with("agent:") { r"display_key LIKE $1 ESCAPE '\'" } else { test };
+            statement.and(test, Some(format!("%{}%", escape_like(word))))
+        };
         let all = Statement::new(format!("SELECT {what} FROM sessions WHERE {rows}"), []);
-        (words.fold(all, |statement, word| statement.and(test, Some(word))))
+        (search.split_whitespace().fold(all, with_word))
             .and("agent_id = $1", self.address.map(|address| address.agent_id()).or(self.agent_id))
             .and("session_key = $1", self.address.map(|address| address.key()))
             .and("updated_at < $1", self.unchanged_since)
