@@ -235,6 +235,7 @@ mod tests {
                 &[(Completed { took: Some(2000) }, "a"), (Started, "b")],
             ),
             (1, &["a", "+a"], &[(Completed { took: None }, "a")]),
+            (1, &[">a", "a", "blocked", ">a", "+a"], &[(Completed { took: Some(2000) }, "a")]),
             (7, &[">a", "+a"], &[(Completed { took: None }, "a")]),
             (1, &["a b", "a c"], &[(Dropped, "b"), (Added, "c")]),
             (1, &["+a", ">a"], &[(Reopened, "a"), (Started, "a")]),

@@ -177,7 +177,6 @@ fn facts(job: &Job) -> Vec<AnyView> {
         _ => None,
     };
     let schedule = match schedule_words(&job.schedule) {
-        Some(words) if words.eq_ignore_ascii_case(&job.schedule.to_string()) => words,
         Some(words) if matches!(job.schedule, Schedule::Every { .. }) => words,
         Some(words) => format!("{words} · {}", job.schedule),
         None => job.schedule.to_string(),

@@ -146,3 +146,51 @@ async fn keep_for_deletes_a_session_with_its_share_link() {
     let tokens = owner.ok("tokens.list", json!({})).await;
     assert_eq!(each(&tokens["tokens"], "sessions"), json!([[KEY], ["agent:main:*"]]));
 }
+
+#[tokio::test]
+async fn an_archived_session_wants_no_attention_until_it_changes() {
+    let (_gateway, mut owner) = start().await;
+    let report =
+        |run: &str, state: &str| json!({ "sessionKey": KEY, "runId": run, "state": state });
+    let archive = json!({ "sessions": [{ "key": KEY }], "archived": true });
+    for (run, state, archived, listed) in
+        [("a", "running", 0, 1), ("a", "failed", 1, 0), ("b", "waiting", 0, 1)]
+    {
+        owner
+            .ok("runs.report", with(report(run, state), json!({ "origin": { "source": "cli" } })))
+            .await;
+        assert_eq!(owner.ok("sessions.archive", archive.clone()).await["count"], archived);
+        owner.ok("sessions.patch", json!({ "key": KEY, "label": state })).await;
+        assert_eq!(owner.ok("sessions.list", json!({ "attention": true })).await["count"], listed);
+    }
+}
+
+#[tokio::test]
+async fn search_finds_every_readable_word_also_of_a_session_that_was_not_indexed() {
+    let (gateway, mut owner) = start().await;
+    let note = "<progress aria-label=\"Rows\" value=1 max=2></progress>\n\nMigrate the **orders** database";
+    let origin = json!({ "source": "cli" });
+    owner
+        .ok("progressCard.report", json!({ "sessionKey": KEY, "markdown": note, "origin": origin }))
+        .await;
+    owner
+        .ok(
+            "runs.report",
+            json!({ "sessionKey": KEY, "runId": "r", "state": "failed", "reason": "Disk full" }),
+        )
+        .await;
+    gateway.sql("UPDATE sessions SET attention = NULL, search_text = 'aria-label'").await;
+    let (_gateway, mut owner) = gateway.restart().await;
+    let mut count = async |params| owner.ok("sessions.list", params).await["count"].clone();
+    eventually(async || (count(json!({ "attention": true })).await == 1).then_some(())).await;
+    for (words, found) in [
+        ("ORDERS migrate", 1),
+        ("rows disk", 1),
+        (KEY, 1),
+        ("orders invoices", 0),
+        ("aria-label", 0),
+        ("main", 0),
+    ] {
+        assert_eq!(count(json!({ "search": words })).await, found, "{words}");
+    }
+}
