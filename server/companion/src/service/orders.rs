@@ -70,6 +70,11 @@ impl Orders {
     /// A prompt that is a message from afar is its receipt. The gateway has the words already.
     pub fn note_arrival(&mut self, event: &mut Event) {
         let (Event::Prompted(prompt) | Event::Steered(prompt)) = event else { return };
+        // Some clients make a prompt of the words with which a hook continued their turn.
+        if prompt.as_ref().is_some_and(|prompt| prompt.starts_with(&instructions::from_afar(""))) {
+            *event = Event::Resumed;
+            return;
+        }
         let is_meant = |it: &UnderWay| matches!(&it.order.wish, Wish::Message { text } if Some(text.trim()) == prompt.as_deref().map(str::trim));
         if let Some(place) = self.under_way.iter().position(is_meant) {
             let id = self.under_way.remove(place).order.id;
