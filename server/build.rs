@@ -118,7 +118,7 @@ fn drop_lazy_hydration(module: &mut walrus::Module) {
 
 fn write_encodings(out: &Path, name: &str, content: &[u8], is_release: bool) -> Result<()> {
     let (brotli_quality, gzip_level) = if is_release { (11, 9) } else { (1, 1) };
-    let mut brotli = brotli::CompressorWriter::new(Vec::new(), 1 << 16, brotli_quality, 22);
+    let mut brotli = brotli::CompressorWriter::new(Vec::new(), 1 << 16, brotli_quality, 24);
     brotli.write_all(content)?;
     let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::new(gzip_level));
     gzip.write_all(content)?;

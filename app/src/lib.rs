@@ -36,7 +36,9 @@ pub fn hydrate(token: Option<String>) {
     use wasm_bindgen::JsCast;
     let element = |id| document().get_element_by_id(id).expect("the server renders this element");
     let snapshot = element("snapshot").text_content().unwrap_or_default();
-    let snapshot = serde_json::from_str(&snapshot)
+    // By way of a `Value`, as the socket's answers come, so that the bundle has each reader once.
+    let snapshot = serde_json::from_str::<serde_json::Value>(&snapshot)
+        .and_then(|snapshot| serde::Deserialize::deserialize(&snapshot))
         .expect("the server that serves this bundle wrote the snapshot");
     let app = move || {
         live::provide(snapshot, token);

@@ -128,7 +128,7 @@ impl Response {
     pub fn outcome<T: DeserializeOwned>(self) -> Result<T, Error> {
         match self.error {
             Some(error) => Err(error),
-            None => T::deserialize(self.payload).map_err(|error| {
+            None => T::deserialize(&self.payload).map_err(|error| {
                 Error::new(
                     super::Code::Unavailable,
                     format!("the gateway's answer is not understood: {error}"),
