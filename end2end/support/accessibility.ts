@@ -25,7 +25,7 @@ function misfits() {
   };
   const spills = (box: Element) => box.scrollWidth > box.clientWidth || box.scrollHeight > box.clientHeight;
   return [
-    ...[...document.querySelectorAll(".masthead, .session-head, .request")].filter(spills),
+    ...[...document.querySelectorAll(".brand, .pages, .session-head, .request")].filter(spills),
     ...[...document.querySelectorAll(":not(pre, table)")].filter(scrolls),
     ...[...document.querySelectorAll("a, button, input, select, textarea")].filter(sticksOut),
   ].map((element) => element.outerHTML.slice(0, 120));

@@ -84,8 +84,13 @@ export class Ui {
     return this.page.getByRole("navigation", { name: "Sessions" }).getByRole("link", { name: label });
   }
 
+  /** The filters above the rows are links too, but in no list. */
+  get overviewRows() {
+    return this.page.getByRole("main").getByRole("listitem").getByRole("link");
+  }
+
   overviewRow(label: string) {
-    return this.page.getByRole("main").getByRole("link", { name: label });
+    return this.page.getByRole("main").getByRole("listitem").getByRole("link", { name: label });
   }
 
   /** Opens a page without signing in, and waits until it is interactive. */

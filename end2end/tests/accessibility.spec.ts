@@ -158,8 +158,8 @@ for (const [colorScheme, viewport] of SCREENS) {
       await jobs.run(
         await jobs.add(LONG_LABEL, "--cron", "0 7 * * 1-5", "--tz", "America/New_York", "--command", "no-such-command"),
       );
-      await ui.signIn("/flows");
-      await expect(page.getByRole("region", { name: "Schedules" })).toBeVisible();
+      await ui.signIn("/schedules");
+      await expect(page.getByRole("list", { name: "Jobs" })).toContainText("Failed");
       await expectAccessible(page, "the schedules");
 
       const gate = await pipelines.run([{ id: "draft", run: "cat", stdin: RICH_NOTE, approval: LONG_LABEL }]);

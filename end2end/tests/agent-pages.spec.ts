@@ -17,7 +17,7 @@ test("a row says who works where, and follows the job to its end", async ({ gate
   await ui.signIn();
   const claude = await repository.startJob();
   const row = ui.overviewRow(TITLE);
-  await expect(row).toContainText("Claude Code · billing · main");
+  await expect(row).toContainText("Claude Code billing main");
 
   await claude.starts("Bash", { command: "make test" });
   await expect(row).toContainText(/Working.*Bash: make test/);

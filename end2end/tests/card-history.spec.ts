@@ -2,19 +2,24 @@ import { expect, test } from "../support/test.ts";
 import { bar, sessionPath } from "../support/ui.ts";
 import { doing, done, todo } from "../support/wire.ts";
 
-test("History tells what each revision changed, charts the bar and opens an earlier card", async ({ gateway, ui }) => {
+test("History tells what each revision changed, charts the bar and opens an earlier card", async ({
+  gateway,
+  page,
+  ui,
+}) => {
   await gateway.createSession("release", "Release", {
     markdown: `${bar("Files", 1, 8)}\n\nThe first note`,
     plan: [doing("Compile"), todo("Fax")],
   });
   await gateway.put("release", { markdown: bar("Files", 4, 8), plan: [done("Compile"), doing("Publish")] });
   await ui.openDetails("release");
-  const entry = (revision: number) => ui.card.getByRole("listitem").filter({ has: ui.button(`Revision ${revision}`) });
+  const history = page.locator("#card-history");
+  const entry = (revision: number) => history.getByRole("listitem").filter({ has: ui.button(`Revision ${revision}`) });
 
   await ui.button("History").click();
   await expect(entry(1)).toContainText(/\d:\d\d.*Started Compile/);
   await expect(entry(2)).toContainText(/Dropped Fax.*Completed Compile took .*Added Publish.*Started Publish/);
-  const chart = ui.card.getByRole("figure");
+  const chart = history.getByRole("figure");
   await expect(chart.getByRole("img", { name: "Chart of the leading bar over time" })).toBeVisible();
 
   await ui.button("Revision 1").click();

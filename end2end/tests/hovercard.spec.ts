@@ -29,5 +29,5 @@ test("a sidebar row gives a live, read-only glance on hover and on focus", async
   await expect(ui.hovercard).toBeHidden();
 
   await ui.sidebarRow("Empty").focus();
-  await expect(ui.hovercard).toHaveText("No progress card");
+  await expect(ui.hovercard).toHaveText("Idle No progress card");
 });

@@ -27,7 +27,8 @@ test("keys lead from the overview through Details, its menu and a dialog, and fo
   await expect(page.getByRole("link", { name: "Skip to content" })).toBeInViewport();
   await keyboard.press("Enter");
   await keyboard.press("Tab");
-  await expect(page.getByRole("searchbox")).toBeFocused();
+  await expect(page.getByRole("link", { name: /^All/ })).toBeFocused();
+  await tabTo(page.getByRole("searchbox"));
   await tabTo(ui.overviewRow("Release"));
   await keyboard.press("Enter");
 

@@ -38,7 +38,7 @@ test("sessions stand in order of need, and the title counts those that wait", as
   await gateway.put("counting", { markdown: bar("Files", 3, 8) });
   await gateway.put("resting", { plan: [done("Build"), doing("Test")] });
 
-  await expect(page.getByRole("main").getByRole("link")).toHaveText([
+  await expect(ui.overviewRows).toHaveText([
     /^Asking.*Needs you.*Which registry\?.*0\/2/,
     /^Broken.*Failed.*The disk is full/,
     /^Counting.*Working.*Files · 3\/8/,
@@ -105,7 +105,7 @@ test.describe("with two agents", () => {
     await gateway.createSession("b", "Website", { markdown: `${"Filler. ".repeat(60)}The favicon is missing.` });
     await gateway.rpc("sessions.create", { key: "agent:ops:c", label: "Backups" });
     await ui.signIn();
-    const rows = page.getByRole("main").getByRole("link");
+    const rows = ui.overviewRows;
     const search = page.getByRole("searchbox");
 
     for (const [words, found] of [

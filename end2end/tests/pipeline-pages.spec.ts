@@ -53,7 +53,7 @@ test.describe(() => {
   test.use({ locale: "en-US", timezoneId: "UTC" });
 
   test("schedules show live, with their next and last run, on a phone too", async ({ jobs, page, ui }) => {
-    await ui.signIn("/flows");
+    await ui.signIn("/schedules");
     const job = await jobs.add(
       "Leap day",
       "--cron",
@@ -63,11 +63,11 @@ test.describe(() => {
       "--command",
       "echo no quota >&2; exit 1",
     );
-    const row = page.getByRole("region", { name: "Schedules" }).getByRole("row", { name: "Leap day" });
-    await expect(row).toContainText(/Idle.*0 7 29 2 \* \(UTC\).*Feb 29.*7:00\sAM/i);
+    const row = page.getByRole("list", { name: "Jobs" }).getByRole("listitem").filter({ hasText: "Leap day" });
+    await expect(row).toContainText(/Scheduled.*0 7 29 2 \* \(UTC\).*No runs yet.*Feb 29.*7:00\sAM/i);
 
     await jobs.run(job);
-    await expect(row).toContainText(/no quota.*Error/i);
+    await expect(row).toContainText(/Failed.*no quota/);
     await page.setViewportSize({ width: 360, height: 640 });
     await expect(row.locator("time:visible")).toHaveCount(2);
 

@@ -1,11 +1,12 @@
 import { readFile } from "node:fs/promises";
 import type { Gateway } from "../support/gateway.ts";
+import { Jobs } from "../support/jobs.ts";
 import { inRepository } from "../support/paths.ts";
 import { Peer } from "../support/peer.ts";
 import { expect, test } from "../support/test.ts";
 import { keyOf } from "../support/wire.ts";
 
-/** Appears in the session's label and card, in the flow's goal and in a token's name. */
+/** Appears in the session's label and card, in the flow's goal and in the names of a job and a token. */
 const SECRET = "Kestrel";
 
 const STRANGERS = ["none", "wrong", "revoked"] as const;
@@ -47,6 +48,10 @@ async function filledIn(gateway: Gateway, path: string) {
     const { flows } = await gateway.rpc<{ flows: { flowId: string }[] }>("flows.query");
     return path.replace("{flow}", flows[0]!.flowId);
   }
+  if (path.includes("{job}")) {
+    const { jobs } = await gateway.rpc<{ jobs: { id: string }[] }>("cron.list");
+    return path.replace("{job}", jobs[0]!.id);
+  }
   if (path !== "{script}") return path;
   const overview = await fetch(gateway.url, { headers: { cookie: cookies.get(gateway.token)! } });
   return /\/assets\/\w+\/headway\.js/.exec(await overview.text())![0];
@@ -80,6 +85,8 @@ const ROUTES: [declared: string, what: string, attempt: Attempt, served: readonl
   ["/favicon.svg", "the icon", request("bearer", "/favicon.svg", "<svg"), EVERYONE],
   ["/icon-192.png", "the small app icon", request("bearer", "/icon-192.png", "PNG"), EVERYONE],
   ["/icon-512.png", "the large app icon", request("bearer", "/icon-512.png", "PNG"), EVERYONE],
+  ["/inter.woff2", "the font", request("bearer", "/inter.woff2", "wOF2"), EVERYONE],
+  ["/inter-license.txt", "the font's licence", request("bearer", "/inter-license.txt", "Open Font License"), EVERYONE],
   ["/manifest.webmanifest", "the manifest", request("bearer", "/manifest.webmanifest", "standalone"), EVERYONE],
   ["/service-worker.js", "the worker", request("bearer", "/service-worker.js", "showNotification"), EVERYONE],
   ["/assets/{hash}/{name}", "the script", request("bearer", "{script}", "WebAssembly"), EVERYONE],
@@ -112,6 +119,8 @@ const ROUTES: [declared: string, what: string, attempt: Attempt, served: readonl
   ["EmbeddedCard", "the embedded card by link", request("bearer", "/embed/job?view=card", SECRET), from("view")],
   ["Flows", "the flows", request("cookie", "/flows", `Goal ${SECRET}`), from("read")],
   ["Flow", "a flow", request("cookie", "/flows/{flow}", `Goal ${SECRET}`), from("read")],
+  ["Schedules", "the jobs", request("cookie", "/schedules", `Job ${SECRET}`), from("admin")],
+  ["Job", "a job", request("cookie", "/schedules/{job}", `Job ${SECRET}`), from("admin")],
   ["Settings", "the tokens' page", request("cookie", "/settings", `Token ${SECRET}`), from("admin")],
   ["Settings", "the tokens' page by bearer", request("bearer", "/settings", `Token ${SECRET}`), from("admin")],
   ["NotFound", "the sessions beside a missing page", page("/nowhere"), from("view")],
@@ -131,6 +140,7 @@ test("the table has every route and page that the source declares", async () => 
 test("every route serves the kinds of token that it should, and no other", async ({ gateway }) => {
   await gateway.createSession("job", SECRET, { markdown: SECRET });
   await gateway.rpc("flows.createManaged", { sessionKey: "job", controllerId: "tests", goal: `Goal ${SECRET}` });
+  await new Jobs(gateway).add(`Job ${SECRET}`, "--every", "1h", "--command", "true");
   const content = { kind: "plugin", pluginKind: "session:progress" };
   await gateway.rpc("board.widget.put", { sessionKey: "job", name: "own", title: "Pinned heron", content });
   const create = async (name: string, scope: string, session?: string) =>

@@ -25,6 +25,7 @@ test("a share link shows one live card to a stranger, until it is revoked", asyn
     .getByRole("row", { name: keyOf("release") })
     .getByRole("button", { name: "Revoke" })
     .click();
+  await ui.button("Revoke", page.getByRole("dialog")).click();
   await expect(stranger.getByText("This view needs a token")).toBeVisible();
   await expect(card).toHaveCount(0);
   await expect(page.getByLabel("Share link")).toHaveCount(0);
