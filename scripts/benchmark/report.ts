@@ -44,6 +44,7 @@ const TARGETS = {
     unit: " ms",
     atMost: 50,
   },
+  diffOpenMs: { name: "a diff of 256 KiB: until it is open", unit: " ms", atMost: 200 },
   transcriptVisibleMs: { name: "transcript of 5,000 messages: until the last is visible", unit: " ms", atMost: 200 },
   transcriptReadyMs: { name: "transcript of 5,000 messages: until interactive", unit: " ms" },
   readersHeardMs: { name: "5,000 readers: until all have heard of a write, median", unit: " ms", atMost: 100 },

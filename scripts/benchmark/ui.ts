@@ -39,6 +39,7 @@ export async function measureUi(gateway: Gateway) {
       "/embed/long",
       "/flows",
       `/flows/${flowId}`,
+      "/schedules",
       "/settings",
     ]);
     const transcript = await loadTimes(ui, sessionPath("long"));
@@ -46,6 +47,7 @@ export async function measureUi(gateway: Gateway) {
       layoutShift,
       transcriptVisibleMs: transcript("last-message"),
       transcriptReadyMs: transcript("ready"),
+      diffOpenMs: await timeToOpenDiff(ui, gateway),
       overviewReadyMs: (await loadTimes(ui, "/"))("ready"),
       ...(await measureUpdates(ui.page, gateway)),
     };
@@ -105,6 +107,35 @@ async function loadTimes(ui: Ui, path: string) {
     );
   }
   return (mark: string) => median(marks.filter(({ name }) => name === mark).map(({ startTime }) => startTime));
+}
+
+/** From the click until the frame after it, for the largest diff that a job can have. */
+async function timeToOpenDiff(ui: Ui, gateway: Gateway) {
+  const hunk = "@@ -1,2 +1,2 @@\n fn total(rows: &[Row]) -> u64 {\n-    rows.len()\n+    rows.iter().sum()\n";
+  await gateway.rpc("runs.sync", {
+    sessionKey: "changed",
+    sentAt: 1,
+    origin: { source: "hook" },
+    job: { id: "job", state: "done", startedAt: 1 },
+    diff: {
+      changes: { files: 1, insertions: 1, deletions: 1 },
+      diff: hunk.repeat(Math.floor((256 << 10) / hunk.length)),
+      isCut: false,
+    },
+  });
+  const times = [];
+  for (let count = 0; count < 5; count += 1) {
+    await ui.visit(sessionPath("changed"));
+    const open = async (summary: HTMLElement) => {
+      const start = performance.now();
+      summary.click();
+      await new Promise(requestAnimationFrame);
+      await new Promise(requestAnimationFrame);
+      return performance.now() - start;
+    };
+    times.push(await ui.page.locator(".result summary").evaluate(open));
+  }
+  return median(times);
 }
 
 async function worstLayoutShift(ui: Ui, paths: string[]) {
