@@ -69,7 +69,8 @@ test.describe(() => {
     await jobs.run(job);
     await expect(row).toContainText(/Failed.*no quota/);
     await page.setViewportSize({ width: 360, height: 640 });
-    await expect(row.locator("time:visible")).toHaveCount(2);
+    await expect(row.getByText(/^In \d/)).toBeVisible();
+    await expect(row.locator("time.age")).toBeVisible();
 
     await jobs.cron("rm", job.id);
     await expect(row).toBeHidden();
