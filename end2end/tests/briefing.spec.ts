@@ -49,7 +49,7 @@ for (const database of DATABASES) {
 
       await ui.signIn("/flows");
       await page.getByRole("link", { name: "market-briefing" }).click();
-      await expect(page.getByRole("region", { name: "Approval" })).toContainText(/Deliver this briefing\?.*made up/s);
+      await expect(page.getByRole("group", { name: "Approval" })).toContainText(/Deliver this briefing\?.*made up/s);
       await ui.button("Approve").click();
 
       await expect

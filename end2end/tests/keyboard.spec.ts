@@ -73,11 +73,14 @@ test("focus returns to the message box after an answer, an approval and Stop", a
 
   await model.calls("ask_user", { question: "Which channel?", options: ["Stable", "Beta"] });
   await tabTo(ui.button("Beta"));
+  // A request ignores input for a moment after it appears.
+  await expect(ui.button("Beta")).toBeEnabled();
   await page.keyboard.press("Enter");
   await expect(ui.messageBox).toBeFocused();
 
   await model.calls("exec", { command: "true" });
   await tabTo(ui.button("Deny"));
+  await expect(ui.button("Deny")).toBeEnabled();
   await page.keyboard.press("Enter");
   await expect(ui.messageBox).toBeFocused();
 
