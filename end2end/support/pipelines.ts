@@ -16,6 +16,7 @@ export interface Envelope {
     resumeToken: string;
     approvalId: string;
   } | null;
+  requiresInput?: { prompt: string; subject?: unknown; resumeToken: string; approvalId: string } | null;
   error?: { type: string; message: string };
 }
 
@@ -55,6 +56,11 @@ export class Pipelines {
   answer({ requiresApproval }: Envelope, answer: "yes" | "no", token?: string) {
     const args = ["pipeline", "resume", "--token", requiresApproval!.resumeToken, "--approve", answer];
     return printed(this.gateway.cli(args, { env: token ? { HEADWAY_TOKEN: token } : {} }));
+  }
+
+  respond({ requiresInput }: Envelope, response: unknown) {
+    const args = ["--token", requiresInput!.resumeToken, "--response-json", JSON.stringify(response)];
+    return printed(this.gateway.cli(["pipeline", "resume", ...args]));
   }
 
   retry({ flowId }: Envelope) {

@@ -152,3 +152,16 @@ test("--timeout-seconds stops a run", async ({ jobs }) => {
   expect(error).toContain("time limit");
   expect(code).toBe(1);
 });
+
+test("an edit changes only what it names, and an interval is listed exactly", async ({ gateway, jobs, pipelines }) => {
+  const [first, second] = [
+    await pipelines.write([{ id: "a", run: "true" }]),
+    await pipelines.write([{ id: "b", run: "pwd; echo ${n}" }], "b.lobster"),
+  ];
+  const job = await jobs.add("Quotes", "--every", "90s", "--disabled", "--pipeline", first, "--args-json", '{"n": 7}');
+
+  await gateway.cli(["cron", "edit", job.id, "--pipeline", pipelines.path(second)], { cwd: "/" }).succeeded();
+
+  expect((await jobs.run(job)).summary).toBe(`${gateway.folder}\n7`);
+  expect(await gateway.headway("cron", "list", "--all")).toContain("every 90 s");
+});

@@ -142,3 +142,23 @@ test.describe(() => {
     expect(slack.calls("C1")).toEqual([]);
   });
 });
+
+test("a job whose topic is gone reads as an error, alerts in the chat once, and recovers only by delivering", async ({
+  jobs,
+  telegram,
+}) => {
+  const to = ["--announce", "--channel", "telegram", "--to", "7:topic:9"];
+  const job = await jobs.add("Quotes", ...RARELY, "--command", "echo Up", ...to, "--failure-alert-to", "7");
+  const runWith = async (command: string) => jobs.run(await jobs.cron("edit", job.id, "--command", command));
+  telegram.deletedTopics.add("9");
+
+  await jobs.run(job);
+  await jobs.run(job);
+  await runWith("echo NO_REPLY");
+  expect((await jobs.get(job)).status).toBe("error");
+  telegram.deletedTopics.clear();
+  await runWith("echo Up; echo NO_REPLY");
+
+  await expect.poll(() => telegram.texts("7")).toEqual(matching(/delivery.*thread not found/, /^Up$/, /recovered/));
+  expect((await jobs.get(job)).status).toBe("ok");
+});

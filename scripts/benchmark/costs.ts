@@ -38,6 +38,7 @@ const CASES: Case[] = [
   { name: "64 calls of `chat.history`, # messages of 250 KB", usual: 20, measure: largeHistory },
   { name: "# flows of 1 MB", usual: 20, measure: largeFlows },
   { name: "a pipeline of # steps", usual: 50, measure: longPipeline },
+  { name: "a loop over # items", usual: 1000, measure: longLoop },
   { name: "# skipped steps whose conditions read 500 KB", usual: 45, measure: skippedSteps },
   { name: "ending # awaited tasks of one flow", usual: 100, measure: awaitedTasks },
 ];
@@ -115,6 +116,17 @@ async function largeFlows(gateway: Gateway, count: number) {
 
 function longPipeline(gateway: Gateway, steps: number) {
   return pipeline(gateway, numbered(steps, { run: "printf '%10000s' output" }));
+}
+
+function longLoop(gateway: Gateway, items: number) {
+  return pipeline(gateway, [
+    { id: "list", pipeline: "json", stdin: Array.from({ length: items }, (_, id) => ({ id })) },
+    {
+      id: "each",
+      for_each: "$list.json",
+      steps: [{ id: "name", pipeline: "template 'Row {{id}}'", stdin: "$item.json" }],
+    },
+  ]);
 }
 
 async function skippedSteps(gateway: Gateway, steps: number) {

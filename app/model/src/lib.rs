@@ -16,6 +16,7 @@ pub mod schedule;
 pub mod session;
 pub mod text;
 pub mod time;
+pub mod usage;
 pub mod viewer;
 mod vocabulary;
 pub mod wire;

@@ -30,6 +30,14 @@ pub fn duration_words(duration: Millis) -> String {
     }
 }
 
+/// A duration that someone has set, in the largest unit that loses nothing: "90 s", "36 h".
+pub fn exact_duration(duration: Millis) -> String {
+    let units = [(DAY, "d"), (HOUR, "h"), (MINUTE, "min"), (SECOND, "s")];
+    let (size, unit) =
+        units.into_iter().find(|(size, _)| duration % size == 0).unwrap_or((1, "ms"));
+    format!("{} {unit}", duration / size)
+}
+
 /// How long ago something was: "just now", "12 min ago", "3 h ago".
 pub fn age_words(age: Millis) -> String {
     match age {

@@ -8,6 +8,9 @@ use super::ReadFailure;
 use super::card::LiveCard;
 use crate::live::Query;
 
+/// The browser lays out only the parts of a diff that are in view.
+const LINES_IN_A_PART: usize = 200;
+
 /// A longer one starts closed, or it would push the reply out of sight.
 const SHORT_DIFF_LINES: usize = 24;
 
@@ -89,7 +92,11 @@ pub fn DiffText(text: String) -> AnyView {
     let span = |run: &[(&'static str, &str)]| {
         view! { <span class=run[0].0>{run.iter().map(|(_, line)| *line).collect::<String>()}</span> }
     };
-    let runs: Vec<_> = lines.chunk_by(|one, next| one.0 == next.0).map(span).collect();
+    let part = |lines: &[_]| {
+        let runs: Vec<_> = lines.chunk_by(|one: &(_, _), next| one.0 == next.0).map(span).collect();
+        view! { <span class="diff-part">{runs}</span> }
+    };
+    let runs: Vec<_> = lines.chunks(LINES_IN_A_PART).map(part).collect();
     view! {
         <pre class="diff" tabindex="0">
             {runs}

@@ -40,7 +40,7 @@ impl Search {
         let words = Memo::new(move |_| filter.read().words().map(str::to_owned));
         let answer = Query::new(None, move || {
             let words = words.get().filter(|_| is_shown.get())?;
-            round.track();
+            round.get();
             Some(ListSessions::searching(&words))
         });
         Effect::new(move || {

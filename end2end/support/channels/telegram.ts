@@ -65,6 +65,7 @@ const user = (id: number) => ({ id, is_bot: false, first_name: "Ada" });
 
 /** The Bot API. Native checkboxes read as ☑ and ☐. */
 export class Telegram extends ChatService {
+  readonly deletedTopics = new Set<string>();
   readonly name = "telegram";
   token = "7001:telegram-secret";
   /** The `offset` of each `getUpdates`. */
@@ -153,6 +154,8 @@ export class Telegram extends ChatService {
       case "sendMessage":
       case "sendRichMessage":
         return this.attend("send", chat, request, () => {
+          if (this.deletedTopics.has(scalar(body.message_thread_id) ?? ""))
+            throw badRequest("message thread not found");
           const content = method === "sendMessage" ? readText(body) : readRich(body);
           const message = this.add(chat, { ...content, keyboard: readKeyboard(body) }, scalar(body.message_thread_id));
           this.#sources.set(message, source);

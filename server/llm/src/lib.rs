@@ -13,7 +13,7 @@ use genai::adapter::AdapterKind;
 use genai::chat::{ChatOptions, ChatRequest, ChatStream, ChatStreamEvent};
 use genai::resolver::AuthData;
 use genai::{Client, ModelIden, ServiceTarget};
-use headway_model::time::duration_words;
+use headway_model::time::exact_duration;
 use headway_model::wire::Error;
 use headway_system::clock;
 use headway_system::clock::Clock;
@@ -97,7 +97,7 @@ impl<'a> Llm<'a> {
         let silent = |_| {
             Failure::lasting(format!(
                 "it sent nothing for {}",
-                duration_words(self.endpoint.timeout)
+                exact_duration(self.endpoint.timeout)
             ))
         };
         loop {
@@ -129,6 +129,7 @@ impl<'a> Llm<'a> {
     fn open_stream(&self, request: ChatRequest) -> BoxFuture<'_, genai::Result<ChatStream>> {
         let mut options = ChatOptions::default()
             .with_capture_content(true)
+            .with_capture_usage(true)
             .with_capture_tool_calls(true)
             .with_capture_reasoning_content(true);
         (options.max_tokens, options.temperature) = (self.max_tokens, self.temperature);

@@ -4,6 +4,7 @@ use genai::chat::{
     ChatMessage, ChatRequest, ContentPart, MessageContent, StopReason, StreamEnd, ToolResponse,
 };
 use headway_model::chat::{Body, Part, ToolCall};
+use headway_model::usage::Usage;
 use serde_json::{Value, json};
 
 pub struct Request<'a> {
@@ -33,6 +34,7 @@ pub struct Reply {
     pub thoughts: Thoughts,
     /// The model did not choose to stop here, so its last call may be incomplete and still parse.
     pub is_cut_off: bool,
+    pub usage: Usage,
 }
 
 impl Entry {
@@ -100,6 +102,11 @@ impl From<StreamEnd> for Reply {
             calls: Vec::new(),
             thoughts: Thoughts::default(),
             is_cut_off,
+            usage: end.captured_usage.map_or_else(Usage::default, |it| Usage {
+                input_tokens: it.prompt_tokens.unwrap_or_default() as u64,
+                output_tokens: it.completion_tokens.unwrap_or_default() as u64,
+                cached_tokens: 0,
+            }),
         };
         for part in end.captured_content.into_iter().flatten() {
             match part {

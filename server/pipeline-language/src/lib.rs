@@ -1,17 +1,19 @@
-//! What a pipeline file means. Apart from reading the file, nothing here does IO: it knows no store,
+//! What a pipeline file means. Apart from reading files, nothing here does IO: it knows no store,
 //! process or runtime.
 
-pub mod condition;
-mod exact_json;
+pub mod cost;
+mod file;
+pub mod input;
+pub mod outline;
 pub mod provenance;
-pub mod references;
-mod source;
 pub mod stages;
-mod step;
 #[cfg(test)]
 mod tests;
-mod workflow;
+mod values;
 
-pub use source::{Checked, Diagnostic, Severity, check_file, check_text};
-pub use step::{Action, Approval, OnError, Step};
-pub use workflow::Workflow;
+pub use file::{
+    Action, Approval, Checked, Diagnostic, Include, Input, Loop, MAX_INCLUDED_BYTES, MAX_NESTING,
+    MAX_STEPS, OnError, Parallel, Severity, Step, Steps, SubWorkflow, Workflow, check_file,
+    check_text, include_path,
+};
+pub use values::{Json, Results, Values, condition, references};

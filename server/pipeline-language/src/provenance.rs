@@ -1,6 +1,6 @@
 //! Where an item came from and how old it is.
 
-use headway_model::time::duration_words;
+use headway_model::time::{duration_words, exact_duration};
 use headway_model::{DAY, MINUTE, Millis};
 use jiff::Timestamp;
 use jiff::civil::Date;
@@ -91,7 +91,7 @@ impl Rule {
             () if now - oldest > self.max_age => Err(format!(
                 "{name} is {} old, more than {}",
                 duration_words(now - oldest),
-                duration_words(self.max_age)
+                exact_duration(self.max_age)
             )),
             () => Ok(()),
         }

@@ -8,8 +8,7 @@ use serde_json::{Value, json};
 
 use super::condition::Condition;
 use super::provenance::{OnStale, Rule, check_citations};
-use super::references::Values;
-use super::source::check_text;
+use super::{Results, Values, check_text};
 
 fn values() -> Values {
     let stdout = r#"{"n": 2, "text": "${name}", "zero": 0, "rows": [{"name": "a b"}], "same": [{"name": "a b"}], "none": null}"#;
@@ -33,8 +32,35 @@ fn a_fault_names_its_line_and_step() {
     for (second, expected) in [
         ("id: b\n    run: true", ""),
         ("id: a\n    run: x", "f:5: error: step a: the id a is a duplicate"),
-        ("id: b", "f:5: error: step b: a step needs run, pipeline or approval"),
-        ("id: b\n    for_each: $a.json", "f:6: error: step b: for_each is not supported yet"),
+        (
+            "id: b",
+            "f:5: error: step b: a step needs run, pipeline, workflow, parallel, for_each, approval or input",
+        ),
+        ("id: b\n    for_each: $a.json", "f:6: error: step b: for_each needs a list of steps"),
+        (
+            "id: b\n    for_each: $a.json\n    steps:\n      - id: item\n        run: x\n        parallel: {}",
+            "f:10: error: step b/item: a step of a loop cannot have parallel\nf:8: error: step b/item: the id item is a duplicate",
+        ),
+        (
+            "id: b\n    parallel:\n      branches:\n        - {id: c, run: x}\n        - {id: d, run: x, stdin: $c.json}",
+            "f:9: error: step b/d: stdin refers to $c, which has not run by then",
+        ),
+        (
+            "id: b\n    parallel: {branches: [{id: c, run: x, approval: true}]}",
+            "f:6: error: step b/c: a branch cannot have approval",
+        ),
+        (
+            "id: b\n    input: {prompt: Why?}",
+            "f:6: error: step b: input: missing field `responseSchema`",
+        ),
+        (
+            "id: b\n    pipeline: exec git log --oneline | head 3",
+            "f:6: warning: step b: exec ignores --oneline; to pass it on, use --shell\nf:6: warning: step b: head ignores \"3\"",
+        ),
+        (
+            "id: b\n    run: x\n    when: $a.skipped == false",
+            "f:7: warning: step b: approved, skipped and error are true or missing, and never equal false; put ! before the reference instead",
+        ),
         (
             "id: b\n    run: x\n    stdin: $b.json",
             "f:7: error: step b: stdin refers to $b, which has not run by then",
@@ -94,6 +120,10 @@ fn an_argument_reaches_shell_text_also_through_a_step() {
         ("run: cat, stdin: $a.stdout", false),
         ("run: 'echo ${name}'", true),
         ("run: echo $a.stdout", true),
+        ("pipeline: 'where x=${name}'", false),
+        ("pipeline: 'exec ${name}'", true),
+        ("for_each: $a.json, steps: [{id: c, run: echo $item.json}]", true),
+        ("workflow: other.lobster", true),
         ("run: x, env: {PATH: '${name}'}", true),
     ] {
         let checked = check_text(
@@ -119,7 +149,7 @@ fn what_is_filled_in_is_not_read_again() {
         ("$a.json.rows.0.name", Some("a b")),
         ("$a.json.gone", None),
     ] {
-        assert_eq!(values().input(Some(&json!(stdin))), Ok(input.map(str::to_owned)));
+        assert_eq!(values().stdin(Some(&json!(stdin))), Ok(input.map(str::to_owned)));
     }
 }
 
@@ -146,7 +176,7 @@ fn conditions_compare_without_converting() {
     ];
     for text in holding.into_iter().chain(failing) {
         assert_eq!(
-            Condition::parse(text).map(|condition| condition.holds(&values())),
+            Condition::parse(text).and_then(|condition| condition.holds(&values())),
             Ok(holding.contains(&text)),
             "{text}"
         );
@@ -193,7 +223,7 @@ proptest! {
 
     #[test]
     fn a_condition_means_what_its_tree_means((text, truth, _) in expression()) {
-        prop_assert_eq!(Condition::parse(&text).map(|condition| condition.holds(&values())), Ok(truth));
+        prop_assert_eq!(Condition::parse(&text).and_then(|condition| condition.holds(&values())), Ok(truth));
     }
 
     #[test]
@@ -252,12 +282,12 @@ fn a_reply_cites_only_what_it_was_given() {
 }
 
 #[test]
-fn numbers_stay_as_they_were_written() {
-    let stdout = r#"{"amount":12345678901234567.89,"id":123456789012345678901234,"n":1.50}"#;
+fn numbers_keep_every_digit_that_counts() {
+    let stdout = r#"{"amount":12345678901234567.89,"id":123456789012345678901234,"n":1.5}"#;
     let mut values = Values::default();
     values.add(
         "a".to_owned(),
-        StepResult { stdout: Some(stdout.to_owned()), ..StepResult::default() },
+        StepResult { stdout: Some(stdout.replace("1.5", "1.50")), ..StepResult::default() },
     );
     assert_eq!(values.fill("$a.json $a.json.id"), Ok(format!("{stdout} 123456789012345678901234")));
     for (condition, holds) in [
@@ -269,7 +299,7 @@ fn numbers_stay_as_they_were_written() {
         ),
         ("$a.json.n == 15e-1 && $a.json.n != 15 && 0 == -0.0", true),
     ] {
-        assert_eq!(Condition::parse(condition).unwrap().holds(&values), holds, "{condition}");
+        assert_eq!(Condition::parse(condition).unwrap().holds(&values), Ok(holds), "{condition}");
     }
     assert_eq!(
         super::references::json_of(stdout),
@@ -281,7 +311,25 @@ fn numbers_stay_as_they_were_written() {
 
 #[test]
 fn only_a_number_that_a_float_would_change_becomes_text() {
+    let printed =
+        StepResult::printed("[99999999999999.99, 0.10000000000000001, 1e400, -7]".to_owned());
     let items =
-        super::references::items_of(Some("[99999999999999.99, 0.10000000000000001, 1e400, -7]"));
+        Vec::from_iter(Results::new("a", printed).items().into_iter().map(super::Json::into_value));
     assert_eq!(json!(items), json!(["99999999999999.99", 0.1, "1e400", -7]));
+}
+
+#[test]
+fn a_workflow_that_includes_itself_is_refused() {
+    let folder = tempfile::tempdir().unwrap();
+    let calling = |name: &str, other: &str| {
+        std::fs::write(folder.path().join(name), format!("steps: [{{id: a, workflow: {other}}}]"))
+            .unwrap();
+        super::check_file(&folder.path().join(name)).sound().map(drop)
+    };
+    assert_eq!(calling("a.lobster", "b.lobster"), Ok(()), "an earlier step may make the file");
+    assert!(calling("b.lobster", "./a.lobster").unwrap_err().contains("includes itself"));
+    let chain = (0..20)
+        .map(|number| calling(&format!("{number}.lobster"), &format!("{}.lobster", number - 1)));
+    let faults = Vec::from_iter(chain.map(Result::err));
+    assert_eq!(faults.iter().position(Option::is_some), Some(super::MAX_NESTING));
 }

@@ -166,7 +166,11 @@ impl Conversation {
                 // Only the list has what there is to judge a gate by.
                 (PromptAction::Requested, true) => {
                     let open = self.client.call(ListApprovals::of(&self.address)).await?.approvals;
-                    self.prompts.extend(open.into_iter().find(|it| it.id == change.prompt.id));
+                    let inputs =
+                        self.client.call(ListQuestions::of(&self.address)).await?.questions;
+                    self.prompts.extend(
+                        open.into_iter().chain(inputs).find(|it| it.id == change.prompt.id),
+                    );
                 }
             }
             if let Some(next) = self.prompts.first().filter(|next| Some(*next) != first.as_ref()) {

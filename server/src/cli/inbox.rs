@@ -43,7 +43,7 @@ enum Answer {
         #[arg(long, short)]
         message: Option<String>,
     },
-    /// Answer a question; with no text, skip it
+    /// Answer a question; with no text, skip it, which cancels a pipeline that asks
     #[command(name = "answer")]
     Say { id: String, text: Vec<String> },
 }

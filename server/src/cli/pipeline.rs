@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::builder::BoolishValueParser;
-use clap::{ArgGroup, Args, Subcommand};
+use clap::{ArgGroup, Args, Subcommand, ValueEnum};
 use headway_client::Client;
 use headway_model::address::Address;
+use headway_model::text::one_line;
 use headway_model::wire::Error;
 use headway_model::wire::methods::*;
-use headway_pipeline_language::check_file;
+use headway_pipeline_language::{check_file, outline};
 use headway_system::clock;
 use serde_json::{Map, Value, json};
 use tokio::time::{Instant, sleep};
@@ -35,7 +36,7 @@ pub enum PipelineCommand {
         #[arg(long)]
         json: bool,
     },
-    /// Run a pipeline until it ends or stops at a gate, and print one JSON envelope
+    /// Run a pipeline until it ends or needs a person, and print one JSON envelope
     Run {
         file: PathBuf,
         /// Values for its arguments, as a JSON object
@@ -44,28 +45,54 @@ pub enum PipelineCommand {
         /// The session that shows it [default: pipeline:NAME]
         #[arg(long, short)]
         session: Option<String>,
+        /// Say what would run, and run nothing
+        #[arg(long)]
+        dry_run: bool,
     },
-    /// Answer a gate, or try a blocked step again
+    /// Draw the steps of a pipeline file
+    Graph {
+        file: PathBuf,
+        #[arg(long, value_enum, default_value = "mermaid")]
+        format: GraphFormat,
+        /// Values for its arguments, as a JSON object
+        #[arg(long, value_name = "JSON")]
+        args_json: Option<String>,
+    },
+    /// Answer a gate or an input, or try a blocked step again
     Resume(Resume),
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+pub enum GraphFormat {
+    Mermaid,
+    Dot,
+    #[value(alias = "ascii")]
+    Text,
+}
+
 #[derive(Args)]
-#[command(group(ArgGroup::new("target").required(true)))]
+#[command(group(ArgGroup::new("target").required(true)), group(ArgGroup::new("answer")))]
 pub struct Resume {
-    /// The gate's resumeToken
-    #[arg(long, group = "target", requires = "approve")]
+    /// The request's resumeToken
+    #[arg(long, group = "target", requires = "answer")]
     token: Option<String>,
-    /// The gate's approvalId
-    #[arg(long, group = "target", requires = "approve")]
+    /// The request's approvalId
+    #[arg(long, group = "target", requires = "answer")]
     id: Option<String>,
     /// yes or no
-    #[arg(long, value_parser = BoolishValueParser::new(), hide_possible_values = true, value_name = "ANSWER")]
+    #[arg(long, group = "answer", value_parser = BoolishValueParser::new(), hide_possible_values = true, value_name = "ANSWER")]
     approve: Option<bool>,
+    /// The answer to an input
+    #[arg(long, group = "answer", value_name = "JSON", allow_hyphen_values = true)]
+    response_json: Option<String>,
+    /// Give no answer, and cancel the run
+    #[arg(long, group = "answer")]
+    cancel: bool,
     /// The blocked flow
     #[arg(long, group = "target", requires = "retry", value_name = "ID")]
     flow: Option<String>,
     /// Run the blocked step again
-    #[arg(long, conflicts_with = "approve")]
+    #[arg(long, conflicts_with = "answer")]
     retry: bool,
 }
 
@@ -73,7 +100,10 @@ impl PipelineCommand {
     pub async fn execute(self, remote: &Remote) -> Result<ExitCode> {
         let outcome = match self {
             Self::Check { file, json } => return check(&file, json),
-            Self::Run { file, args_json, session } => run(remote, &file, args_json, session).await,
+            Self::Graph { file, format, args_json } => return graph(&file, format, args_json),
+            Self::Run { file, args_json, session, dry_run } => {
+                run(remote, &file, args_json, session, dry_run).await
+            }
             Self::Resume(resume) => resume.execute(remote).await,
         };
         let mut envelope = outcome.unwrap_or_else(|error| {
@@ -82,7 +112,10 @@ impl PipelineCommand {
         if envelope.ok {
             // Decoding cannot tell a null from a missing field, and scripts expect both to be there.
             (envelope.requires_approval, envelope.requires_input) =
-                (Some(envelope.request().cloned()), Some(None));
+                (Some(envelope.request().cloned()), Some(envelope.input().cloned()));
+        }
+        for warning in envelope.warnings.take().into_iter().flatten() {
+            eprintln!("headway: warning: {}", one_line(&warning));
         }
         output::print_json(&envelope)?;
         Ok(match envelope.error.map(|error| error.r#type) {
@@ -119,11 +152,31 @@ fn check(file: &Path, as_json: bool) -> Result<ExitCode> {
     Ok(if checked.workflow.is_some() { ExitCode::SUCCESS } else { PARSE_ERROR.into() })
 }
 
+fn graph(file: &Path, format: GraphFormat, args_json: Option<String>) -> Result<ExitCode> {
+    let (checked, args) = (check_file(file), args_json.as_deref().map(parse_args).transpose());
+    let format = match format {
+        GraphFormat::Mermaid => outline::Format::Mermaid,
+        GraphFormat::Dot => outline::Format::Dot,
+        GraphFormat::Text => outline::Format::Text,
+    };
+    match checked
+        .sound()
+        .and_then(|workflow| Ok(outline::graph(workflow, args?.unwrap_or_default(), format)))
+    {
+        Ok(graph) => output::print(&graph).map(|()| ExitCode::SUCCESS),
+        Err(faults) => {
+            eprintln!("{faults}");
+            Ok(PARSE_ERROR.into())
+        }
+    }
+}
+
 async fn run(
     remote: &Remote,
     file: &Path,
     args_json: Option<String>,
     session: Option<String>,
+    is_dry: bool,
 ) -> Result<Envelope> {
     let checked = check_file(file);
     let args = match checked.sound().and_then(|_| args_json.as_deref().map(parse_args).transpose())
@@ -132,6 +185,13 @@ async fn run(
         Err(faults) => return Ok(Envelope::failure(PipelineErrorType::Parse, faults)),
     };
     checked.diagnostics.iter().for_each(|warning| eprintln!("{warning}"));
+    if is_dry {
+        eprintln!(
+            "{}",
+            outline::dry_run(&checked, args.unwrap_or_default()).map_err(Error::invalid)?
+        );
+        return Ok(Envelope::of(PipelineStatus::Ok, Vec::new(), None));
+    }
     let mut client = remote.connect().await?;
     let address = session.map(|name| client.address(&name, None)).transpose()?;
     let (session_key, agent_id) = (
@@ -153,13 +213,24 @@ async fn run(
 
 impl Resume {
     async fn execute(self, remote: &Remote) -> Result<Envelope> {
+        let Self { token, id, approve, response_json, cancel, flow, retry } = self;
+        let response = match response_json.as_deref().map(serde_json::from_str).transpose() {
+            Ok(response) => response,
+            Err(fault) => {
+                return Ok(Envelope::failure(
+                    PipelineErrorType::Parse,
+                    format!("--response-json must be JSON: {fault}"),
+                ));
+            }
+        };
         let mut client = remote.connect().await?;
-        let Self { token, id, approve, flow, retry } = self;
         let resumed = client
             .call(ResumePipeline {
                 token,
                 approval_id: id,
                 approve,
+                response,
+                cancel: cancel.then_some(true),
                 flow_id: flow,
                 retry: retry.then_some(true),
                 wait: Some(false),
@@ -173,6 +244,7 @@ impl Resume {
 async fn follow(remote: &Remote, client: Client, mut envelope: Envelope) -> Envelope {
     let Some(flow_id) = envelope.flow_id.clone() else { return envelope };
     let (area, mut client, mut heard_at) = (LiveArea::on_stderr(), Some(client), Instant::now());
+    let mut session = None;
     while envelope.is_running() {
         sleep(LOOK_AGAIN).await;
         let look = async {
@@ -182,7 +254,7 @@ async fn follow(remote: &Remote, client: Client, mut envelope: Envelope) -> Enve
             };
             let envelope = connected.call(GetPipeline { flow_id: flow_id.clone() }).await?;
             if let Some(area) = &area {
-                show_card(&mut connected, &flow_id, area).await?;
+                show_card(&mut connected, &flow_id, &mut session, area).await?;
             }
             anyhow::Ok((connected, envelope))
         };
@@ -207,25 +279,36 @@ async fn follow(remote: &Remote, client: Client, mut envelope: Envelope) -> Enve
     envelope
 }
 
-async fn show_card(client: &mut Client, flow_id: &str, area: &LiveArea) -> Result<()> {
-    let flow = client
-        .call(GetFlow { flow_id: flow_id.to_owned(), session_key: None })
-        .await?
-        .flow
-        .context("the flow is gone")?;
-    let address = Address::parse(&flow.owner_key, None, None)?;
-    let card = client
-        .call(GetCard::of(&address))
-        .await?
-        .card
-        .filter(|card| card.run_id.as_deref() == Some(flow_id));
-    if card.is_some() {
-        area.show(text::card(
-            &address,
-            card.as_ref(),
-            watch::row_of(client, &address).await.as_ref(),
-            clock::now(),
-        ));
+/// `session` is the run's, once it is known.
+async fn show_card(
+    client: &mut Client,
+    flow_id: &str,
+    session: &mut Option<Address>,
+    area: &LiveArea,
+) -> Result<()> {
+    let address = match session {
+        Some(address) => address,
+        None => {
+            let flow =
+                client.call(GetFlow { flow_id: flow_id.to_owned(), session_key: None }).await?.flow;
+            session.insert(Address::parse(
+                &flow.context("the flow is gone")?.owner_key,
+                None,
+                None,
+            )?)
+        }
+    };
+    let card = client.call(GetCard::of(address)).await?.card;
+    if card.as_ref().is_some_and(|card| card.run_id.as_deref() == Some(flow_id)) {
+        let row = watch::row_of(client, address).await;
+        area.show(text::card(address, card.as_ref(), row.as_ref(), clock::now()));
+    } else {
+        // Another run of the session has the card.
+        let steps = client.call(GetPipelineSteps { flow_id: flow_id.to_owned() }).await?.steps;
+        let line = |step: &PipelineStep| {
+            format!("{}: {}", step.path, step.state.as_str().replace('_', " "))
+        };
+        area.show(Vec::from_iter(steps.iter().map(line)).join("\n"));
     }
     Ok(())
 }

@@ -19,7 +19,8 @@ pub fn describe(prompt: &Prompt, client_name: Option<&str>) -> String {
     };
     let options = (1..).zip(prompt.ask.options()).map(|(number, it)| format!("\n{number}. {it}"));
     let detail = prompt.detail.iter().map(|detail| format!("\n\n{}", detail.trim_end()));
-    let rest: String = options.chain(detail).collect();
+    let advice = prompt.advice().map(|advice| format!("\n{advice}"));
+    let rest: String = options.chain(detail).chain(advice).collect();
     let text = format!("{}{place}:\n{}{rest}", prompt.heading(client_name), prompt.ask.text());
     let cut =
         if prompt.is_cut { "\nIt is cut short, so it can only be refused from here." } else { "" };

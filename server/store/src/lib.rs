@@ -23,18 +23,22 @@ pub use self::engine::database::Database;
 pub use self::engine::job::{SendCall, WriteJob};
 use self::engine::metrics::WriterMetrics;
 use self::engine::statement::Statement;
-pub use self::engine::tx::{Tx, TxResult};
+pub use self::engine::tx::{Tx, TxError, TxResult};
 use self::engine::writer::Writer;
 use self::engine::{records, relay};
 pub use self::tables::alerts::{Alert, AlertStage, AlertSubject, KeptRule};
 pub use self::tables::closed_requests::ClosedRequest;
 pub use self::tables::drafts::{Draft, Posted, Purpose};
 pub use self::tables::examination::Contents;
+pub use self::tables::flows::Attempts;
 pub use self::tables::flows::*;
 pub use self::tables::gateways::{Member, Presence};
 pub use self::tables::job_results::JobResult;
 pub use self::tables::outbox::{OutgoingMessage, Receipt};
-pub use self::tables::pipelines::{Checkpoint, GateKey, Halt, Mark};
+pub use self::tables::pipelines::{
+    Branch, BranchState, Branching, Call, Checkpoint, Continuation, Frame, GateKey, Halt, Included,
+    KeptState, Looping, Mark, Progress, Within,
+};
 pub use self::tables::schedules::MAX_RUNS_PER_JOB;
 pub use self::tables::sessions::SessionFilter;
 use self::tables::sessions::{self, SessionCache};

@@ -16,8 +16,9 @@ use headway_model::wire::handshake::Connect;
 use headway_model::wire::json;
 use headway_model::wire::methods::{PutCard, SyncJob};
 use headway_pipeline_language::condition::Condition;
-use headway_pipeline_language::references::{self, Piece, Values};
-use headway_pipeline_language::{check_text, stages};
+use headway_pipeline_language::references::{self, Piece};
+use headway_pipeline_language::stages::{Order, Stages};
+use headway_pipeline_language::{Json, Results, Values, check_text};
 use serde_json::{Value, json};
 
 pub type Target = fn(&[u8]);
@@ -122,12 +123,17 @@ fn reference(text: &str) {
     });
     assert_eq!(written.collect::<String>(), template);
     _ = (values.fill(template), values.input(Some(&json!(template))));
-    references::items_of(Some(template));
+    Results::new("a", StepResult::printed(template.to_owned())).items();
 }
 
 fn stage(text: &str) {
     let (pipeline, values) = with_values(text);
-    stages::parse(pipeline).iter().flatten().for_each(|stage| _ = stage.order(&values));
+    let items = vec![Json::parse(r#"{"a": [1, "x"]}"#).unwrap_or(Json::Null)];
+    for stage in Stages::parse(pipeline.to_owned()).iter().flat_map(|stages| &stages.list) {
+        if let Ok(Order::Reshape(reshape)) = stage.order(&values) {
+            _ = reshape.apply(items.clone());
+        }
+    }
 }
 
 fn workflow(text: &str) {

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{AlertKind, Occasion, Rule};
+use crate::chat::policy::for_a_chat;
 use crate::chat::{Ask, Prompt, Resolution};
 use crate::session::{ProgressState, RunSummary, Session, SessionRow};
 use crate::text::{one_line, reveal_invisible, shorten};
@@ -69,7 +70,8 @@ impl Notice {
                 let changes = row.changes.filter(|it| it.files > 0).map(|it| it.to_string());
                 let step = row.current_card().and_then(|card| card.step.as_ref());
                 let open_step = step.map(|step| format!("Open step: {step}"));
-                let results = [changes, open_step, row.last_reply.clone()].into_iter().flatten();
+                let reply = row.last_reply.as_deref().map(for_a_chat).filter(|it| !it.is_empty());
+                let results = [changes, open_step, reply].into_iter().flatten();
                 let lines = std::iter::once(format!("{state} after {}", duration_words(*length)))
                     .chain(run.reason)
                     .chain(results.filter(|_| is_current));
@@ -138,7 +140,8 @@ fn request_text(rule: &Rule, row: &SessionRow, prompt: &Prompt) -> (String, bool
     };
     let options = prompt.ask.options().iter().map(|option| format!("\n• {option}"));
     let detail = prompt.detail.iter().map(|detail| format!("\n\n{detail}"));
-    let rest: String = options.chain(detail).collect();
+    let advice = prompt.advice().filter(|_| rule.can_answer).map(|advice| format!("\n\n{advice}"));
+    let rest: String = options.chain(detail).chain(advice).collect();
     let text = reveal_invisible(&format!("{heading}{place}:\n{}{rest}", prompt.ask.text()));
     let limit = if rule.can_answer { MAX_REQUEST_BYTES } else { MAX_TEXT_BYTES };
     match text.len() <= limit && !prompt.is_cut {

@@ -58,7 +58,7 @@ impl Resolution {
     pub fn verb(&self, is_gate: bool) -> &'static str {
         match (self, is_gate) {
             (Self::Answered(_), _) => "Answered",
-            (Self::Skipped, _) => "Skipped",
+            (Self::Skipped, false) => "Skipped",
             (Self::Decided(Decision::Allow), false) => "Allowed",
             (Self::Decided(Decision::Allow), true) => "Approved",
             (_, false) => "Denied",

@@ -1,6 +1,7 @@
 //! What a conversation is made of, and the built-in agent's decisions.
 
 mod answer;
+pub mod form;
 pub mod instructions;
 mod message;
 pub mod policy;

@@ -113,6 +113,23 @@ pub fn without_no_reply(text: &str) -> &str {
     without_last_line_if(text, |line| line == NO_REPLY)
 }
 
+/// What a chat is sent of an answer: not the word `NO_REPLY`, and nothing if that was all.
+pub fn for_a_chat(answer: &str) -> String {
+    let words = answer.split_inclusive(char::is_whitespace);
+    let is_marker = |word: &str| word.trim_matches(|c: char| !c.is_alphanumeric()) == NO_REPLY;
+    if !words.clone().any(is_marker) {
+        return answer.to_owned();
+    }
+    let rest: String = words
+        .map(|word| if is_marker(word) { &word[word.trim_end_matches('\n').len()..] } else { word })
+        .collect();
+    if rest.chars().all(|c| c.is_whitespace() || c.is_ascii_punctuation()) {
+        String::new()
+    } else {
+        rest.trim().to_owned()
+    }
+}
+
 /// The part of such a reply that can be shown while it is still streaming.
 pub fn before_possible_no_reply(text: &str) -> &str {
     without_last_line_if(text, |line| NO_REPLY.starts_with(line))
@@ -131,6 +148,19 @@ fn unwrapped(text: &str) -> &str {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn no_reply_never_reaches_a_chat() {
+        for (answer, sent) in [
+            ("NO_REPLY", ""),
+            (" **NO_REPLY**.\n", ""),
+            ("All is well.\nNO_REPLY", "All is well."),
+            ("NO_REPLY Two rows\nchanged.", "Two rows\nchanged."),
+            ("Set NO_REPLY_TO. ", "Set NO_REPLY_TO. "),
+        ] {
+            assert_eq!(for_a_chat(answer), sent);
+        }
+    }
 
     #[test]
     fn each_kind_of_turn_gets_its_tools() {

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::form::Form;
 use crate::Millis;
 use crate::text::{one_line, reveal_in_command, reveal_invisible, shorten};
 use crate::wire::json;
@@ -58,9 +59,12 @@ pub struct Prompt {
     /// Some of it is not here, so it can only be refused.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_cut: bool,
-    /// Set for a pipeline's gate.
+    /// Set for a pipeline's gate or input.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub flow_id: Option<String>,
+    /// Set for a pipeline's input, if an admin reads it.
+    #[serde(flatten)]
+    pub form: Option<Box<Form>>,
 }
 
 fn was_always_answerable() -> bool {
@@ -137,6 +141,7 @@ impl Prompt {
             can_dismiss: false,
             is_cut,
             flow_id: None,
+            form: None,
         }
     }
 
@@ -152,7 +157,10 @@ impl Prompt {
     /// "Claude Code asks to use Bash"
     pub fn heading(&self, client_name: Option<&str>) -> String {
         let asker = match client_name {
-            _ if self.is_gate() => return "The pipeline waits at a gate".to_owned(),
+            _ if self.is_gate() && self.ask.is_approval() => {
+                return "The pipeline waits at a gate".to_owned();
+            }
+            _ if self.is_gate() => "The pipeline",
             _ if self.parent_session_key.is_some() => "A subagent",
             Some(name) => name,
             None => "The agent",
@@ -165,6 +173,20 @@ impl Prompt {
             (_, Some("exec" | "execute")) => format!("{asker} wants to run a command"),
             (_, None | Some("" | "other")) => format!("{asker} asks for permission"),
             (_, Some(tool)) => format!("{asker} asks to use {tool}"),
+        }
+    }
+
+    /// How to answer an input where there is no form, if that needs saying.
+    pub fn advice(&self) -> Option<String> {
+        self.form.as_ref()?.advice()
+    }
+
+    /// What it is called to give a question no answer. A pipeline cannot go on without one.
+    pub fn skip_label(&self) -> &'static str {
+        match (self.is_gate(), self.can_dismiss) {
+            (true, _) => "Cancel the run",
+            (_, true) => "Dismiss",
+            _ => "Skip",
         }
     }
 

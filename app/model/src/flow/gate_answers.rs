@@ -15,6 +15,8 @@ pub struct GateAnswer {
     pub step: String,
     pub prompt: String,
     pub approved: bool,
+    #[serde(default, rename = "isInput", skip_serializing_if = "std::ops::Not::not")]
+    pub is_input: bool,
     #[serde(flatten)]
     pub by: Answerer,
     pub at: Millis,

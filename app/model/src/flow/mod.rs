@@ -164,10 +164,14 @@ impl Flow {
         format!("{}{}", self.status, if self.is_cancelling() { ", cancelling" } else { "" })
     }
 
-    /// The id and the prompt of the gate that a pipeline waits at.
+    /// The id and the prompt of the gate or input that a pipeline waits at.
     pub fn gate(&self) -> Option<(String, String)> {
         let wait = self.wait_json.as_ref().filter(|_| self.is_pipeline())?;
         Some((wait["approvalId"].as_str()?.to_owned(), wait["prompt"].as_str()?.to_owned()))
+    }
+
+    pub fn waits_for_input(&self) -> bool {
+        self.gate().and(self.wait_json.as_ref()).is_some_and(|wait| wait["kind"] == "input")
     }
 
     pub fn is_pipeline(&self) -> bool {

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use crate::Millis;
 use crate::channel::Channel;
-use crate::time::duration_words;
+use crate::time::exact_duration;
 use crate::vocabulary::vocabulary;
 use crate::wire::methods::{params, results};
 
@@ -107,7 +107,9 @@ results! {
     JobState {
         ; next_run_at_ms: Millis, running_at_ms: Millis, running: Running, last_run_at_ms: Millis,
         last_run_status: RunStatus, last_error: String, consecutive_errors: u32,
-        auto_disabled: AutoDisabled, last_alert: Alerted
+        auto_disabled: AutoDisabled, last_alert: Alerted,
+        /// It stays until a result arrives again, or the job gets another destination.
+        last_delivery_error: String
     }
     Running { run_id: String, task_id: String, is_manual: bool }
     AutoDisabled { reason: String, at_ms: Millis }
@@ -125,6 +127,7 @@ impl Job {
         match self.state.last_run_status {
             _ if self.state.running.is_some() => JobStatus::Running,
             _ if !self.enabled => JobStatus::Disabled,
+            _ if self.state.last_delivery_error.is_some() => JobStatus::Error,
             Some(RunStatus::Ok) => JobStatus::Ok,
             Some(RunStatus::Error) => JobStatus::Error,
             Some(RunStatus::Skipped) => JobStatus::Skipped,
@@ -146,7 +149,7 @@ impl std::fmt::Display for Schedule {
         match self {
             Self::Cron { expr, tz: Some(zone) } => write!(f, "{expr} ({zone})"),
             Self::Cron { expr, tz: None } => f.write_str(expr),
-            Self::Every { every_ms } => write!(f, "every {}", duration_words(*every_ms)),
+            Self::Every { every_ms } => write!(f, "every {}", exact_duration(*every_ms)),
             Self::At { at } => write!(f, "at {at}"),
         }
     }

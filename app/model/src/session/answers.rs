@@ -25,7 +25,7 @@ impl Session {
         let known = self.gates.iter().find(|known| known.run_id == run_id);
         if known.map(|known| &known.id) != gate.as_ref().map(|gate| &gate.id) {
             self.gates.retain(|known| known.run_id != run_id);
-            self.gates.extend(gate.map(|gate| Prompt { detail: None, ..gate }));
+            self.gates.extend(gate.map(|gate| Prompt { detail: None, form: None, ..gate }));
         }
     }
 

@@ -66,6 +66,7 @@ impl Session {
         let run = self.run_mut(run_id);
         let run_id = run.map(|run| {
             run.note_card_write(now);
+            run.is_superseded &= run.kind != RunKind::Pipeline;
             run.id.clone()
         });
         self.card = Some(Card { run_id, ..card });

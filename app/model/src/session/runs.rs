@@ -43,6 +43,9 @@ pub struct Run {
     /// Set if it is a job of a coding agent or of `headway run`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) job: Option<JobMarks>,
+    /// It started a subagent, whose result may come only after its own end.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_spawned: bool,
     #[serde(default)]
     pub(super) was_checked: bool,
     pub(super) lease_ms: Millis,
@@ -225,9 +228,27 @@ impl Session {
     /// The run that speaks for the session: one that waits, else one that runs, else the last to end.
     pub fn current_run(&self) -> Option<&Run> {
         let waiting = self.active_runs().rfind(|run| run.state == RunState::Waiting);
-        waiting
-            .or_else(|| self.active_run())
-            .or_else(|| self.runs.iter().max_by_key(|run| run.ended_at))
+        waiting.or_else(|| self.active_run()).or_else(|| self.last_outcome())
+    }
+
+    /// A pipeline that ends well does not hide one that failed beside it.
+    fn last_outcome(&self) -> Option<&Run> {
+        let last = self.runs.iter().max_by_key(|run| run.ended_at)?;
+        let failure = self.pipelines_beside(last).find(|run| run.state == RunState::Failed);
+        Some(
+            failure
+                .filter(|_| (last.kind, last.state) == (RunKind::Pipeline, RunState::Done))
+                .unwrap_or(last),
+        )
+    }
+
+    /// The other pipelines that have run at the same time as `run`, the oldest first.
+    pub fn pipelines_beside(&self, run: &Run) -> impl Iterator<Item = &Run> {
+        self.runs.iter().filter(move |other| {
+            other.kind == RunKind::Pipeline
+                && other.id != run.id
+                && other.ended_at.is_none_or(|end| end > run.started_at)
+        })
     }
 
     pub(super) fn run_mut(&mut self, id: &str) -> Option<&mut Run> {
@@ -274,6 +295,7 @@ impl Session {
             has_failed_write: false,
             takes_requests: kind == RunKind::Hooked,
             job: None,
+            has_spawned: false,
             was_checked: false,
             lease_ms: DEFAULT_LEASE,
             heard_at: now,

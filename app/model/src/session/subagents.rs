@@ -10,6 +10,12 @@ pub const RESULT_PREFIX: &str = "result:";
 const MAX_RESULT_BYTES: usize = 32 << 10;
 
 impl Session {
+    /// Whether a subagent still works, or its result is still being dealt with.
+    pub fn awaits_subagents(&self) -> bool {
+        !self.conversation.subagents.is_empty()
+            || self.in_flight().any(|id| id.starts_with(RESULT_PREFIX))
+    }
+
     /// Mirrors a change of `child`: that it works, what it asks, and how its run ended.
     pub fn follow_subagent(
         &mut self,
@@ -32,6 +38,10 @@ impl Session {
             (None, Some(subagent)) => {
                 subagents.push(subagent);
                 self.conversation.unattended_spawns += 1;
+                let spawner = self.turn().map(|turn| turn.id.clone());
+                if let Some(run) = spawner.and_then(|id| self.run_mut(&id)) {
+                    run.has_spawned = true;
+                }
             }
             (None, None) => {}
         }

@@ -11,8 +11,15 @@ use super::Error;
 pub const MAX_PARAMS_BYTES: usize = 4 << 20;
 
 /// The params in which `null` means something: it clears the field, or is the value.
-const NULLABLE: [&str; 6] =
-    ["currentStep", "stateJson", "waitJson", "blockedTaskId", "blockedSummary", "payload"];
+const NULLABLE: [&str; 7] = [
+    "currentStep",
+    "stateJson",
+    "waitJson",
+    "blockedTaskId",
+    "blockedSummary",
+    "payload",
+    "response",
+];
 
 /// Encodes one of our own types.
 pub fn encode(value: &impl Serialize) -> String {

@@ -43,6 +43,19 @@ pub fn FlowPage(id: String) -> AnyView {
         (_, true) => entry.get().map(|entry| view! { <Timeline entry /> }).into_any(),
         _ => view! { <p class="hint group">"Reading the steps…"</p> }.into_any(),
     };
+    let warnings = move || {
+        let warnings = run.read().as_ref().map(|run| run.warnings.clone()).unwrap_or_default();
+        warnings
+            .into_iter()
+            .map(|text| {
+                view! {
+                    <p class="hint group" role="note">
+                        {text}
+                    </p>
+                }
+            })
+            .collect_view()
+    };
     let side = move || {
         let (flow, run) = (flow.get().filter(|_| is_settled.get())?, run.read());
         let (arguments, answers) = (run.as_ref().map(arguments), gate::answers(&flow));
@@ -79,7 +92,8 @@ pub fn FlowPage(id: String) -> AnyView {
             </Show>
             <div class="flow-body">
                 <div class="flow-work">
-                    <Gate flow />
+                    <Gate flow run />
+                    {warnings}
                     {work}
                     {move || {
                         flow.get()

@@ -76,7 +76,10 @@ fn line(name: &str, value: Option<AnyView>) -> AnyView {
 
 fn awaited(flow: &Flow, clock: Clock) -> Option<String> {
     if flow.gate().is_some() {
-        return Some("A person's approval".to_owned());
+        return Some(format!(
+            "A person's {}",
+            if flow.waits_for_input() { "answer" } else { "approval" }
+        ));
     }
     let Some(wait) = flow.armed_wait() else {
         return flow.wait_json.as_ref().filter(|wait| !wait.is_null()).map(ToString::to_string);

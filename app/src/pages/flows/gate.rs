@@ -1,28 +1,22 @@
-//! What a pipeline waits for a person to decide: a gate, or a blocked step.
+//! What a pipeline waits for a person to decide: a gate, an input, or a blocked step.
 
 use headway_model::access::Scope;
+use headway_model::chat::{Prompt, Request};
 use headway_model::flow::{Flow, FlowStatus, GateAnswer};
 use headway_model::outside::Identity;
-use headway_model::wire::methods::{ApprovalRequest, GetPipeline, ResumePipeline};
+use headway_model::wire::methods::{PipelineSteps, ResumePipeline};
 use leptos::prelude::*;
 
 use crate::components::{LocalTime, RequestView};
-use crate::live::{ClickGuard, Connection, Notices, Query};
+use crate::live::{ClickGuard, Connection, Notices};
 
 #[component]
-pub fn Gate(flow: Memo<Option<Flow>>) -> AnyView {
+pub fn Gate(flow: Memo<Option<Flow>>, run: RwSignal<Option<PipelineSteps>>) -> AnyView {
     let (connection, notices) = (expect_context::<Connection>(), expect_context::<Notices>());
     let open = Memo::new(move |_| {
         flow.get().filter(|flow| flow.is_pipeline() && !flow.is_cancelling() && !flow.is_terminal())
     });
     let gate = Memo::new(move |_| open.get()?.gate());
-    let details = Query::new(None, move || {
-        gate.read()
-            .as_ref()
-            .filter(|_| connection.may(Scope::Admin))
-            .and(open.get())
-            .map(|flow| GetPipeline { flow_id: flow.flow_id })
-    });
     let resume = move |params: ResumePipeline| {
         let call = connection.call(ResumePipeline { wait: Some(false), ..params });
         notices.attempt(async move {
@@ -32,20 +26,15 @@ pub fn Gate(flow: Memo<Option<Flow>>) -> AnyView {
     // An admin sees the gate only together with what there is to judge it by.
     let prompt = Memo::new(move |_| {
         let (flow, (id, words)) = (open.get()?, gate.get()?);
-        let request = match connection.may(Scope::Admin) {
-            true => details
-                .value
-                .get()?
-                .request()
-                .filter(|it| it.approval_id.as_ref() == Some(&id))?
-                .clone(),
-            false => ApprovalRequest {
-                prompt: words,
-                approval_id: Some(id),
-                ..ApprovalRequest::default()
-            },
+        if connection.may(Scope::Admin) {
+            return run.read().as_ref()?.request.clone().filter(|it| it.id == id);
+        }
+        let request = match flow.waits_for_input() {
+            true => Request::question(words, Vec::new(), false),
+            false => Request::approval("pipeline", &words, None, ""),
         };
-        Some(request.prompt(&flow.flow_id, flow.owner_key, 0))
+        let prompt = Prompt::new(id, flow.owner_key, flow.flow_id.clone(), 0, request);
+        Some(Prompt { flow_id: Some(flow.flow_id), ..prompt })
     });
     let asked = move || {
         prompt.get().map(|prompt| {
@@ -121,5 +110,10 @@ pub fn answers(flow: &Flow) -> AnyView {
 }
 
 pub fn verdict(answer: &GateAnswer) -> String {
-    format!("{} {}", if answer.approved { "Approved" } else { "Refused" }, answer.by)
+    let verb = match (answer.approved, answer.is_input) {
+        (true, true) => "Answered",
+        (true, false) => "Approved",
+        (false, _) => "Refused",
+    };
+    format!("{verb} {}", answer.by)
 }

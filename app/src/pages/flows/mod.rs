@@ -4,6 +4,7 @@ mod detail;
 mod facts;
 mod findings;
 mod gate;
+mod items;
 mod output;
 mod steps;
 

@@ -3,11 +3,12 @@
 use headway_model::session::ProgressState;
 use headway_model::time::duration_words;
 use headway_model::wire::methods::{
-    GetPipelineOutput, PipelineAttempt, PipelineOutput, PipelineStep, PipelineStepState as State,
-    PipelineSteps,
+    GetPipelineOutput, PipelineAttempt, PipelineOutput, PipelineStep, PipelineStepKind as Kind,
+    PipelineStepState as State, PipelineSteps,
 };
 use leptos::prelude::*;
 
+use super::items::LoopItems;
 use crate::components::{LocalTime, ReadFailure, badge};
 use crate::live::Query;
 
@@ -18,14 +19,16 @@ pub fn StepOutput(
     step: Memo<Option<PipelineStep>>,
 ) -> AnyView {
     let query = Query::new(None, move || {
-        let step = step.get()?.id;
+        let step = step.get()?.path;
         let flow_id = run.read_untracked().as_ref()?.flow_id.clone();
         Some(GetPipelineOutput { flow_id, step })
     });
+    let is_loop = step.read_untracked().as_ref().is_some_and(|step| step.kind == Kind::Loop);
     let shown = move || Some(contents(query.value.get()?, step.get()?));
     view! {
         <div class="run-output">
             <ReadFailure title="The output cannot be shown" query />
+            {is_loop.then(|| view! { <LoopItems run step /> })}
             {shown}
         </div>
     }
@@ -38,15 +41,18 @@ fn contents(said: PipelineOutput, step: PipelineStep) -> AnyView {
         _ if said.output.is_some() => None,
         State::ToCome => Some("It has not run yet."),
         State::Skipped | State::NotRun => Some("It did not run."),
-        _ if said.command.is_none() => Some("It is a gate, and runs nothing."),
-        State::Running => Some("Its output shows when it ends."),
+        _ if step.kind == Kind::Gate => Some("It is a gate, and runs nothing."),
+        State::Running if step.kind != Kind::Loop => Some("Its output shows when it ends."),
         State::Done | State::NeedsApproval => Some("It printed nothing."),
         _ => None,
     };
     let left_out = said.attempts.first().map(|first| first.number - 1).filter(|count| *count > 0);
     let parts = [
         step.condition.map(|condition| hint(format!("Only if {condition}"))),
-        said.command.map(|command| block(format!("$ {command}"))),
+        said.command
+            .filter(|_| step.kind == Kind::Command)
+            .map(|command| block(format!("$ {command}"))),
+        said.error.map(block),
         left_out.map(|count| hint(format!("Earlier attempts that are not shown: {count}"))),
     ];
     let parts = parts.into_iter().flatten().chain(said.attempts.into_iter().map(attempt));
@@ -55,7 +61,9 @@ fn contents(said: PipelineOutput, step: PipelineStep) -> AnyView {
 }
 
 fn attempt(attempt: PipelineAttempt) -> AnyView {
-    let PipelineAttempt { number, status, started_at, ended_at, error } = attempt;
+    let PipelineAttempt { number, label, status, started_at, ended_at, error } = attempt;
+    // That of a step in a loop says which item it was for.
+    let name = if label.contains('[') { label } else { format!("Attempt {number}") };
     let tone = match status.as_str() {
         "queued" | "running" => ProgressState::Working,
         "succeeded" => ProgressState::Done,
@@ -66,7 +74,7 @@ fn attempt(attempt: PipelineAttempt) -> AnyView {
     let took = ended_at.map(|end| format!(" · {}", duration_words(end - started_at)));
     view! {
         <p class="run-attempt">
-            <b>{format!("Attempt {number}")}</b>
+            <b>{name}</b>
             {badge(tone, &status)}
             <span class="hint">
                 <LocalTime at=started_at />

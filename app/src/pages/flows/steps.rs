@@ -4,13 +4,18 @@ use headway_model::Millis;
 use headway_model::flow::{Flow, GateAnswer};
 use headway_model::session::ProgressState;
 use headway_model::time::duration_words;
-use headway_model::wire::methods::{PipelineStep, PipelineStepState as State, PipelineSteps};
+use headway_model::wire::methods::{
+    PipelineStep, PipelineStepKind as Kind, PipelineStepState as State, PipelineSteps,
+};
 use leptos::prelude::*;
 
 use super::gate::verdict;
 use super::output::StepOutput;
 use crate::components::{Icon, icon, state_name};
 use crate::live::Clock;
+
+/// Deeper steps are set in no further.
+const MAX_INDENT: usize = 4;
 
 /// What all the rows share.
 #[derive(Clone, Copy)]
@@ -19,8 +24,8 @@ struct Table {
     answers: Memo<Vec<GateAnswer>>,
     /// The run's start, and its end or else now.
     span: Memo<(Millis, Millis)>,
-    /// The position of the latest step that failed or is blocked.
-    trouble: Memo<Option<usize>>,
+    /// The path of the latest step that failed or is blocked.
+    trouble: Memo<Option<String>>,
 }
 
 #[component]
@@ -36,12 +41,13 @@ pub fn Steps(flow: Memo<Option<Flow>>, run: RwSignal<Option<PipelineSteps>>) -> 
         }),
         trouble: Memo::new(move |_| {
             let is_bad = |step: &PipelineStep| matches!(step.state, State::Failed | State::Blocked);
-            run.read().as_ref().and_then(|run| run.steps.iter().rposition(is_bad))
+            Some(run.read().as_ref()?.steps.iter().rfind(|step| is_bad(step))?.path.clone())
         }),
     };
-    // A run's steps never change places, so the rows are made once, and an open one stays open.
-    let count = Memo::new(move |_| run.read().as_ref().map_or(0, |run| run.steps.len()));
-    let rows = move || (0..count.get()).map(|position| row(table, position)).collect_view();
+    // A row is made once, so that an open one stays open when a sub-workflow's steps appear.
+    let paths = move || {
+        Vec::from_iter(run.read().iter().flat_map(|run| &run.steps).map(|it| it.path.clone()))
+    };
     view! {
         <section class="run-steps group" aria-label="Steps">
             <div class="run-columns" aria-hidden="true">
@@ -51,7 +57,9 @@ pub fn Steps(flow: Memo<Option<Flow>>, run: RwSignal<Option<PipelineSteps>>) -> 
                 <span>"Timeline"</span>
                 <span class="run-took">"Took"</span>
             </div>
-            <ol>{rows}</ol>
+            <ol>
+                <For each=paths key=String::clone children=move |path| row(table, path) />
+            </ol>
         </section>
     }
     .into_any()
@@ -60,8 +68,8 @@ pub fn Steps(flow: Memo<Option<Flow>>, run: RwSignal<Option<PipelineSteps>>) -> 
 /// "4/8 steps · 30 min"
 pub fn tally(flow: &Flow, run: &PipelineSteps, clock: Clock) -> String {
     // As the run's card counts them.
-    let count = |state| run.steps.iter().filter(|step| step.state == state).count();
-    let (done, total) = (count(State::Done), run.steps.len() - count(State::Skipped));
+    let own = run.steps.iter().filter(|step| step.depth() == 0 && step.state != State::Skipped);
+    let (done, total) = (own.clone().filter(|step| step.state == State::Done).count(), own.count());
     let (start, end) = span_of(flow, clock);
     format!("{done}/{total} steps · {}", duration_words(end - start))
 }
@@ -70,20 +78,21 @@ fn span_of(flow: &Flow, clock: Clock) -> (Millis, Millis) {
     (flow.created_at, flow.ended_at.unwrap_or_else(|| clock.now()))
 }
 
-fn row(table: Table, position: usize) -> AnyView {
-    let run = table.run;
+fn row(table: Table, path: String) -> AnyView {
+    let (run, own) = (table.run, path.clone());
     let step =
-        Memo::new(move |_| run.read().as_ref().and_then(|run| run.steps.get(position).cloned()));
+        Memo::new(move |_| run.read().as_ref()?.steps.iter().find(|it| it.path == own).cloned());
+    let depth = step.read_untracked().as_ref().map(PipelineStep::depth).filter(|depth| *depth > 0);
     let is_open = RwSignal::new(false);
     Effect::new(move || {
-        if table.trouble.get() == Some(position) {
+        if table.trouble.read().as_ref() == Some(&path) {
             is_open.set(true);
         }
     });
     let tone = move || step.read().as_ref().map(|step| state_name(look(step.state).0));
     let summary = move || step.get().map(|step| cells(step, table));
     view! {
-        <li>
+        <li data-depth=depth.map(|depth| depth.min(MAX_INDENT).to_string())>
             <details
                 open=move || is_open.get()
                 on:toggle=move |event| {
@@ -102,7 +111,11 @@ fn row(table: Table, position: usize) -> AnyView {
 
 fn cells(step: PipelineStep, table: Table) -> AnyView {
     let (_, mark, word) = look(step.state);
-    let answer = table.answers.read().iter().find(|answer| answer.step == step.id).map(verdict);
+    // In a loop, a gate that waits again has the answer to an earlier item.
+    let is_answered = matches!(step.state, State::Done | State::Refused);
+    let answer =
+        table.answers.read().iter().rfind(|it| it.step == step.path && is_answered).map(verdict);
+    let outer = step.path.rsplit_once('/').map(|(outer, _)| format!("In {outer}: "));
     let (words, code) = gist(&step, answer);
     let attempts = (step.attempts > 0).then(|| {
         view! {
@@ -118,6 +131,7 @@ fn cells(step: PipelineStep, table: Table) -> AnyView {
     view! {
         {icon(mark)}
         <span class="run-name">
+            <span class="unseen">{outer}</span>
             <b>{step.id}</b>
             " "
             <span class="hint">{words}<code>{code}</code></span>
@@ -132,14 +146,24 @@ fn cells(step: PipelineStep, table: Table) -> AnyView {
 /// Words, and the code that follows them.
 fn gist(step: &PipelineStep, answer: Option<String>) -> (String, Option<String>) {
     let has_begun = step.started_at.is_some();
-    let (words, code) = match answer {
-        Some(answer) => return (answer, None),
-        None if !has_begun && step.condition.is_some() => ("Only if ", &step.condition),
-        None if step.command.is_none() => ("Gate", &step.command),
-        None if step.has_gate => ("Gate after ", &step.command),
-        None => ("", &step.command),
+    let words = match (answer, step.kind, &step.items) {
+        (Some(answer), ..) => return (answer, None),
+        _ if !has_begun && step.condition.is_some() => {
+            return ("Only if ".to_owned(), step.condition.clone());
+        }
+        (_, Kind::Input, _) => {
+            return (format!("Asks: {}", step.command.as_deref().unwrap_or_default()), None);
+        }
+        (_, Kind::Loop, Some(items)) => &format!("{} of {} items of ", items.done, items.total),
+        (_, Kind::Loop, None) => "For each item of ",
+        (_, Kind::Parallel, _) => "In parallel, until all have ended",
+        (_, Kind::Race, _) => "In parallel, until one has ended",
+        (_, Kind::Gate, _) => "Gate",
+        _ if step.has_gate => "Gate after ",
+        (_, Kind::Workflow, _) => "Runs ",
+        (_, Kind::Command, _) => "",
     };
-    (words.to_owned(), code.clone())
+    (words.to_owned(), step.command.clone())
 }
 
 /// Where in the run the step lies, and how long it took.
@@ -160,12 +184,15 @@ fn timing(start: Millis, end: Option<Millis>, span: Memo<(Millis, Millis)>) -> A
     .into_any()
 }
 
-fn look(state: State) -> (ProgressState, Icon, &'static str) {
+pub fn look(state: State) -> (ProgressState, Icon, &'static str) {
     match state {
         State::ToCome => (ProgressState::Idle, Icon::Pending, "To come"),
         State::Running => (ProgressState::Working, Icon::Working, "Running"),
         State::Retrying => (ProgressState::Paused, Icon::Clock, "Will retry"),
-        State::NeedsApproval => (ProgressState::NeedsYou, Icon::Attention, "Needs you"),
+        State::Paused => (ProgressState::Paused, Icon::Clock, "Pausing"),
+        State::NeedsApproval | State::NeedsInput => {
+            (ProgressState::NeedsYou, Icon::Attention, "Needs you")
+        }
         State::Blocked => (ProgressState::NeedsYou, Icon::Attention, "Blocked"),
         State::Done => (ProgressState::Done, Icon::Done, "Done"),
         State::Skipped => (ProgressState::Idle, Icon::Idle, "Skipped"),

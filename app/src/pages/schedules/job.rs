@@ -38,7 +38,7 @@ pub fn JobPage(id: String) -> AnyView {
     });
     let exists = Memo::new(move |_| query.value.read().is_some());
     let details = move || {
-        exists.track();
+        exists.get();
         let first = query.value.get_untracked()?;
         Some(view! { <Details first query runs /> })
     };

@@ -38,7 +38,8 @@ pub fn SchedulesPage() -> AnyView {
         let mut jobs = list.value.get().map(|list| list.jobs).unwrap_or_default();
         // In the gateway's order, by next run, rows would move under the pointer all day.
         jobs.sort_by_cached_key(|job| {
-            (job.state.last_error.is_none(), job.name.to_lowercase(), job.created_at_ms)
+            let is_well = job.state.last_error.is_none() && job.state.last_delivery_error.is_none();
+            (is_well, job.name.to_lowercase(), job.created_at_ms)
         });
         jobs.truncate(room.get());
         jobs

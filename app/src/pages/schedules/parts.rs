@@ -90,7 +90,7 @@ pub fn trouble(job: &Job, runs: &[JobRun], is_in_list: bool) -> Option<AnyView> 
         }
         (None, Some(error)) => (error.clone(), failures_words(job)),
         (None, None) => (
-            last?.delivery_error.clone()?,
+            job.state.last_delivery_error.clone().or_else(|| last?.delivery_error.clone())?,
             "The job ran, but its result was not delivered.".to_owned(),
         ),
     };

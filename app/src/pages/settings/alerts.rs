@@ -25,7 +25,7 @@ pub fn Alerts() -> AnyView {
     let clock = expect_context::<Clock>();
     let round = Memo::new(move |_| clock.now() / READ_AGAIN);
     let list = Query::new(None, move || {
-        round.track();
+        round.get();
         Some(ListAlerts {})
     });
     let rules = Rules { list, connection: expect_context(), notices: expect_context() };

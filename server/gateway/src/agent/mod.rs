@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use futures::FutureExt;
 use headway_model::session::{Ending, Outcome, TurnKind};
-use headway_model::time::duration_words;
+use headway_model::time::exact_duration;
 use headway_model::wire::Error;
 use headway_store::{CheckedAddress, until_stored};
 use tokio::sync::mpsc;
@@ -77,6 +77,6 @@ async fn out_of_time(writer: &TurnWriter) -> Error {
     }
     Error::invalid(format!(
         "The run took longer than {}, which is runs.maxTime.",
-        duration_words(writer.gateway.config.runs.max_time)
+        exact_duration(writer.gateway.config.runs.max_time)
     ))
 }

@@ -108,6 +108,7 @@ services! {
     ResumePipeline => pipelines::resume,
     GetPipeline => pipelines::get,
     GetPipelineSteps => pipelines::inspect::steps,
+    GetPipelineItems => pipelines::inspect::items,
     GetPipelineOutput => pipelines::inspect::output,
     AddJob => schedules::jobs::add,
     ListJobs => schedules::jobs::list,

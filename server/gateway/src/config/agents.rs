@@ -1,11 +1,13 @@
 //! The config of agents, their models, their tools and the limits on their runs.
 
+use std::collections::HashMap;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use headway_llm::{Api, Endpoint, ModelName};
 use headway_model::card::tool;
 use headway_model::chat::shell::is_simple_command;
+use headway_model::usage::Price;
 use headway_model::{HOUR, MINUTE, Millis};
 use serde::Deserialize;
 use url::Url;
@@ -46,6 +48,9 @@ pub struct Provider {
     /// The longest silence of a request.
     #[serde(default = "usual_timeout", deserialize_with = "values::duration")]
     pub timeout: Millis,
+    /// By the name of the model.
+    #[serde(default)]
+    pub(super) prices: HashMap<String, Price>,
 }
 
 #[derive(Deserialize)]

@@ -15,6 +15,7 @@ pub use headway_llm::{Api, ModelName};
 use headway_model::address::{MAIN, home_agent};
 use headway_model::channel::Channel;
 use headway_model::text::one_line;
+use headway_model::usage::Price;
 use headway_model::wire::{Cause, Error};
 use headway_model::{MINUTE, Millis};
 use headway_system::state_dir::StateDir;
@@ -113,6 +114,10 @@ impl Config {
         for (name, provider) in &mut config.providers {
             let key = values::secret(provider.api_key.take(), provider.api_key_env.as_deref());
             provider.api_key = key.with_context(|| format!("providers.{name}.apiKeyEnv"))?;
+            ensure!(
+                provider.prices.values().all(|it| it.is_valid()),
+                "providers.{name}.prices must not be negative"
+            );
         }
         for (channel, settings) in &mut config.channels {
             settings.settle(*channel).with_context(|| format!("channels.{channel}"))?;
@@ -192,6 +197,24 @@ impl Config {
             )));
         }
         Ok(ModelName { provider: provider.to_owned(), model: model.to_owned() })
+    }
+
+    /// Of `provider/model`, or of a model by its own name. Lobster's variable is read too.
+    pub fn price_of(&self, name: &str) -> Option<Price> {
+        let named = name
+            .split_once('/')
+            .and_then(|(provider, model)| Some((self.providers.get(provider)?, model)));
+        let (own, model) = match named {
+            Some((provider, model)) => (provider.prices.get(model), model),
+            None => (self.providers.values().find_map(|it| it.prices.get(name)), name),
+        };
+        let from_variable = || {
+            let prices = serde_json::from_str::<IndexMap<String, Price>>(
+                &std::env::var("LOBSTER_LLM_PRICING_JSON").ok()?,
+            );
+            prices.ok()?.get(model).copied().filter(|it| it.is_valid())
+        };
+        own.copied().or_else(from_variable)
     }
 
     /// Loading has checked that every model's provider exists.

@@ -108,7 +108,7 @@ pub async fn cancel_within(gateway: &Gateway, tx: &mut Tx, mut flow: Flow) -> Tx
     Ok(())
 }
 
-async fn ask_to_stop(
+pub async fn ask_to_stop(
     gateway: &Gateway,
     tx: &mut Tx,
     before: &Task,

@@ -2,6 +2,7 @@
 
 use headway_model::address::Address;
 use headway_model::channel::Destination;
+use headway_model::chat::policy::for_a_chat;
 use headway_model::flow::{DeliveryStatus, NotifyPolicy, SPAWN_KIND, Task, TerminalOutcome};
 use headway_model::wire::Error;
 use headway_model::wire::methods::*;
@@ -30,7 +31,7 @@ pub(super) async fn send(gateway: &Gateway, tx: &mut Tx, task: &mut Task) -> TxR
                 gateway,
                 tx,
                 Destination::Chat(chat),
-                &task.notice(),
+                for_a_chat(&task.notice()).trim_end_matches(':'),
                 Value::Null,
                 receipt,
             )

@@ -1,19 +1,18 @@
 //! Pipelines: `.lobster` files, run as flows.
 
 mod attempt;
+mod card;
 mod controller;
 mod display;
 mod gate;
 pub(crate) mod inspect;
-mod llm_step;
-mod shell;
+mod levels;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use headway_model::SECOND;
 use headway_model::address::Address;
-use headway_model::chat::Resolution;
 use headway_model::flow::{Flow, NotifyPolicy, PIPELINE_CONTROLLER, check_value};
 use headway_model::text::{one_line, shorten};
 use headway_model::wire::Error;
@@ -21,19 +20,18 @@ use headway_model::wire::methods::{
     Envelope, GetPipeline, PipelineErrorType, PipelineStatus, ResumePipeline, RunPipeline,
 };
 pub use headway_pipeline_language::{Checked, Diagnostic, Severity, check_file};
-use headway_store::{CheckedAddress, Checkpoint, GateKey, Halt, Tx, TxResult};
-use serde_json::value::to_raw_value;
+use headway_store::{CheckedAddress, Checkpoint, GateKey, Halt, Progress, Tx, TxResult};
 use serde_json::{Map, Value};
 use tokio::time::sleep;
 
+pub(crate) use self::controller::Answer;
 use self::controller::Controller;
 use crate::Gateway;
 use crate::access::Caller;
 use crate::flows::changes;
 
 const MAX_NAME_BYTES: usize = 200;
-const NO_GATE: &str =
-    "no gate is open under that token or id: it is unknown, was answered, or its run was cancelled";
+const NO_GATE: &str = "no gate or input is open under that token or id: it is unknown, was answered, or its run was cancelled";
 /// The run may go on in another gateway, so a caller that waits asks the store, ever less often.
 const FIRST_LOOK: Duration = Duration::from_millis(5);
 const RAREST_LOOK: Duration = Duration::from_millis(250);
@@ -79,22 +77,28 @@ pub(crate) async fn resume(
     caller: &Caller,
     params: ResumePipeline,
 ) -> Result<Envelope, Error> {
-    let answer =
-        match (params.token, params.approval_id, params.approve, &params.flow_id, params.retry) {
-            (Some(token), None, Some(approve), None, None) => {
-                Some((GateKey::Token(token), approve))
-            }
-            (None, Some(id), Some(approve), None, None) => Some((GateKey::ApprovalId(id), approve)),
-            (None, None, None, Some(_), Some(true)) => None,
-            _ => {
-                return Err(Error::invalid(
-                    "give token or approvalId with approve, or flowId with retry",
-                ));
-            }
-        };
+    let ResumePipeline { token, approval_id, approve, response, cancel, flow_id, retry, wait } =
+        params;
+    let keys = Vec::from_iter(
+        token.map(GateKey::Token).into_iter().chain(approval_id.map(GateKey::ApprovalId)),
+    );
+    let answers = [
+        approve.map(Answer::Decision),
+        response.map(Answer::Response),
+        cancel.filter(|it| *it).map(|_| Answer::Cancel),
+    ];
+    let answers = Vec::from_iter(answers.into_iter().flatten());
+    let answer = match (keys.len(), answers.len(), &flow_id, retry) {
+        (1, 1, None, None) | (0, 0, Some(_), Some(true)) => keys.into_iter().zip(answers).next(),
+        _ => {
+            return Err(Error::invalid(
+                "give token or approvalId with one of approve, response and cancel, or flowId with retry",
+            ));
+        }
+    };
     let by = caller.answerer();
     let resumed = gateway.write(async move |gateway, tx| {
-        let (controller, unknown) = match (&answer, params.flow_id) {
+        let (controller, unknown) = match (&answer, flow_id) {
             (Some((key, _)), _) => (at_gate(gateway, tx, key).await?, NO_GATE),
             (None, id) => {
                 (open(gateway, tx, id).await?, "there is no open pipeline with that flow id")
@@ -103,15 +107,14 @@ pub(crate) async fn resume(
         let controller = controller.ok_or_else(|| Error::invalid(unknown))?;
         let flow_id = controller.checkpoint.flow_id.clone();
         let outcome = match answer {
-            Some((_, true)) => controller.answer(&by, Resolution::ALLOWED).await,
-            Some((_, false)) => controller.answer(&by, Resolution::DENIED).await,
+            Some((_, answer)) => controller.answer(&by, answer).await,
             None => controller.retry().await,
         };
         let with_id = |refusal: Error| refusal.with("flowId", &flow_id);
         outcome.map_err(|error| error.map_refusal(with_id)).map(|()| flow_id)
     });
     match resumed.await {
-        Ok(flow_id) => envelope(gateway, &flow_id, params.wait.unwrap_or(true)).await,
+        Ok(flow_id) => envelope(gateway, &flow_id, wait.unwrap_or(true)).await,
         Err(error) if error.retryable => Err(error),
         Err(Error { message, details, .. }) => Ok(Envelope {
             flow_id: details.get("flowId").and_then(Value::as_str).map(str::to_owned),
@@ -200,25 +203,21 @@ pub(crate) async fn start(
     gateway.config.agent(session.agent_id())?;
     let checkpoint = Checkpoint {
         flow_id: launch.flow_id,
-        definition: to_raw_value(&checked.definition).expect("a value is JSON"),
+        definition: levels::stored(&checked.definition),
+        real_file: checked.real_file.clone(),
+        includes: checked.includes.iter().map(levels::included).collect(),
         file: checked.file.clone(),
         folder: launch
             .folder
             .unwrap_or_else(|| checked.file.parent().unwrap_or(Path::new("/")).to_owned()),
-        args: workflow
-            .args
-            .clone()
-            .into_iter()
-            .filter(|(_, default)| !default.is_null())
-            .chain(launch.args)
-            .collect(),
+        args: workflow.arguments(launch.args),
         session,
         keeps_card: launch.keeps_card,
         initiator: launch.initiator,
-        attempts: 0,
+        old_attempts: 0,
         task_id: None,
         halt: None,
-        marks: Some(Vec::new()),
+        progress: Progress::start(),
     };
     let flow_id = checkpoint.flow_id.clone();
     let started = gateway.write(async move |gateway, tx| {
@@ -270,13 +269,18 @@ pub(crate) fn envelope_of(checkpoint: Checkpoint) -> Envelope {
         Some(Halt::Gate(request, _)) => {
             Envelope::of(PipelineStatus::NeedsApproval, Vec::new(), Some(request))
         }
+        Some(Halt::Input(request, _)) => Envelope {
+            requires_input: Some(Some(request)),
+            ..Envelope::of(PipelineStatus::NeedsInput, Vec::new(), None)
+        },
         Some(Halt::Finished(output)) => Envelope::of(PipelineStatus::Ok, output, None),
         Some(Halt::Cancelled) => Envelope::of(PipelineStatus::Cancelled, Vec::new(), None),
         Some(Halt::Failed(why) | Halt::Blocked(why)) => {
             Envelope::failure(PipelineErrorType::Runtime, why)
         }
     };
-    Envelope { flow_id: Some(checkpoint.flow_id), ..envelope }
+    let warnings = Some(checkpoint.progress.warnings).filter(|it| !it.is_empty());
+    Envelope { flow_id: Some(checkpoint.flow_id), warnings, ..envelope }
 }
 
 /// Takes up the runs whose flow a timer, a cancel or a restart has changed.

@@ -35,16 +35,7 @@ pub async fn list_approvals(
     params: ListApprovals,
 ) -> Result<ApprovalList, Error> {
     let open = list(gateway, caller, params.session_key, params.agent_id).await?;
-    let mut approvals: Vec<_> = open.into_iter().filter(|it| it.ask.is_approval()).collect();
-    // A gate's detail is a step's output, which only an admin may read.
-    let is_admin = caller.scope() == Some(Scope::Admin);
-    for gate in approvals.iter_mut().filter(|it| it.is_gate() && is_admin) {
-        let checkpoint = gateway.store.checkpoint_of(&gate.run_id).await?;
-        match checkpoint.and_then(|it| it.gate(gate.created_at)).filter(|it| it.id == gate.id) {
-            Some(whole) => *gate = whole,
-            None => gate.can_answer = false,
-        }
-    }
+    let approvals = open.into_iter().filter(|it| it.ask.is_approval()).collect();
     Ok(ApprovalList { approvals })
 }
 
@@ -95,6 +86,15 @@ async fn list(
             askers(gateway, caller).await?.iter().flat_map(Session::own_prompts).cloned().collect()
         }
     };
+    // A gate's detail is a step's output, which only an admin may read.
+    let is_admin = caller.scope() == Some(Scope::Admin);
+    for gate in prompts.iter_mut().filter(|it| it.is_gate() && is_admin) {
+        let checkpoint = gateway.store.checkpoint_of(&gate.run_id).await?;
+        match checkpoint.and_then(|it| it.gate(gate.created_at)).filter(|it| it.id == gate.id) {
+            Some(whole) => *gate = whole,
+            None => gate.can_answer = false,
+        }
+    }
     prompts.sort_by_key(|prompt| prompt.created_at);
     Ok(prompts)
 }

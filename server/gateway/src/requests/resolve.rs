@@ -14,6 +14,7 @@ use uuid::Uuid;
 
 use crate::access::Caller;
 use crate::events::Subject;
+use crate::pipelines::Answer;
 use crate::sessions::{self, IfMissing};
 use crate::{Gateway, pipelines};
 
@@ -41,8 +42,7 @@ pub async fn resolve(
     let asker = askers.iter().find(|it| it.own_prompts().any(|it| is_meant(it, &id, &resolution)));
     let sent = match asker {
         Some(asker) => to_session(gateway, caller, asker, id.clone(), resolution).await?,
-        None if is_approval => to_gate(gateway, caller, id.clone(), resolution).await?,
-        None => Sent::TooLate,
+        None => to_gate(gateway, caller, id.clone(), resolution).await?,
     };
     match (sent, asker) {
         (Sent::Applied, _) => Ok(()),
@@ -92,21 +92,28 @@ async fn to_session(
     sent.await
 }
 
-/// A gate outlives its session.
+/// A gate or an input outlives its session.
 async fn to_gate(
     gateway: &Gateway,
     caller: &Caller,
     id: String,
     resolution: Resolution,
 ) -> Result<Sent, Error> {
-    let by = caller.answerer();
+    let caller = caller.clone();
     let sent = gateway.write(async move |gateway, tx| {
-        let key = GateKey::ApprovalId(id);
-        let Some(controller) = pipelines::at_gate(gateway, tx, &key).await? else {
-            return Ok(Sent::TooLate);
+        let controller = pipelines::at_gate(gateway, tx, &GateKey::ApprovalId(id)).await?;
+        let prompt = controller.as_ref().and_then(|it| it.checkpoint.gate(0));
+        let prompt = prompt.filter(|it| it.ask.is_approval() == resolution.is_for_approval());
+        let Some((controller, prompt)) = controller.zip(prompt) else { return Ok(Sent::TooLate) };
+        // An input's answer reaches commands.
+        caller.require(Scope::Admin)?;
+        check_whole(&prompt, &resolution)?;
+        let answer = match resolution {
+            Resolution::Answered(words) => Answer::Words(words),
+            Resolution::Skipped => Answer::Cancel,
+            decided => Answer::Decision(decided == Resolution::ALLOWED),
         };
-        controller.checkpoint.gate(0).iter().try_for_each(|it| check_whole(it, &resolution))?;
-        controller.answer(&by, resolution).await.map(|()| Sent::Applied)
+        controller.answer(&caller.answerer(), answer).await.map(|()| Sent::Applied)
     });
     sent.await
 }

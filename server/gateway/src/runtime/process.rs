@@ -9,7 +9,7 @@ use std::time::Duration;
 use futures::future::{join, join3, maybe_done, select};
 use headway_model::Millis;
 use headway_model::schedule::BEFORE_OUTPUT;
-use headway_model::time::duration_words;
+use headway_model::time::exact_duration;
 use headway_system::clock;
 use headway_system::clock::Clock;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
@@ -159,7 +159,7 @@ impl std::fmt::Display for Ending {
                 write!(f, "Killed after {limit} ms, which is the time limit")
             }
             Self::TimedOut(limit) => {
-                write!(f, "Killed after {}, which is the time limit", duration_words(*limit))
+                write!(f, "Killed after {}, which is the time limit", exact_duration(*limit))
             }
             Self::Overflowed(limit) => write!(f, "Its output exceeds {limit} bytes"),
             Self::Stopped => f.write_str("Stopped on request"),

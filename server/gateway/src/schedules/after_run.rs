@@ -2,6 +2,7 @@
 
 use headway_model::address::{Address, MAIN};
 use headway_model::channel::Destination;
+use headway_model::chat::policy::for_a_chat;
 use headway_model::flow::TaskStatus;
 use headway_model::schedule::{
     Arrival, AutoDisabled, Completion, Job, JobRun, MAX_CONSECUTIVE_ERRORS, RunStatus,
@@ -44,8 +45,10 @@ pub async fn conclude(
         Outcome::Waiting(_) => {}
         Outcome::Done(text) => {
             job.state.consecutive_errors = Some(0);
+            let (is_blank, text) = (text.trim().is_empty(), for_a_chat(&text));
+            // A webhook also hears of a run that printed nothing.
             let Some(route) = job.delivery_route().ok().flatten().filter(|route| {
-                !text.trim().is_empty() || matches!(route, Destination::Webhook(_))
+                !text.trim().is_empty() || (is_blank && matches!(route, Destination::Webhook(_)))
             }) else {
                 return complete(
                     gateway,
@@ -146,7 +149,7 @@ pub fn log_alone(tx: &mut Tx, run: JobRun, outcome: &Outcome) {
 pub fn summary(outcome: &Outcome) -> Option<String> {
     let text = match outcome {
         Outcome::Done(text) => text.trim().to_owned(),
-        Outcome::Waiting(prompt) => format!("Waiting for approval: {prompt}"),
+        Outcome::Waiting(words) => words.clone(),
         Outcome::Failed(..) => return None,
     };
     Some(shorten(&text, MAX_SUMMARY_BYTES)).filter(|text| !text.is_empty())
@@ -163,8 +166,9 @@ async fn complete(
     let mut routes = job.alert_routes(&global);
     let text = match delivery_failure {
         Some(cause) => {
-            let failed_queue = job.delivery_route().ok().flatten().map(|route| route.queue());
-            routes.retain(|route| Some(route.queue()) != failed_queue);
+            let failed = job.delivery_route().ok().flatten();
+            routes.retain(|route| Some(route) != failed.as_ref());
+            job.state.last_delivery_error = Some(cause.clone());
             let is_told = !routes.is_empty() && job.claim_alert(&global, &cause, true, tx.now);
             let text = is_told.then(|| {
                 format!("Job \"{}\" ran, but the delivery of its result failed: {cause}", job.name)
@@ -175,7 +179,15 @@ async fn complete(
         }
         None => {
             run.completion_status = Completion::Succeeded;
-            job.state.last_alert.take().map(|_| format!("Job \"{}\" has recovered.", job.name))
+            // A run that sent nothing does not show that delivery works again.
+            job.state
+                .last_delivery_error
+                .take_if(|_| run.delivery_status == Some(Arrival::Delivered));
+            let is_well = job.state.last_delivery_error.is_none();
+            job.state
+                .last_alert
+                .take_if(|_| is_well)
+                .map(|_| format!("Job \"{}\" has recovered.", job.name))
         }
     };
     alert(gateway, tx, &job, routes, text).await?;

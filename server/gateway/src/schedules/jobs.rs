@@ -184,6 +184,7 @@ fn changed(config: &Config, mut job: Job, fields: JobFields, now: Millis) -> Res
     }
     if let Some(delivery) = fields.delivery {
         check_delivery(config, &delivery)?;
+        job.state.last_delivery_error.take_if(|_| job.delivery.as_ref() != Some(&delivery));
         job.delivery = Some(delivery);
     }
     if let Some(FailureAlert::Settings(alert)) = &fields.failure_alert {

@@ -16,12 +16,11 @@ use tokio_util::sync::CancellationToken;
 
 use crate::Gateway;
 use crate::access::Caller;
-use crate::chat::Input;
 use crate::config::Config;
-use crate::flows::{agent_tasks, cancel, commands};
+use crate::flows::agent_tasks::{self, Errand, when_there_is_room};
+use crate::flows::{cancel, commands};
 use crate::pipelines::{self, Launch};
 use crate::runtime::process::{self, Ending, RunOptions};
-use crate::sessions::{self, IfMissing, from_gateway};
 
 pub const ISOLATED: &str = "isolated";
 /// A command that hangs would otherwise keep its job from ever running again.
@@ -32,7 +31,7 @@ const MAX_OUTPUT_BYTES: usize = 32 << 10;
 pub enum Outcome {
     /// The final text.
     Done(String),
-    /// A pipeline stopped at a gate, with this prompt.
+    /// A pipeline waits for a person, as these words say.
     Waiting(String),
     Failed(TaskStatus, String),
 }
@@ -112,22 +111,13 @@ async fn ask_agent(
         },
         Ok,
     )?;
-    let send = || {
-        let (message_id, message) = (run_id.clone(), message.clone());
-        let if_missing =
-            IfMissing::CreateElseRelabel(from_gateway(is_isolated.then(|| job.name.clone())));
-        sessions::edit(gateway, address.clone(), if_missing, async move |session, tx| {
-            if tx.note_request(session, &message_id).await?.is_some() {
-                return Ok(());
-            }
-            if is_isolated && session.conversation().length > 0 {
-                session.reset(tx.now);
-            }
-            Input::Message(message).apply(session, tx, &message_id).await
-        })
+    let errand = Errand {
+        address,
+        message_id: run_id,
+        message,
+        fresh_label: is_isolated.then(|| job.name.clone()),
     };
-    when_there_is_room(gateway, &stop, send).await?;
-    let report = agent_tasks::follow_to_end(gateway, task_id, &address, &run_id, stop).await;
+    let report = agent_tasks::ask(gateway, task_id, errand, stop).await?;
     Ok(match report.status {
         Some(TaskStatus::Succeeded) => Outcome::Done(report.terminal_summary.unwrap_or_default()),
         status => Outcome::Failed(
@@ -196,27 +186,13 @@ async fn run_pipeline(
     pipelines::envelope(gateway, flow_id, true).await.map(Outcome::from)
 }
 
-/// A busy gateway is no failure of the job.
-async fn when_there_is_room<T, Attempt: Future<Output = Result<T, Error>>>(
-    gateway: &Gateway,
-    stop: &CancellationToken,
-    attempt: impl Fn() -> Attempt,
-) -> Result<T, Error> {
-    loop {
-        match attempt().await {
-            Err(error) if error.retryable && !stop.is_cancelled() => {
-                gateway.clock.sleep(clock::duration(SECOND)).await
-            }
-            outcome => return outcome,
-        }
-    }
-}
-
 impl From<Envelope> for Outcome {
     fn from(envelope: Envelope) -> Self {
         let as_text = |item: &Value| item.as_str().map_or_else(|| item.to_string(), str::to_owned);
-        match (envelope.request(), &envelope.error) {
-            (Some(request), _) => Self::Waiting(request.prompt.clone()),
+        let gate = envelope.request().map(|it| format!("Waiting for approval: {}", it.prompt));
+        let input = envelope.input().map(|it| format!("Waiting for an answer: {}", it.prompt));
+        match (gate.or(input), &envelope.error) {
+            (Some(wait), _) => Self::Waiting(wait),
             (_, Some(error)) => Self::Failed(TaskStatus::Failed, error.message.clone()),
             _ if envelope.status == Some(PipelineStatus::Cancelled) => Self::Failed(
                 TaskStatus::Cancelled,

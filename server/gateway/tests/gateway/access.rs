@@ -80,6 +80,7 @@ fn methods(key: &str) -> Vec<(&'static str, &'static str, Value)> {
         ("pipelines.resume", "admin", json!({})),
         ("pipelines.get", "admin", json!({})),
         ("pipelines.steps", "admin", json!({})),
+        ("pipelines.items", "admin", json!({})),
         ("pipelines.output", "admin", json!({})),
         ("cron.add", "admin", json!({})),
         ("cron.list", "admin", json!({})),

@@ -53,10 +53,10 @@ pub struct JobFlags {
     /// Send this to the session's agent
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     message: Option<String>,
-    /// Run this in a shell, in the current folder
+    /// Run this in a shell, in the folder where the job was added
     #[arg(long, value_name = "SHELL")]
     command: Option<String>,
-    /// Run this pipeline, in the current folder
+    /// Run this pipeline, in the folder where the job was added
     #[arg(long, value_name = "FILE")]
     pipeline: Option<PathBuf>,
     /// Values for the pipeline's arguments, as a JSON object
@@ -158,15 +158,17 @@ impl JobFlags {
         );
         let timeout_seconds =
             self.timeout_seconds.or(old.as_ref().and_then(|old| old.timeout_seconds));
+        let old_args = match old.as_ref().map(|old| &old.work) {
+            Some(Work::Pipeline { args, .. }) => args.clone(),
+            _ => Default::default(),
+        };
+        let folder = old.as_ref().and_then(|old| old.cwd.clone()).or_else(working_folder);
         let (mut work, cwd) = match (&self.message, &self.command, &self.pipeline, old) {
             (Some(message), None, None, _) => (Work::AgentTurn { message: message.clone() }, None),
-            (None, Some(command), None, _) => {
-                (Work::Command { command: command.clone() }, working_folder())
+            (None, Some(command), None, _) => (Work::Command { command: command.clone() }, folder),
+            (None, None, Some(file), _) => {
+                (Work::Pipeline { file: absolute(file)?, args: old_args }, folder)
             }
-            (None, None, Some(file), _) => (
-                Work::Pipeline { file: absolute(file)?, args: Default::default() },
-                working_folder(),
-            ),
             (None, None, None, Some(_)) if self.timeout_seconds.is_none() && args.is_none() => {
                 return Ok(None);
             }

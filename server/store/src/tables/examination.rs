@@ -15,15 +15,15 @@ use sqlx::{AssertSqlSafe, Row};
 
 use crate::engine::records;
 use crate::{
-    Alert, Checkpoint, ClosedRequest, Draft, KeptRule, OutgoingMessage, SessionFilter, SignIn,
-    Store,
+    Alert, Checkpoint, ClosedRequest, Draft, KeptRule, KeptState, OutgoingMessage, SessionFilter,
+    SignIn, Store,
 };
 
 /// Its name, the columns that name a row, and whether a row's record can be read.
 type Table = (&'static str, &'static str, fn(&AnyRow) -> bool);
 
 /// Flows and tasks have their audit.
-const TABLES: [Table; 17] = [
+const TABLES: [Table; 18] = [
     ("sessions", "display_key", is_readable::<Session>),
     ("card_revisions", "session_id || ' ' || revision", is_readable::<Revision>),
     ("messages", "session_id || ' ' || seq", is_readable::<Message>),
@@ -39,6 +39,7 @@ const TABLES: [Table; 17] = [
     ("outbox", "letter_id", is_readable::<OutgoingMessage>),
     ("pipeline_runs", "flow_id", is_readable::<Checkpoint>),
     ("pipeline_results", "flow_id || ' ' || position", is_readable::<StepResult>),
+    ("pipeline_state", "state_key", is_readable::<KeptState>),
     ("cron_jobs", "job_id", is_readable::<Job>),
     ("cron_runs", "run_id", is_readable::<JobRun>),
 ];

@@ -118,6 +118,7 @@ methods! {
     "pipelines.run", ADMIN, RunPipeline => Envelope;
     "pipelines.resume", ADMIN, ResumePipeline => Envelope;
     "pipelines.get", ADMIN, GetPipeline => Envelope;
+    "pipelines.items", ADMIN, GetPipelineItems => PipelineItems;
     "pipelines.steps", ADMIN, GetPipelineSteps => PipelineSteps;
     "pipelines.output", ADMIN, GetPipelineOutput => PipelineOutput;
     "cron.add", ADMIN, AddJob => Job;

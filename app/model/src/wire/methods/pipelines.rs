@@ -1,16 +1,21 @@
 //! Running pipelines, and answering their gates.
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{params, results};
 use crate::Millis;
-use crate::chat::{Prompt, Request};
+use crate::chat::form::Form;
+use crate::chat::{MAX_DETAIL_BYTES, Prompt, Request};
+use crate::text::reveal_invisible;
 use crate::vocabulary::vocabulary;
+use crate::wire::json;
 
 vocabulary! {
     /// `Running` is answered only to a call that does not wait.
     PipelineStatus {
-        Running = "running", Ok = "ok", NeedsApproval = "needs_approval", Cancelled = "cancelled"
+        Running = "running", Ok = "ok", NeedsApproval = "needs_approval",
+        NeedsInput = "needs_input", Cancelled = "cancelled"
     }
     PipelineErrorType { Parse = "parse_error", Runtime = "runtime_error" }
 }
@@ -21,11 +26,11 @@ params! {
         file: String;
         args: Map<String, Value>, session_key: String, agent_id: String, cwd: String, wait: bool
     }
-    /// Either `token` or `approvalId` with `approve`, or `flowId` with `retry`.
+    /// Either `token` or `approvalId` with `approve`, `response` or `cancel`, or `flowId` with `retry`.
     #[derive(Default)]
     ResumePipeline {
         ; token: String, approval_id: String, approve: bool, flow_id: String, retry: bool,
-        wait: bool
+        response: Value, cancel: bool, wait: bool
     }
     GetPipeline { flow_id: String }
 }
@@ -35,14 +40,48 @@ results! {
     Envelope {
         protocol_version: u32, ok: bool;
         status: PipelineStatus, output: Vec<Value>, requires_approval: Option<ApprovalRequest>,
-        requires_input: Option<Value>, error: PipelineError, flow_id: String
+        requires_input: Option<InputRequest>, error: PipelineError, flow_id: String,
+        warnings: Vec<String>
     }
     #[derive(Default)]
     ApprovalRequest {
         r#type: String, prompt: String, items: Vec<Value>;
-        preview: String, resume_token: String, approval_id: String
+        preview: String, resume_token: String, approval_id: String, initiated_by: String,
+        required_approver: String, require_different_approver: bool
     }
     PipelineError { r#type: PipelineErrorType, message: String }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct InputRequest {
+    pub r#type: String,
+    pub prompt: String,
+    pub response_schema: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub defaults: Option<Value>,
+    /// What the question is about, which may be null.
+    #[serde(deserialize_with = "json::present", skip_serializing_if = "Option::is_none")]
+    pub subject: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resume_token: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approval_id: Option<String>,
+}
+
+impl InputRequest {
+    /// The input as a request.
+    pub fn prompt(&self, flow_id: &str, session_key: String, since: Millis) -> Prompt {
+        let form = Form::new(&self.response_schema, self.defaults.as_ref());
+        let subject = self.subject.as_ref().filter(|subject| !subject.is_null());
+        let text = |it: &Value| it.as_str().map_or_else(|| format!("{it:#}"), str::to_owned);
+        let mut request = Request::question(self.prompt.clone(), form.options(), false);
+        request.detail = subject.map(|subject| reveal_invisible(&text(subject)));
+        request.fit(MAX_DETAIL_BYTES);
+        let id = self.approval_id.clone().unwrap_or_default();
+        let prompt = Prompt::new(id, session_key, flow_id.to_owned(), since, request);
+        Prompt { flow_id: Some(flow_id.to_owned()), form: Some(form.into()), ..prompt }
+    }
 }
 
 impl ApprovalRequest {
@@ -78,6 +117,7 @@ impl Envelope {
             requires_input: Some(None),
             error: None,
             flow_id: None,
+            warnings: None,
         }
     }
 
@@ -92,6 +132,7 @@ impl Envelope {
             requires_input: None,
             error,
             flow_id: None,
+            warnings: None,
         }
     }
 
@@ -101,5 +142,9 @@ impl Envelope {
 
     pub fn request(&self) -> Option<&ApprovalRequest> {
         self.requires_approval.as_ref()?.as_ref()
+    }
+
+    pub fn input(&self) -> Option<&InputRequest> {
+        self.requires_input.as_ref()?.as_ref()
     }
 }

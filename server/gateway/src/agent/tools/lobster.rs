@@ -25,7 +25,7 @@ pub struct Arguments {
 
 pub fn definition() -> Definition {
     define(
-        "Run a pipeline file (.lobster) in the workspace, until it ends or stops at an approval gate. Only the user can answer a gate, on the flow's page.",
+        "Run a pipeline file (.lobster) in the workspace, until it ends or stops at an approval gate or an input. Only the user can answer those, on the flow's page.",
         &["file"],
         json!({
             "file": { "type": "string" },
@@ -71,6 +71,9 @@ pub async fn run(
         }
     };
     if let Some(Some(request)) = &mut envelope.requires_approval {
+        (request.resume_token, request.approval_id) = (None, None);
+    }
+    if let Some(Some(request)) = &mut envelope.requires_input {
         (request.resume_token, request.approval_id) = (None, None);
     }
     Ok(Output {

@@ -3,6 +3,7 @@
 use headway_model::Millis;
 use headway_model::card::EARLIER_JOB;
 use headway_model::channel::Channel;
+use headway_model::chat::policy::{before_possible_no_reply, for_a_chat};
 use headway_model::chat::{Ask, Body, Message, StopReason};
 use headway_model::session::{ProgressState, Run, RunState, RunSummary, Session};
 use headway_store::{Draft, Purpose};
@@ -63,8 +64,12 @@ pub fn of_reply(
     });
     if let Some(answered_through) = answer.or(unanswered.last()).and_then(|message| message.seq) {
         let next = Draft { purpose: Purpose::Reply { answered_through }, ..draft.clone() };
-        return match answer.map(|answer| answer.body.text()) {
-            Some(text) if draft.message.is_some() && mode != StreamingMode::Progress => {
+        return match answer.map(|answer| for_a_chat(&answer.body.text())) {
+            Some(text)
+                if !text.is_empty()
+                    && draft.message.is_some()
+                    && mode != StreamingMode::Progress =>
+            {
                 NextUpdate::Become(next, text)
             }
             text => NextUpdate::Post(next, text),
@@ -85,7 +90,7 @@ pub fn of_reply(
         Vec::new()
     };
     lines.extend(failure_notice(run));
-    let reply = reply_so_far.unwrap_or_default();
+    let reply = for_a_chat(before_possible_no_reply(&reply_so_far.unwrap_or_default()));
     let preview = match mode {
         StreamingMode::Partial => reply.trim(),
         StreamingMode::Block => layout::whole_blocks(&reply).trim(),

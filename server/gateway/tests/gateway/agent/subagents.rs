@@ -140,3 +140,50 @@ async fn a_view_token_gets_no_subagents_name() {
         json!([guest.ok("sessions.list", json!({})).await, guest.heard("sessions.changed").await]);
     assert!(seen.to_string().contains("subagent:") && !seen.to_string().contains("Counter"));
 }
+
+#[tokio::test]
+async fn a_job_lasts_until_its_subagent_has_reported() {
+    let mut scene = Scene::new(Api::OpenAi).await;
+    let payload = json!({ "kind": "agentTurn", "message": "The job's secret" });
+    let job = json!({ "name": "Count", "schedule": { "kind": "every", "everyMs": HOUR }, "payload": payload });
+    let job = json!({ "id": scene.user.ok("cron.add", job).await["id"] });
+    scene.user.ok("cron.run", job.clone()).await;
+    let request = scene.model.next().await;
+    let one = scene.call(request, "sessions_spawn", json!({ "task": "Count the files" })).await;
+    let other = scene.model.next().await;
+    let (parent, child) =
+        if one.messages().contains("secret") { (one, other) } else { (other, one) };
+    parent.says("Handed off");
+    scene.user.event("chat", |event| event["state"] == "final").await;
+
+    child.says("There are 7");
+    scene.model.next().await.says("Seven");
+    let run = eventually(async || {
+        scene.user.ok("cron.runs", job.clone()).await["entries"].get(0).cloned()
+    })
+    .await;
+    assert_eq!([&run["status"], &run["summary"]], ["ok", "Seven"]);
+}
+
+#[tokio::test]
+async fn a_stage_gives_an_agent_its_items_once() {
+    let mut scene = Scene::new(Api::OpenAi).await;
+    let pipeline = "openclaw.agent --agent main --session-key review --prompt Look";
+    let steps = json!([{ "id": "a", "stdin": [{ "n": 1 }], "pipeline": pipeline, "retry": { "max": 2, "delay_ms": 1 } }]);
+    for is_answered in [true, false] {
+        let reply = async {
+            let request = scene.model.next().await;
+            assert!(
+                request.last_message().contains(r#"Look\n\nPipeline input (JSONL):\n{\"n\":1}"#)
+            );
+            if is_answered { request.says("Fine") } else { request.fails(400, "No quota") }
+        };
+        let (run, ()) = tokio::join!(scene.user.run_pipeline(steps.clone(), json!({})), reply);
+        match is_answered {
+            true => assert_eq!(run["output"][0]["result"]["payloads"], json!([{ "text": "Fine" }])),
+            false => {
+                assert!(run["error"]["message"].as_str().unwrap().contains("No quota"), "{run}")
+            }
+        }
+    }
+}

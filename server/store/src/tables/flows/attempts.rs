@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use headway_model::Millis;
-use headway_model::flow::{StepResult, Task};
+use headway_model::flow::Task;
 use headway_model::wire::Error;
 use sqlx::Row;
 use sqlx::any::AnyRow;
@@ -21,7 +21,7 @@ pub struct Attempts {
 }
 
 impl Store {
-    /// By step id, for the steps that were attempted.
+    /// By the path of the step, for the steps that were attempted.
     pub async fn attempts_by_step(
         &self,
         flow_id: &str,
@@ -44,15 +44,6 @@ impl Store {
         );
         let found = self.rows(Statement::new(sql, arguments![flow_id, step, limit])).await?;
         Ok(found.iter().filter_map(|row| rows::task(row).ok()).collect())
-    }
-
-    pub async fn step_result(
-        &self,
-        flow_id: &str,
-        position: usize,
-    ) -> Result<Option<StepResult>, Error> {
-        let sql = "SELECT record FROM pipeline_results WHERE flow_id = $1 AND position = $2";
-        self.record(Statement::new(sql, arguments![flow_id, position as i64])).await
     }
 }
 
