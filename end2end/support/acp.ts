@@ -3,12 +3,13 @@ import { EventEmitter, once } from "node:events";
 import { mkdtemp, rm } from "node:fs/promises";
 import { createServer, type Socket } from "node:net";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { isAbsolute, join } from "node:path";
 import { createInterface } from "node:readline";
 import { test as base } from "./model.ts";
 import { inRepository } from "./paths.ts";
 
 export interface McpServer {
+  name: string;
   command: string;
   args: string[];
   env: { name: string; value: string }[];
@@ -17,7 +18,15 @@ export interface McpServer {
 interface Message {
   id?: string | number;
   method?: string;
-  params?: { cwd?: string; mcpServers?: McpServer[]; sessionId?: string; prompt?: { text: string }[] };
+  /** From the relay: whether codex-acp would drop a server whose name its own config has too. */
+  skipsKnownServers?: boolean;
+  params?: {
+    protocolVersion?: number;
+    cwd?: string;
+    mcpServers?: McpServer[];
+    sessionId?: string;
+    prompt?: { text: string }[];
+  };
   result?: { outcome: { outcome: string; optionId?: string } };
 }
 
@@ -32,6 +41,7 @@ const PERMISSION_OPTIONS = [
 /** One process of the agent. */
 class Peer extends EventEmitter {
   readonly heard: Message[] = [];
+  readonly sessions = new Set<string | undefined>();
 
   constructor(readonly socket: Socket) {
     super();
@@ -95,15 +105,15 @@ export class Turn {
   calls(title: string, rawInput: object, result = "") {
     const toolCallId = randomUUID();
     const content = [{ type: "content", content: { type: "text", text: result } }];
-    return this.sends({ sessionUpdate: "tool_call", toolCallId, title, status: "pending", rawInput: {} })
+    return this.sends({ sessionUpdate: "tool_call", toolCallId, title, kind: "other", status: "pending", rawInput: {} })
       .sends({ sessionUpdate: "tool_call_update", toolCallId, status: "in_progress", rawInput })
       .sends({ sessionUpdate: "tool_call_update", toolCallId, status: "completed", content });
   }
 
   /** Resolves to the kind of the chosen option, or to `cancelled`. */
-  async asks(call: object) {
+  async asks(call: object, _meta?: object) {
     const [id, toolCall] = [randomUUID(), { toolCallId: randomUUID(), ...call }];
-    const params = { sessionId: this.request.params?.sessionId, toolCall, options: PERMISSION_OPTIONS };
+    const params = { sessionId: this.request.params?.sessionId, toolCall, options: PERMISSION_OPTIONS, _meta };
     this.peer.send({ id, method: "session/request_permission", params });
     const outcome = (await this.peer.hears((message) => message.id === id)).result?.outcome;
     return PERMISSION_OPTIONS.find(({ optionId }) => optionId === outcome?.optionId)?.kind ?? outcome?.outcome;
@@ -131,7 +141,8 @@ export const planUpdate = (entries: object[]) => ({
 
 /** An agent that speaks the Agent Client Protocol, and whose every move a test dictates. */
 export class ScriptedAgent {
-  capabilities: object = { loadSession: true };
+  name = "scripted";
+  capabilities: { loadSession?: boolean; sessionCapabilities?: { resume?: object } } = { loadSession: true };
   /** The updates that `session/load` replays. */
   history: object[] = [];
   readonly #peers: Peer[] = [];
@@ -170,19 +181,53 @@ export class ScriptedAgent {
     await rm(this.workspace, { recursive: true });
   }
 
+  /** What the protocol's schema and its pages "Initialization" and "Session Setup" rule out. */
+  #refusal(peer: Peer, { method, params = {} }: Message) {
+    const invalid = (what: string) => ({ code: -32602, message: `Invalid params: ${what}` });
+    if (method === "initialize")
+      return Number.isInteger(params.protocolVersion) ? undefined : invalid("protocolVersion");
+    if (!peer.heard.some(({ method }) => method === "initialize")) return { code: -32600, message: "Not initialized" };
+    if (method === "session/prompt") {
+      if (!peer.sessions.has(params.sessionId)) return { code: -32002, message: "Session not found" };
+      return Array.isArray(params.prompt) ? undefined : invalid("prompt");
+    }
+    const canOpen =
+      method === "session/new" ||
+      (method === "session/load" && this.capabilities.loadSession) ||
+      (method === "session/resume" && this.capabilities.sessionCapabilities?.resume);
+    if (!canOpen) return { code: -32601, message: "Method not found" };
+    if (!isAbsolute(params.cwd ?? "")) return invalid("cwd");
+    const isWhole = ({ name, command, args, env }: McpServer) =>
+      name && isAbsolute(command) && Array.isArray(args) && Array.isArray(env);
+    return (params.mcpServers?.every(isWhole) ?? method === "session/resume") ? undefined : invalid("mcpServers");
+  }
+
   #answer(peer: Peer, message: Message) {
     const { id, method, params } = message;
+    if (id === undefined || !method) return;
+    const error = this.#refusal(peer, message);
+    if (error) return peer.send({ id, error });
+    const sessionId = params?.sessionId ?? randomUUID();
+    if (params?.cwd) peer.sessions.add(sessionId);
     switch (method) {
-      case "initialize":
-        return peer.send({ id, result: { protocolVersion: 1, agentCapabilities: this.capabilities } });
+      case "initialize": {
+        const agentInfo = { name: this.name, version: "1.0.0" };
+        return peer.send({ id, result: { protocolVersion: 1, agentCapabilities: this.capabilities, agentInfo } });
+      }
       case "session/new":
-        return peer.send({ id, result: { sessionId: randomUUID() } });
+        peer.send({ id, result: { sessionId } });
+        // claude-agent-acp sends this outside any turn.
+        return peer.update(sessionId, { sessionUpdate: "available_commands_update", availableCommands: [] });
       case "session/load":
         for (const update of this.history) peer.update(params?.sessionId, update);
         return peer.send({ id, result: {} });
       case "session/resume":
         return peer.send({ id, result: {} });
       case "session/prompt":
+        // The protocol's page "Extensibility": what a client does not know, it ignores.
+        peer.send({ method: "_scripted/status", params: { sessionId } });
+        peer.update(sessionId, { sessionUpdate: "_scripted_update", _meta: { scripted: true } });
+        peer.update(sessionId, { sessionUpdate: "usage_update", used: 1200, size: 200_000 });
         this.#turns.push(new Turn(peer, message));
         this.#server.emit("prompted");
     }

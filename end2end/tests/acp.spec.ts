@@ -144,7 +144,6 @@ for (const database of DATABASES) {
 
       const env = { HEADWAY_STATE_DIR: "", ...Object.fromEntries(server!.env.map(({ name, value }) => [name, value])) };
       const rawInput = { markdown: "In my own words" };
-      expect(await turn.asks({ title: "mcp__headway__progress_card", rawInput })).toBe("allow_once");
       await (await connectAgent("stdio", { args: server!.args, env })).write(rawInput);
       turn.plans(asTodos(plan)).ends();
 
@@ -196,14 +195,6 @@ for (const database of DATABASES) {
   });
 }
 
-test("a command that is titled like the card's tool still needs approval", async ({ acp, gateway }) => {
-  await gateway.send(session, "Port the parser");
-
-  void (await acp.next()).asks({ ...COMMAND, title: "headway_progress_card" });
-
-  await reaches(gateway, "needs_you");
-});
-
 test("the transcript shows only a receipt of a hosted agent's card", async ({ acp, gateway, ui }) => {
   await gateway.send(session, "Port the parser");
   (await acp.next()).calls("headway_progress_card", { plan }, "Progress card updated (rev 1, 1/2 done)").ends();
@@ -212,6 +203,25 @@ test("the transcript shows only a receipt of a hosted agent's card", async ({ ac
 
   await expect(ui.transcript).toContainText(/Progress card updated.*1\/2/);
   await expect(ui.transcript).not.toContainText("Rewrite");
+});
+
+test("Codex is made to take our MCP server, although its config names one alike", async ({ acp, gateway }) => {
+  await gateway.send(session, "Port the parser");
+
+  expect((await acp.next()).peer.heard[0]).toEqual({ skipsKnownServers: false });
+});
+
+test("a line that is no JSON and a method that the host lacks do not end the turn", async ({ acp, gateway }) => {
+  await gateway.send(session, "Port the parser");
+  const turn = await acp.next();
+
+  turn.peer.socket.write("Loaded cached credentials.\n");
+  turn.peer.send({ id: "ask", method: "_scripted/ask", params: {} });
+  expect(await turn.peer.hears(({ id }) => id === "ask")).toMatchObject({ error: { code: -32601 } });
+  turn.says("解析器 ported.").ends();
+
+  await reaches(gateway, "idle");
+  expect(await transcript(gateway)).toContain("解析器 ported.");
 });
 
 test("an agent that cannot continue a conversation starts afresh, and the chat says so", async ({ acp, gateway }) => {

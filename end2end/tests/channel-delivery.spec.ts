@@ -112,3 +112,28 @@ test("a refused draft arrives once the bot is let in and the follow is repeated"
 
   await expectChat(slack, "1", /First$/);
 });
+
+test("a draft in an archived Discord thread is sent anew", async ({ gateway, discord }) => {
+  await startDrafts(gateway, [discord]);
+  discord.archived.add("1");
+
+  await gateway.put("build", { markdown: "Second" });
+
+  await expectChat(discord, "1", /First$/, /Second$/);
+});
+
+test("Slack's rate limit is waited out also when it comes with a 200", async ({ gateway, slack }) => {
+  slack.postErrors.push("rate_limited");
+
+  await startDrafts(gateway, [slack]);
+
+  expect(slack.outcomes("1")).toEqual(["send rate_limited", "send ok"]);
+});
+
+test("Telegram's topic 1 is a forum's General topic", async ({ gateway, telegram }) => {
+  await gateway.put("build", { markdown: "First" });
+
+  await follow(gateway, "build", telegram, "-100:topic:1");
+
+  await expect.poll(() => telegram.outcomes("-100")).toEqual(["send ok"]);
+});

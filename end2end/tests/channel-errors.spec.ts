@@ -67,6 +67,15 @@ test("a token appears in no log or error, whether it is refused or its service i
   for (const token of tokens) expect([...said, stdout, stderr].join()).not.toContain(token.slice(-12));
 });
 
+test("a Telegram group that has become a supergroup is named by its new id", async ({ gateway, telegram }) => {
+  telegram.upgraded.set("-5", -1005);
+  await gateway.put("build", { markdown: "First" });
+
+  await follow(gateway, "build", telegram, "-5");
+
+  await lastError(gateway, "telegram").toContain("-1005");
+});
+
 test.describe("with users to listen to", () => {
   test.use({ config: ({ telegram }, use) => use(telegram.config("allowFrom = [1]")) });
 

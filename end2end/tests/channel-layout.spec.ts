@@ -85,6 +85,23 @@ for (const name of ["telegram", "slack", "discord"]) {
   });
 }
 
+for (const name of ["telegram", "discord"]) {
+  test(`on ${name}, a URL stays a link to where it led`, async ({ gateway, services }) => {
+    const service = services.find((service) => service.name === name)!;
+    const links = ["https://example.org/a_b_c?d=~e", "https://example.org/@scope/_f_"];
+    const step = `See ${links[0]}, _then_ (${links[1]}) and mail ada@example.org, not /@ada_l`;
+    await gateway.createSession("build", "Build", { plan: [todo(step)] });
+
+    await follow(gateway, "build", service, "1");
+
+    await expectChat(service, "1", /0\/1/);
+    const message = service.messages("1")[0]!;
+    expect(message.text).toContain(step);
+    expect(message.links).toEqual(name === "telegram" ? [...links, "ada@example.org"] : links);
+    expect(message.pings).toEqual([]);
+  });
+}
+
 test.describe("with room for long plans", () => {
   const room = "streaming.progress = { maxLines = 10, maxLineChars = 500 }";
   test.use({ config: ({ services }, use) => use(services.map((service) => service.config(room)).join("")) });

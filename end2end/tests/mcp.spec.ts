@@ -29,6 +29,12 @@ for (const transport of TRANSPORTS) {
       expect(Object.keys(tools[0]?.inputSchema.properties ?? {}).sort()).toEqual(["markdown", "plan"]);
     });
 
+    test("the argument that Gemini CLI adds to every tool is passed over", async ({ connectAgent }) => {
+      const agent = await connectAgent(transport, { session });
+
+      expect(await agent.write({ plan, wait_for_previous: true })).toMatchObject({ isError: false });
+    });
+
     test("a plan, a note and a clear each get their receipt", async ({ connectAgent, gateway }) => {
       const agent = await connectAgent(transport, { session });
 

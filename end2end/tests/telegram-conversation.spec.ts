@@ -48,6 +48,43 @@ test.describe("with one user admitted", () => {
     expect(keys).toEqual([keyOf("telegram:-100:topic:7"), keyOf("telegram:-100:topic:8")]);
   });
 
+  test("a reply in a forum's General topic is answered there, in the same session", async ({
+    gateway,
+    telegram,
+    model,
+  }) => {
+    telegram.say({ ...ADA, chat: "-100" }, "Hello");
+    await model.says("Hello, Ada");
+    await expectChat(telegram, "-100", "Hello, Ada");
+
+    telegram.reply(ADA.from, telegram.messages("-100")[0]!, "Once more");
+    await model.says("Hello again");
+
+    await expectChat(telegram, "-100", "Hello, Ada", "Hello again");
+    expect(await gateway.sessions()).toMatchObject([{ key: keyOf("telegram:-100") }]);
+  });
+
+  test("updates of other kinds are passed over, and unknown fields do no harm", async ({
+    gateway,
+    telegram,
+    model,
+  }) => {
+    const sent = { from: { id: 1 }, chat: { id: 1, type: "private" } };
+    telegram.leftOver("edited_message", { ...sent, message_id: 9, text: "Edited" });
+    telegram.leftOver("kind_of_tomorrow", sent);
+    telegram.say(ADA, { new_chat_title: "Team" });
+    telegram.say(ADA, { text: "你好", field_of_tomorrow: {} });
+
+    const request = await model.next();
+    expect(request.lastMessage).toContain("你好");
+    request.says("Hello, Ada");
+
+    await expectChat(telegram, "1", "Hello, Ada");
+    expect(JSON.stringify(await gateway.rpc("chat.history", { sessionKey: keyOf("telegram:1") }))).not.toContain(
+      "Edited",
+    );
+  });
+
   test("each question is a message, which the next one answers", async ({ gateway, telegram, model }) => {
     telegram.say(ADA, "Deploy");
     const reply = await model.next();

@@ -31,6 +31,8 @@ export interface Content {
   styled: string[];
   /** The mentions that notify someone. */
   pings: string[];
+  /** Where its links lead. */
+  links?: string[];
   /** The rows of buttons under the text. */
   keyboard?: Button[][];
 }
@@ -221,13 +223,25 @@ export abstract class ChatService {
     let reply: Reply;
     try {
       const { method = "", url: path = "", headers } = request;
-      const body = JSON.parse((await readText(request)) || "{}") as Request["body"];
+      const sent = await readText(request);
+      // All three document that a body is read as JSON only if its type says so.
+      const isJson = sent && headers["content-type"]?.startsWith("application/json");
+      const body = (isJson ? JSON.parse(sent) : {}) as Request["body"];
       reply = await this.route({ method, path, headers, body, signal: gone.signal });
     } catch (error) {
       reply = error instanceof Refusal ? error.reply : { status: 400, body: { error: String(error) } };
     }
-    response.writeHead(reply.status, { "content-type": "application/json", ...reply.headers });
-    response.end(reply.body && JSON.stringify(reply.body));
+    // A 502 is the page of a proxy in front of the service, not JSON.
+    const [type, text] =
+      reply.status === 502
+        ? ["text/html", "<h1>502 Bad Gateway</h1>"]
+        : ["application/json", JSON.stringify(reply.body)];
+    response.writeHead(reply.status, { "content-type": type, ...reply.headers });
+    if (reply.status === 204) return response.end();
+    // HTTP/1.1 lets a chunk end anywhere, also inside a character.
+    const bytes = Buffer.from(text);
+    const cut = bytes.findIndex((byte) => byte > 127) + 1 || bytes.length >> 1;
+    response.write(bytes.subarray(0, cut), () => response.end(bytes.subarray(cut)));
   }
 }
 

@@ -15,9 +15,21 @@ export class Slack extends ChatService {
   readonly name = "slack";
   token = "xoxb-slack-secret";
 
+  /** The errors of the next calls of `chat.postMessage`. Its reference lists passing ones that come with a 200. */
+  readonly postErrors: string[] = [];
+
   readonly #blocks = new Map<string, unknown>();
 
-  protected route(request: Request) {
+  protected async route(request: Request) {
+    const reply = await this.#call(request);
+    // Each method's reference, "Warnings": a success may carry one.
+    if (reply.body && request.headers["content-type"] === "application/json") {
+      Object.assign(reply.body, { warning: "missing_charset", response_metadata: { warnings: ["missing_charset"] } });
+    }
+    return reply;
+  }
+
+  #call(request: Request) {
     const { path, headers, body } = request;
     if (headers.authorization !== `Bearer ${this.token}`) throw refusal("invalid_auth");
     const named = scalar(body.channel) ?? "";
@@ -27,6 +39,8 @@ export class Slack extends ChatService {
       case "/chat.postMessage": {
         const channel = named.replace(/^U/, "D");
         return this.attend("send", channel, request, () => {
+          const error = this.postErrors.shift();
+          if (error) throw refusal(error);
           const { id } = this.add(channel, read(body, body.mrkdwn !== false), scalar(body.thread_ts));
           this.#blocks.set(id, body.blocks);
           return ok({ channel, ts: id });
@@ -52,6 +66,7 @@ export class Slack extends ChatService {
     }
   }
 
+  /** Docs, "Rate limits": only the header says how long. */
   protected tooManyRequests(seconds: number) {
     return {
       status: 429,
@@ -80,6 +95,7 @@ function read(body: Request["body"], isMarkup: boolean): Content {
   const linksNames = body.link_names === true || body.parse === "full";
   const fallback = readText(text, isMarkup, linksNames);
   if (blocks.length === 0) return fallback;
+  // Block Kit reference: 50 blocks in a message, and 1 to 3,000 characters in a section.
   if (blocks.length > 50) throw refusal("invalid_blocks");
   const parts = blocks.map(({ type, text }) => {
     if (type !== "section" || !text?.text || [...text.text].length > 3000) throw refusal("invalid_blocks");

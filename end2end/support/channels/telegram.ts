@@ -59,7 +59,9 @@ const ok = (result: unknown): Reply => ({ status: 200, body: { ok: true, result 
 const refusal = (status: number, description: string) =>
   new Refusal(description, { status, body: { ok: false, error_code: status, description } });
 const badRequest = (words: string) => refusal(400, `Bad Request: ${words}`);
-const mentions = (text: string) => text.match(/(?<!\w)@\w{4,}/g) ?? [];
+/** TDLib's `find_entities`: links are found outside code, and an `@` in one mentions no one. */
+const LINK = /https?:\/\/[\w.-]+\.[a-z]{2,}(?:\/\S*[\w/])?|[\w.]+@[\w.-]+\.[a-z]{2,}/g;
+const mentions = (text: string) => text.replace(LINK, " ").match(/(?<!\w)@\w{4,}/g) ?? [];
 const now = () => Math.floor(Date.now() / 1000);
 const user = (id: number) => ({ id, is_bot: false, first_name: "Ada" });
 
@@ -70,12 +72,16 @@ export class Telegram extends ChatService {
   /** The `offset` of each `getUpdates`. */
   readonly offsets: number[] = [];
   hasWebhook = false;
+  /** The new id of each group that has become a supergroup. */
+  readonly upgraded = new Map<string, number>();
 
   #updates: { update_id: number }[] = [];
   /** The last `allowed_updates`. Empty means every kind. */
   #allowed: unknown[] = [];
   readonly #presses = new Map<string, Press>();
   #lastUpdate = 500;
+  /** As `chat:id`, the threads that are only replies to a message. */
+  readonly #replyThreads = new Set<string>();
   readonly #news = new EventEmitter();
   readonly #sources = new WeakMap<Message, string>();
 
@@ -97,9 +103,16 @@ export class Telegram extends ChatService {
   /** A user replies to a message of the bot, in its chat and topic. Returns the update's id. */
   reply(from: number, message: Message, text: string) {
     const [chat, topic] = [message.chat, topicOf(message)];
-    // Outside a forum, a supergroup's replies form a thread that is no topic.
+    // Outside a topic, as in a forum's General one, a supergroup's replies form a thread that is no topic.
+    if (topic === undefined) this.#replyThreads.add(`${chat}:${message.id}`);
     const thread = chat.startsWith("-") && { message_thread_id: topic ?? Number(message.id) };
     return this.say({ from, chat, topic }, { text, reply_to_message: quote(message), ...thread });
+  }
+
+  /** The Bot API's `getUpdates`: an update made before `allowed_updates` was set comes whatever its kind. */
+  leftOver(kind: string, content: object) {
+    this.#updates.push({ update_id: ++this.#lastUpdate, [kind]: content });
+    this.#news.emit("update");
   }
 
   /** The labels of the buttons that the message has now. */
@@ -153,6 +166,7 @@ export class Telegram extends ChatService {
       case "sendMessage":
       case "sendRichMessage":
         return this.attend("send", chat, request, () => {
+          this.#checkPlace(chat, scalar(body.message_thread_id));
           const content = method === "sendMessage" ? readText(body) : readRich(body);
           const message = this.add(chat, { ...content, keyboard: readKeyboard(body) }, scalar(body.message_thread_id));
           this.#sources.set(message, source);
@@ -190,6 +204,7 @@ export class Telegram extends ChatService {
     }
   }
 
+  /** The Bot API's `ResponseParameters`. */
   protected tooManyRequests(seconds: number) {
     const parameters = { retry_after: Math.ceil(seconds) };
     const description = `Too Many Requests: retry after ${parameters.retry_after}`;
@@ -200,6 +215,7 @@ export class Telegram extends ChatService {
     return badRequest("chat not found");
   }
 
+  /** The Bots FAQ, "My bot is hitting limits". */
   protected rates(chat: string): [number, number][] {
     return chat.startsWith("-")
       ? [
@@ -221,6 +237,17 @@ export class Telegram extends ChatService {
       this.#news.emit("update");
     }
     return update.update_id;
+  }
+
+  #checkPlace(chat: string, thread: string | undefined) {
+    const newId = this.upgraded.get(chat);
+    if (newId) {
+      // The Bot API's `ResponseParameters`.
+      const { message, reply } = badRequest("group chat was upgraded to a supergroup chat");
+      throw new Refusal(message, { ...reply, body: { ...reply.body, parameters: { migrate_to_chat_id: newId } } });
+    }
+    // The tracker of telegram-bot-api: neither the General topic's id nor a thread of replies can be named.
+    if (thread === "1" || this.#replyThreads.has(`${chat}:${thread}`)) throw badRequest("message thread not found");
   }
 
   #answer(body: Request["body"]) {
@@ -314,13 +341,16 @@ function readText(body: Request["body"]): Content {
 }
 
 function readHtml(html: string) {
-  const content: Content = { text: "", styled: [], pings: [] };
+  const content = { text: "", styled: [] as string[], pings: [] as string[], links: [] as string[] };
   const open: { tag: string; start: number }[] = [];
   for (const [token, slash, tag] of html.matchAll(/<(\/?)([\w-]+)[^<>]*>|&\w+;|[<>&]|[^<>&]+/g)) {
     if (tag === undefined) {
       const text = /^[<>&]/.test(token) ? ENTITIES[token] : token;
       if (text === undefined) throw badRequest(`can't parse entities: unexpected ${token}`);
-      if (!open.some(({ tag }) => tag === "code" || tag === "pre")) content.pings.push(...mentions(text));
+      if (!open.some(({ tag }) => tag === "code" || tag === "pre")) {
+        content.pings.push(...mentions(text));
+        content.links.push(...(text.match(LINK) ?? []));
+      }
       content.text += text;
     } else if (slash) {
       const last = open.pop();

@@ -13,6 +13,8 @@ use serde_json::{Value, json};
 pub use self::transports::{BoxedSink, HttpService, serve_stdio};
 
 const CODEX_TURN: &str = "x-codex-turn-metadata";
+/// Gemini CLI adds this to the schema of every tool, and passes it on.
+const GEMINI_ORDERING: &str = "wait_for_previous";
 
 pub type CallContext = RequestContext<RoleServer>;
 
@@ -59,12 +61,9 @@ impl<Sink: CardSink> ServerHandler for CardServer<Sink> {
             if is_from_subagent(&context) {
                 return Err(tool::SUBAGENT_REFUSAL.to_owned());
             }
-            self.0
-                .write(
-                    json::decode(Value::Object(request.arguments.unwrap_or_default()))?,
-                    &context,
-                )
-                .await
+            let mut arguments = request.arguments.unwrap_or_default();
+            arguments.remove(GEMINI_ORDERING);
+            self.0.write(json::decode(Value::Object(arguments))?, &context).await
         };
         let result = match write.await {
             Ok(ReportedCard { card, message, .. }) => {

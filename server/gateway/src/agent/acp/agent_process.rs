@@ -24,6 +24,7 @@ use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
 use tokio_util::task::AbortOnDropHandle;
 use tracing::{Instrument, info_span};
 
+use super::card_call;
 use crate::config::Acp;
 use crate::runtime::process::{self, Ending, Excerpt, Finished, HOSTED_VARIABLE};
 use crate::runtime::process_group::Group;
@@ -32,6 +33,8 @@ use crate::sessions::TurnWriter;
 const WAITING_EVENTS: usize = 256;
 const MAX_STDERR_BYTES: usize = 600;
 const LAST_WORDS_TIME: Duration = Duration::from_secs(1);
+/// Without it, Codex's adapter drops our MCP server for the one that `headway connect` named alike.
+const CODEX_TAKES_OUR_SERVER: &str = "DISABLE_MCP_CONFIG_FILTERING";
 
 pub struct AgentProcess {
     pub connection: ConnectionTo<Agent>,
@@ -40,6 +43,9 @@ pub struct AgentProcess {
     pub gone: Shared<BoxFuture<'static, Error>>,
     pub session_id: String,
     pub folder: PathBuf,
+    /// What the agent calls itself.
+    pub name: String,
+    pub has_card_server: bool,
 }
 
 pub enum Event {
@@ -59,8 +65,11 @@ impl AgentProcess {
         let mut agent = Self::spawn(writer, acp).await?;
         let hello = InitializeRequest::new(ProtocolVersion::V1)
             .client_info(Implementation::new("headway", env!("CARGO_PKG_VERSION")));
-        let able = agent.request(hello).await?.agent_capabilities;
+        let greeting = agent.request(hello).await?;
+        let able = greeting.agent_capabilities;
+        agent.name = greeting.agent_info.map(|info| info.name).unwrap_or_default();
         let (folder, servers) = (agent.folder.clone(), Vec::from_iter(card_server(writer)));
+        agent.has_card_server = !servers.is_empty();
         let continued = match earlier.map(str::to_owned) {
             Some(id) if able.session_capabilities.resume.is_some() => agent
                 .request(
@@ -142,6 +151,9 @@ impl AgentProcess {
             .map_err(cannot)?;
         let mut command = process::command(config, &argv[0]);
         command.args(&argv[1..]).current_dir(&folder).env(HOSTED_VARIABLE, "1");
+        if std::env::var_os(CODEX_TAKES_OUR_SERVER).is_none() {
+            command.env(CODEX_TAKES_OUR_SERVER, "true");
+        }
         command.envs(env.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
         let (group, child) = Group::spawn(
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()),
@@ -159,9 +171,15 @@ impl AgentProcess {
             .boxed()
             .shared();
         match connection.await {
-            Ok(connection) => {
-                Ok(Self { connection, events, gone, session_id: String::new(), folder })
-            }
+            Ok(connection) => Ok(Self {
+                connection,
+                events,
+                gone,
+                session_id: String::new(),
+                folder,
+                name: String::new(),
+                has_card_server: false,
+            }),
             Err(_) => Err(gone.await),
         }
     }
@@ -250,7 +268,7 @@ fn card_server(writer: &TurnWriter) -> Option<McpServer> {
         state_dir,
     ];
     Some(McpServer::Stdio(
-        McpServerStdio::new("headway", std::env::current_exe().ok()?)
+        McpServerStdio::new(card_call::SERVER, std::env::current_exe().ok()?)
             .args(arguments.map(str::to_owned).into()),
     ))
 }

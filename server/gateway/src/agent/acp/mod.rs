@@ -1,6 +1,7 @@
 //! Agents hosted over the Agent Client Protocol. A session keeps its agent's process between turns.
 
 mod agent_process;
+mod card_call;
 mod request;
 mod turn;
 mod updates;

@@ -20,7 +20,11 @@ pub fn of(call: &Value, folder: &str) -> Request {
     let detail = match changes.is_empty() {
         true => input
             .filter(|input| command.is_none() || has_more(input))
-            .map(|input| format!("{input:#}")),
+            .map(|input| format!("{input:#}"))
+            // Gemini CLI sends no input, and describes it in words.
+            .or_else(|| {
+                Some(texts(call).join("\n")).filter(|it| input.is_none() && !it.is_empty())
+            }),
         false => Some(changes),
     };
     let asked = match command.filter(|command| !title.contains(command)) {
@@ -28,6 +32,11 @@ pub fn of(call: &Value, folder: &str) -> Request {
         None => title.to_owned(),
     };
     Request::approval(call["kind"].as_str().unwrap_or("other"), &asked, detail.as_deref(), folder)
+}
+
+pub fn texts(call: &Value) -> Vec<&str> {
+    let parts = call["content"].as_array().into_iter().flatten();
+    parts.filter_map(|part| part["content"]["text"].as_str()).collect()
 }
 
 /// Than a command and the words for it.

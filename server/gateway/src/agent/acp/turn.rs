@@ -118,7 +118,7 @@ async fn converse(
             Some(event) = agent.events.recv() => match event {
                 Event::Update(update) => recorder.take(update).await?,
                 Event::Permission(request, choose) => {
-                    let what = recorder.describe(&serde_json::json!(request.tool_call), &agent.folder.display().to_string());
+                    let what = recorder.describe(&serde_json::json!(request), agent);
                     let is_allowed = tokio::select! {
                         is_allowed = is_allowed(writer, what) => is_allowed?,
                         response = &mut *answer => break response,

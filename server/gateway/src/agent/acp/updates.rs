@@ -8,7 +8,8 @@ use headway_model::text::{one_line, shorten};
 use headway_model::wire::Error;
 use serde_json::{Map, Value, json};
 
-use super::request;
+use super::agent_process::AgentProcess;
+use super::{card_call, request};
 use crate::agent::reply_stream::ReplyStream;
 use crate::runtime::live_turns::LiveTurn;
 use crate::sessions::TurnWriter;
@@ -52,15 +53,21 @@ impl<'a> Recorder<'a> {
     }
 
     /// What a call that asks for permission would do. `None` for a card write, which needs none.
-    pub fn describe(&self, call: &Value, folder: &str) -> Option<Request> {
-        let mut fields = call["toolCallId"]
+    pub fn describe(&self, asking: &Value, agent: &AgentProcess) -> Option<Request> {
+        let asked = &asking["toolCall"];
+        let mut fields = asked["toolCallId"]
             .as_str()
             .and_then(|id| self.calls.get(id))
             .cloned()
             .unwrap_or_default();
-        fields.extend(call.as_object().cloned().unwrap_or_default());
+        let mut news = asked.as_object().cloned().unwrap_or_default();
+        // opencode asks for an MCP tool with an empty input, having sent the real one before.
+        news.retain(|_, value| !value.is_null() && *value != json!({}));
+        fields.extend(news);
         let call = Value::Object(fields);
-        (!is_card_write(&call)).then(|| request::of(&call, folder))
+        let is_free =
+            agent.has_card_server && card_call::needs_no_approval(asking, &call, &agent.name);
+        (!is_free).then(|| request::of(&call, &agent.folder.display().to_string()))
     }
 
     pub async fn finish(mut self) -> Result<Option<Body>, Error> {
@@ -137,7 +144,7 @@ impl<'a> Recorder<'a> {
     /// A call is stored with its result, since calls end in any order and a transcript pairs them by place.
     async fn record_call(&mut self, id: String, call: Value) -> Result<(), Error> {
         self.record_text(StopReason::ToolUse).await?;
-        let title = if is_card_write(&call) {
+        let title = if card_call::is_write(&call) {
             tool::NAME
         } else {
             call["title"].as_str().unwrap_or("tool")
@@ -148,12 +155,12 @@ impl<'a> Recorder<'a> {
             .filter(|input| input.to_string().len() <= MAX_TOOL_TEXT_BYTES)
             .cloned()
             .unwrap_or(json!({}));
-        let texts: Vec<_> = call["content"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(|part| part["content"]["text"].as_str())
-            .collect();
+        let mut texts = request::texts(&call);
+        if texts.is_empty() {
+            // Where Codex puts the result of an MCP tool.
+            let parts = call["rawOutput"]["result"]["content"].as_array().into_iter().flatten();
+            texts.extend(parts.filter_map(|part| part["text"].as_str()));
+        }
         let content = vec![Part::Text { text: shorten(&texts.join("\n"), MAX_TOOL_TEXT_BYTES) }];
         let result = Body::ToolResult {
             content,
@@ -168,13 +175,4 @@ impl<'a> Recorder<'a> {
         );
         self.writer.record(vec![request, result]).await.map(drop)
     }
-}
-
-/// A title can be the model's own words, so the rest of the call has to agree with it.
-fn is_card_write(call: &Value) -> bool {
-    let title = call["title"].as_str().and_then(|title| title.strip_suffix(tool::NAME));
-    let mut arguments = call["rawInput"].as_object().into_iter().flat_map(Map::keys);
-    matches!(title, Some("mcp__headway__" | "headway_"))
-        && matches!(call["kind"].as_str(), None | Some("other"))
-        && arguments.all(|name| name == "markdown" || name == "plan")
 }

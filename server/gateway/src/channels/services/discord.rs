@@ -10,6 +10,8 @@ use crate::config::ChannelConfig;
 const MAX_UNITS: usize = 2000;
 const SUPPRESS_EMBEDS: u32 = 1 << 2;
 const UNKNOWN_MESSAGE: i64 = 10008;
+/// Nothing in it can be edited, but a new message opens it again.
+const ARCHIVED_THREAD: i64 = 50083;
 
 pub struct Discord;
 
@@ -51,7 +53,7 @@ impl Service for Discord {
     fn outcome(&self, answer: Answer) -> Result<Option<String>, Fault> {
         match answer.body["code"].as_i64() {
             _ if answer.status.is_success() => Ok(answer.body["id"].as_str().map(str::to_owned)),
-            Some(UNKNOWN_MESSAGE) => Err(Fault::Gone),
+            Some(UNKNOWN_MESSAGE | ARCHIVED_THREAD) => Err(Fault::Gone),
             _ => Err(answer.refusal("message")),
         }
     }
@@ -69,12 +71,56 @@ fn request(client: &Client, config: &ChannelConfig, method: Method, path: &str) 
 }
 
 fn text(lines: &[Line]) -> String {
-    let escaped = |line: &str| {
-        let opening = if line.starts_with(['#', '-']) { "\\" } else { "" };
-        let rest = line
-            .chars()
-            .flat_map(|c| r"\`*_~|[]<>".contains(c).then_some('\\').into_iter().chain([c]));
-        opening.chars().chain(rest).collect::<String>()
-    };
-    plain(lines).lines().map(escaped).collect::<Vec<_>>().join("\n")
+    plain(lines).lines().map(escaped_line).collect::<Vec<_>>().join("\n")
+}
+
+/// A backslash in a URL would become part of it, so brackets set a URL off instead.
+fn escaped_line(line: &str) -> String {
+    let mut rest = line.trim_start();
+    let mut done = line[..line.len() - rest.len()].to_owned();
+    if rest.starts_with(['#', '-']) {
+        done.push('\\');
+    }
+    while let Some(c) = rest.chars().next() {
+        if let Some(url) = opening_url(rest) {
+            done.extend(["<", url, ">"]);
+            rest = &rest[url.len()..];
+        } else {
+            done.extend(r"\`*_~|[]<>".contains(c).then_some('\\').into_iter().chain([c]));
+            rest = &rest[c.len_utf8()..];
+        }
+    }
+    done
+}
+
+/// The URL that `text` starts with, without the punctuation or markup that follows it.
+fn opening_url(text: &str) -> Option<&str> {
+    let scheme = ["https://", "http://"].into_iter().find(|scheme| text.starts_with(*scheme))?;
+    let mut depth = 0;
+    let end = text.find(|c: char| {
+        depth += i32::from("([".contains(c)) - i32::from(")]".contains(c));
+        depth < 0 || c.is_whitespace() || "<>`\"".contains(c)
+    });
+    let url =
+        text[..end.unwrap_or(text.len())].trim_end_matches(|c: char| ".,:;!?'*~|…".contains(c));
+    (url.len() > scheme.len()).then_some(url)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_url_stays_whole_and_what_surrounds_it_is_escaped() {
+        for (typed, sent) in [
+            ("a_b https://example.org/a_b_.", r"a\_b <https://example.org/a_b_>."),
+            ("**http://example.org/~a**", r"\*\*<http://example.org/~a>\*\*"),
+            ("[a](https://example.org/b_(c))", r"\[a\](<https://example.org/b_(c)>)"),
+            ("https://example.org<@1>", r"<https://example.org>\<@1\>"),
+            ("https:// _长_", r"https:// \_长\_"),
+            ("  - a", r"  \- a"),
+        ] {
+            assert_eq!(escaped_line(typed), sent);
+        }
+    }
 }

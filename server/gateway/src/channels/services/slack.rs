@@ -68,6 +68,7 @@ impl Service for Slack {
             ) => Err(Fault::Gone),
             Some(
                 error @ ("ratelimited"
+                | "rate_limited"
                 | "internal_error"
                 | "fatal_error"
                 | "service_unavailable"

@@ -7,6 +7,7 @@ use headway_model::text::shorten;
 use html_escape::encode_text;
 use reqwest::{Client, RequestBuilder, StatusCode};
 use serde_json::{Value, json};
+use url::Url;
 
 use super::{Answer, Call, Fault, Line, Service, client, exchange};
 use crate::channels::layout::Mark;
@@ -17,6 +18,8 @@ const POLL_SECONDS: u64 = 25;
 const MAX_TOAST_BYTES: usize = 200;
 /// Two of these fit side by side on a phone.
 const SHORT_LABEL_BYTES: usize = 14;
+/// Links name a forum's General topic so, but a message gets there only by naming none.
+const GENERAL_TOPIC: &str = "1";
 
 pub struct Telegram;
 
@@ -51,8 +54,10 @@ impl Service for Telegram {
         body["chat_id"] = number_or_name(&chat.id);
         match (call, &chat.thread) {
             (Call::Edit(id, _) | Call::Delete(id), _) => body["message_id"] = number_or_name(id),
-            (_, Some(thread)) => body["message_thread_id"] = number_or_name(thread),
-            (_, None) => {}
+            (_, Some(thread)) if thread != GENERAL_TOPIC => {
+                body["message_thread_id"] = number_or_name(thread)
+            }
+            _ => {}
         }
         if let Call::Offer(_, buttons) = call {
             let key =
@@ -85,7 +90,12 @@ impl Service for Telegram {
             {
                 Err(Fault::Gone)
             }
-            () => Err(answer.refusal("description")),
+            () => Err(match answer.body["parameters"]["migrate_to_chat_id"].as_i64() {
+                Some(id) => {
+                    Fault::Lasting(format!("the group is now a supergroup, with the id {id}"))
+                }
+                None => answer.refusal("description"),
+            }),
         }
     }
 
@@ -156,12 +166,26 @@ fn escaped(text: &str) -> String {
         let (name, rest) = part.split_at(
             part.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(part.len()),
         );
-        if name.is_empty() {
-            format!("{done}@{rest}")
+        if name.is_empty() || ends_in_address(&done) {
+            format!("{done}@{part}")
         } else {
             format!("{done}<code>@{name}</code>{rest}")
         }
     })
+}
+
+/// An `@` in an email address or in a URL's path mentions no one, and code would break the link.
+fn ends_in_address(text: &str) -> bool {
+    let is_outside = |c: char| !c.is_ascii_alphanumeric() && !":/.-_".contains(c);
+    let word = text.rsplit(is_outside).next().unwrap_or_default();
+    let is_link = |url: Url| {
+        let ending = url.domain().and_then(|domain| domain.rsplit_once('.')).unwrap_or_default().1;
+        matches!(url.scheme(), "http" | "https")
+            && ending.len() > 1
+            && ending.chars().all(|c| c.is_ascii_alphabetic())
+    };
+    word.ends_with(|c: char| c.is_ascii_alphanumeric())
+        || (word.ends_with('/') && word.contains("://") && Url::parse(word).is_ok_and(is_link))
 }
 
 fn blocks(lines: &[Line]) -> Vec<Value> {
