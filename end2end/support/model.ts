@@ -1,115 +1,72 @@
 import { randomUUID } from "node:crypto";
-import { once } from "node:events";
 import { mkdtemp, rm } from "node:fs/promises";
-import { createServer, type ServerResponse } from "node:http";
-import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { text as readText } from "node:stream/consumers";
 import type { Gateway } from "./gateway.ts";
+import { anthropic } from "./models/anthropic.ts";
+import { chatCompletions, deepSeek, geminiCompatible, mistral, reasoningModel } from "./models/chat-completions.ts";
+import { API_KEY } from "./models/dialect.ts";
+import { gemini } from "./models/gemini.ts";
+import { responses } from "./models/responses.ts";
+import { ModelServer } from "./models/server.ts";
 import { test as base } from "./test.ts";
 import { keyOf } from "./wire.ts";
 
-/** A request from the gateway, which waits until the test replies. */
-export class ModelRequest {
-  #calls = 0;
+export type { ModelRequest } from "./models/server.ts";
 
-  constructor(
-    private readonly body: { messages: unknown[] },
-    private readonly response: ServerResponse,
-  ) {}
+const DIALECTS = {
+  "chat completions": chatCompletions,
+  "a reasoning model on chat completions": reasoningModel,
+  DeepSeek: deepSeek,
+  Mistral: mistral,
+  "Gemini on chat completions": geminiCompatible,
+  Responses: responses,
+  Anthropic: anthropic,
+  Gemini: gemini,
+};
 
-  /** The newest message that the model was given, as JSON. */
-  get lastMessage() {
-    return JSON.stringify(this.body.messages.at(-1));
-  }
+export type DialectName = keyof typeof DIALECTS;
 
-  /** Every message that the model was given, as JSON. */
-  get context() {
-    return JSON.stringify(this.body.messages);
-  }
-
-  says(text: string) {
-    this.streams(text).finish();
-  }
-
-  calls(tool: string, args: object) {
-    this.streamsCall(tool, args).finish();
-  }
-
-  /** Status 400 is not retried. */
-  fails(message: string, status = 400) {
-    this.response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify({ error: { message } }));
-  }
-
-  /** Sends some text and holds the reply open until `finish`. */
-  streams(text: string) {
-    return this.#send({ content: text });
-  }
-
-  streamsCall(name: string, args: object) {
-    const call = { index: this.#calls++, id: randomUUID(), function: { name, arguments: JSON.stringify(args) } };
-    return this.#send({ tool_calls: [call] });
-  }
-
-  finish() {
-    this.#send({}, this.#calls > 0 ? "tool_calls" : "stop");
-    this.response.end("data: [DONE]\n\n");
-  }
-
-  #send(delta: object, finishReason: string | null = null) {
-    if (!this.response.headersSent) this.response.writeHead(200, { "content-type": "text/event-stream" });
-    this.response.write(`data: ${JSON.stringify({ choices: [{ delta, finish_reason: finishReason }] })}\n\n`);
-    return this;
-  }
-}
-
-/** An OpenAI-compatible model server on loopback, whose every reply a test dictates. */
+/** A strict model service whose every reply a test dictates. A refusal that the test does not take fails it. */
 export class ScriptedModel {
-  readonly #requests: ModelRequest[] = [];
-  readonly #server = createServer((request, response) => {
-    // `headway doctor` only looks whether anything answers.
-    if (request.method !== "POST") return void response.end();
-    readText(request).then(
-      (body) => {
-        this.#requests.push(new ModelRequest(JSON.parse(body) as { messages: unknown[] }, response));
-        this.#server.emit("asked");
-      },
-      () => response.destroy(),
-    );
-  });
-
   private constructor(
+    private readonly server: ModelServer,
     /** An empty folder for the agent's file tools and commands. */
     readonly workspace: string,
   ) {}
 
-  static async start() {
-    const model = new ScriptedModel(await mkdtemp(join(tmpdir(), "headway-workspace-")));
-    await once(model.#server.listen(0, "127.0.0.1"), "listening");
-    return model;
+  static async start(dialect: DialectName = "chat completions", name = DIALECTS[dialect].model) {
+    const server = await new ModelServer(DIALECTS[dialect], name).listen();
+    return new ScriptedModel(server, await mkdtemp(join(tmpdir(), "headway-workspace-")));
+  }
+
+  get baseUrl() {
+    return this.server.baseUrl;
   }
 
   /** The part of `headway.toml` that gives the agent `main` this model and workspace. */
   get config() {
+    const { dialect, model } = this.server;
     return `
       [providers.scripted]
-      api = "openai"
-      baseUrl = "http://127.0.0.1:${(this.#server.address() as AddressInfo).port}/v1/"
+      api = "${dialect.api}"
+      baseUrl = "${this.baseUrl}"
+      ${dialect.authorize ? `apiKey = "${API_KEY}"` : ""}
 
       [agents.main]
-      model = "scripted/large"
+      model = "scripted/${model}"
       workspace = ${JSON.stringify(this.workspace)}
     `;
   }
 
   /** Waits for the oldest request that has not been taken yet. */
-  async next(): Promise<ModelRequest> {
-    for (;;) {
-      const request = this.#requests.shift();
-      if (request) return request;
-      await once(this.#server, "asked");
-    }
+  next() {
+    return this.server.next();
+  }
+
+  /** Waits for a refusal that the test expects. */
+  refusal() {
+    return this.server.refusal();
   }
 
   async says(text: string) {
@@ -133,21 +90,37 @@ export class ScriptedModel {
   }
 
   async dispose() {
-    this.#server.close().closeAllConnections();
-    await rm(this.workspace, { recursive: true });
+    try {
+      this.server.close();
+    } finally {
+      await rm(this.workspace, { recursive: true });
+    }
   }
 }
 
-/** Tests whose gateway talks to `model`. `moreConfig` goes at the top of its `headway.toml`. */
-export const test = base.extend<{ model: ScriptedModel; moreConfig: string }>({
-  moreConfig: ["", { option: true }],
+interface Fixtures {
+  model: ScriptedModel;
+  dialect: DialectName;
+  /** In place of the dialect's usual model. */
+  modelName: string | undefined;
+  /** Goes at the top of `headway.toml`. */
+  moreConfig: string;
+  /** Goes at the end of `headway.toml`, which is inside `[agents.main]`. */
+  agentConfig: string;
+}
 
-  // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
-  model: async ({}, use) => {
-    const model = await ScriptedModel.start();
+/** Tests whose gateway talks to `model`. */
+export const test = base.extend<Fixtures>({
+  dialect: ["chat completions", { option: true }],
+  modelName: [undefined, { option: true }],
+  moreConfig: ["", { option: true }],
+  agentConfig: ["", { option: true }],
+
+  model: async ({ dialect, modelName }, use) => {
+    const model = await ScriptedModel.start(dialect, modelName);
     await use(model);
     await model.dispose();
   },
 
-  config: ({ model, moreConfig }, use) => use(`${moreConfig}\n${model.config}`),
+  config: ({ model, moreConfig, agentConfig }, use) => use(`${moreConfig}\n${model.config}\n${agentConfig}`),
 });

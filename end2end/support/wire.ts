@@ -29,7 +29,14 @@ export interface SessionRow {
   displayName: string;
   progressState: string;
   card?: { revision: number } | null;
-  run?: { id: string; state: string; reason?: string; toolCalls: number };
+  run?: {
+    id: string;
+    state: string;
+    reason?: string;
+    toolCalls: number;
+    usage?: { inputTokens: number; outputTokens: number; cachedTokens: number };
+    costUsd?: number;
+  };
   lastReply?: string;
   changes?: Changes;
 }
