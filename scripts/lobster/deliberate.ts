@@ -3,7 +3,8 @@
 // The comparison ignores:
 // - flowId, resumeToken and approvalId;
 // - the type and wording of errors;
-// - that a gate's preview and the subject of ask are whole, and that a step with its own prompt has a preview too.
+// - that a gate's preview and the subject of ask are whole, and that a step with its own prompt keeps the
+//   preview and the items of its gate.
 //
 // The generator avoids:
 // - the wording of errorMessage;
@@ -16,7 +17,9 @@
 // - retry, timeout_ms and on_error on a loop's steps, which only Headway honours;
 // - gates and inputs in loops and sub-workflows, and the approve stage, which only Headway allows;
 // - sorting by keys that have no consistent order;
-// - $ patterns in the replace filter, and dates other than ISO 8601, RFC 2822 and milliseconds;
+// - $ patterns in the replace filter, and dates other than ISO 8601, RFC 2822 and milliseconds, or missing;
+// - cutting a character in half, and paths that name a JavaScript method;
+// - a number as an id or a condition, which Headway takes;
 // - spending in a sub-workflow, where Headway counts every step once;
 // - retrying diff.last and state.set, which in Headway find the same "before" each time.
 import type { Envelope } from "./engines.ts";
@@ -37,6 +40,7 @@ export function comparable(envelope: Envelope, reference: Envelope): unknown {
     delete request?.approvalId;
   }
   if (gate?.prompt === OWN_PROMPT && reference.requiresApproval?.preview === undefined) delete gate.preview;
+  if (gate?.prompt === OWN_PROMPT && reference.requiresApproval?.items?.length === 0) gate.items = [];
   if (gate?.preview) gate.preview = gate.preview.slice(0, LOBSTER_PREVIEW_LENGTH);
   if (typeof input?.subject?.text === "string")
     input.subject.text = input.subject.text.slice(0, LOBSTER_PREVIEW_LENGTH);

@@ -14,7 +14,7 @@ export interface Envelope {
   ok: boolean;
   flowId?: string;
   status?: string;
-  requiresApproval?: (Request & { prompt: string; preview?: string }) | null;
+  requiresApproval?: (Request & { prompt: string; preview?: string; items?: unknown[] }) | null;
   requiresInput?: (Request & { responseSchema: unknown; subject?: { text?: unknown } | null }) | null;
   error?: { type: string; message: string };
 }

@@ -7,10 +7,10 @@ const loop = { for_each: "$first.json", steps: inner };
 const input = { prompt: "Which?", responseSchema: { type: "string" } };
 
 const STEPS: Fields[] = [
-  ...[{}, { id: undefined, run }, { id: "first", run }, { id: 7, run }, { run: 7 }, { run, pipeline: "json" }],
+  ...[{}, { id: undefined, run }, { id: "first", run }, { run: 7 }, { run, pipeline: "json" }],
   ...[0, 1.5, "5", 2 ** 31].map((timeout) => ({ run, timeout_ms: timeout })),
   ...[3, { max: 0 }, { backoff: "linear" }, { delay_ms: -1 }, { jitter: "yes" }].map((retry) => ({ run, retry })),
-  ...["$first.json ==", "ebb == 1", "($first.json", "1 < 2 < 3", "$nobody.json", "'open", "$first", 1].map((when) => ({
+  ...["$first.json ==", "ebb == 1", "($first.json", "1 < 2 < 3", "$nobody.json", "'open", "$first"].map((when) => ({
     run,
     when,
   })),

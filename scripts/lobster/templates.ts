@@ -21,7 +21,7 @@ export function template(random: Random) {
 function placeholder(random: Random) {
   const filters = (most: number) => random.list(0, most, () => random.pick(FILTERS));
   const chain = random.chance(0.15)
-    ? ["time", random.pick(DATE_FILTERS), ...filters(1)]
+    ? ["time", "default soon", random.pick(DATE_FILTERS), ...filters(1)]
     : [random.chance(0.25) ? random.pick([".", "this"]) : random.pick(PATHS), ...filters(2)];
   const space = random.pick(["", " "]);
   return `{{${space}${chain.join(`${space}|${space}`)}${space}}}`;

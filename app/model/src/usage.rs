@@ -25,6 +25,68 @@ pub struct Price {
     pub cached_input: Option<f64>,
 }
 
+/// What a run has used so far.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Spending {
+    pub usage: Usage,
+    /// Only while every model that was asked has a price.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost_usd: Option<f64>,
+}
+
+/// A cost is never NaN, since prices are checked.
+impl Eq for Spending {}
+
+impl Spending {
+    /// `None` if the service did not count.
+    pub fn of(usage: Usage, price: Option<Price>) -> Option<Self> {
+        (usage != Usage::default())
+            .then(|| Self { usage, cost_usd: price.map(|it| it.of(usage).min(f64::MAX)) })
+    }
+
+    pub fn and(mut self, more: Self) -> Self {
+        self.usage += more.usage;
+        Self {
+            cost_usd: self
+                .cost_usd
+                .zip(more.cost_usd)
+                .map(|(one, other)| (one + other).min(f64::MAX)),
+            ..self
+        }
+    }
+
+    /// "$0.53", or "under $0.01".
+    pub fn cost_words(self) -> Option<String> {
+        let cents = (self.cost_usd? * 100.0).round() as u64;
+        Some(if cents == 0 && self.cost_usd > Some(0.0) {
+            "under $0.01".to_owned()
+        } else {
+            format!("${}.{:02}", cents / 100, cents % 100)
+        })
+    }
+}
+
+/// "2,200 in (900 cached), 70 out"
+impl std::fmt::Display for Usage {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let cached = if self.cached_tokens > 0 {
+            format!(" ({} cached)", grouped(self.cached_tokens))
+        } else {
+            String::new()
+        };
+        write!(f, "{} in{cached}, {} out", grouped(self.input_tokens), grouped(self.output_tokens))
+    }
+}
+
+fn grouped(count: u64) -> String {
+    if count < 1000 {
+        count.to_string()
+    } else {
+        format!("{},{:03}", grouped(count / 1000), count % 1000)
+    }
+}
+
 impl Price {
     pub fn is_valid(self) -> bool {
         [self.input, self.output]

@@ -1,153 +1,76 @@
-//! One streamed request to an OpenAI-compatible or Anthropic endpoint, with timeouts and retries.
-//! Nothing here knows a session or the store.
+//! One streamed request to a model's API, with timeouts and retries. Nothing here knows a session
+//! or the store.
 
+mod apis;
 mod endpoint;
 mod failure;
 mod messages;
+mod reply;
+mod stream;
 
-use std::sync::LazyLock;
-
-use futures::StreamExt;
-use futures::future::BoxFuture;
-use genai::adapter::AdapterKind;
-use genai::chat::{ChatOptions, ChatRequest, ChatStream, ChatStreamEvent};
-use genai::resolver::AuthData;
-use genai::{Client, ModelIden, ServiceTarget};
-use headway_model::time::exact_duration;
-use headway_model::wire::Error;
-use headway_system::clock;
 use headway_system::clock::Clock;
-use tokio::time::timeout;
+use parking_lot::Mutex;
 
-pub use self::endpoint::{Api, Endpoint, ModelName};
-use self::failure::Failure;
+use self::apis::{Asking, Quirk};
+pub use self::endpoint::{Api, Effort, Endpoint, ListedModel, ModelName};
 pub use self::failure::LlmError;
-pub use self::messages::{Definition, Entry, Reply, Request, Thoughts};
-
-const MAX_REPLY_BYTES: usize = 1 << 20;
-
-/// Built at the first request, since loading certificates would slow every start.
-static CLIENT: LazyLock<genai::Result<Client>> = LazyLock::new(|| {
-    headway_system::tls::install_provider();
-    Client::builder().build()
-});
+pub use self::messages::{Definition, Entry, Request, Thoughts};
+use self::reply::Gathered;
+pub use self::reply::Reply;
 
 pub struct Llm<'a> {
-    name: &'a ModelName,
+    pub name: &'a ModelName,
     endpoint: Endpoint<'a>,
-    client: &'static Client,
     clock: &'a Clock,
     pub temperature: Option<f64>,
     pub max_tokens: Option<u32>,
-    /// An effort such as `low`; one that the library does not know is left out.
-    pub thinking: Option<&'a str>,
+    pub effort: Option<Effort>,
+    /// What the service has refused so far, so that later requests are not refused for it too.
+    quirks: Mutex<Vec<Quirk>>,
 }
 
 impl<'a> Llm<'a> {
-    pub fn new(
-        name: &'a ModelName,
-        endpoint: Endpoint<'a>,
-        clock: &'a Clock,
-    ) -> Result<Self, Error> {
-        let client = CLIENT
-            .as_ref()
-            .map_err(|error| Error::invalid(format!("Cannot make an HTTP client: {error}")))?;
-
-        Ok(Self {
-            name,
-            endpoint,
-            client,
-            clock,
-            temperature: None,
-            max_tokens: endpoint.max_tokens,
-            thinking: None,
-        })
+    pub fn new(name: &'a ModelName, endpoint: Endpoint<'a>, clock: &'a Clock) -> Self {
+        let (max_tokens, quirks) = (endpoint.max_tokens, Mutex::default());
+        Self { name, endpoint, clock, temperature: None, max_tokens, effort: None, quirks }
     }
 
     /// Tries again only while nothing of a reply has arrived, so that no text is shown twice.
     pub async fn ask(
         &self,
         request: Request<'_>,
-        mut on_text: impl FnMut(&str),
+        mut on_text: impl FnMut(&str) + Send,
     ) -> Result<Reply, LlmError> {
-        let request = ChatRequest::from(request);
-        let mut attempts = 0;
+        let (dialect, mut attempts) = (self.endpoint.api.dialect(), 0);
         loop {
-            attempts += 1;
-            let mut received_bytes = 0;
+            let asking =
+                Asking { llm: self, request: &request, quirks: self.quirks.lock().clone() };
+            let (outgoing, mut gathered) = (dialect.outgoing(&asking), Gathered::default());
             let failure =
-                match self.attempt(request.clone(), &mut on_text, &mut received_bytes).await {
-                    Ok(reply) => return Ok(reply),
+                match stream::read(&self.endpoint, &outgoing, &mut gathered, &mut on_text).await {
+                    Ok(()) => return Ok(gathered.into_reply(dialect, self.name, outgoing.binding)),
                     Err(failure) => failure,
                 };
-            match failure.retry_delay(attempts, self.clock.now()).filter(|_| received_bytes == 0) {
-                Some(delay) => self.clock.sleep(delay).await,
-                None => return Err(failure.into_error(self.name, self.endpoint.api_key)),
-            }
-        }
-    }
-
-    async fn attempt(
-        &self,
-        request: ChatRequest,
-        on_text: &mut impl FnMut(&str),
-        received_bytes: &mut usize,
-    ) -> Result<Reply, Failure> {
-        let mut stream = self.open_stream(request).await?;
-        let silent = |_| {
-            Failure::lasting(format!(
-                "it sent nothing for {}",
-                exact_duration(self.endpoint.timeout)
-            ))
-        };
-        loop {
-            let event = timeout(clock::duration(self.endpoint.timeout), stream.next())
-                .await
-                .map_err(silent)?;
-            match event.ok_or_else(|| {
-                Failure::passing("its stream ended before the reply did".to_owned())
-            })?? {
-                ChatStreamEvent::End(end) => return Ok(Reply::from(end)),
-                ChatStreamEvent::Chunk(chunk) => {
-                    *received_bytes += chunk.content.len();
-                    on_text(&chunk.content);
+            let quirk = failure.refusal().and_then(|words| dialect.quirk_in(&words));
+            match (
+                quirk.filter(|quirk| !asking.has(*quirk)),
+                failure.retry_delay(attempts + 1, self.clock.now()),
+            ) {
+                _ if gathered.size() > 0 => {}
+                (Some(quirk), _) => {
+                    self.quirks.lock().push(quirk);
+                    continue;
                 }
-                ChatStreamEvent::ReasoningChunk(chunk) => *received_bytes += chunk.content.len(),
-                // Each of these holds the whole call so far.
-                ChatStreamEvent::ToolCallChunk(chunk) => {
-                    *received_bytes = chunk.tool_call.size().max(*received_bytes + 1)
+                (None, Some(delay)) => {
+                    attempts += 1;
+                    self.clock.sleep(delay).await;
+                    continue;
                 }
-                _ => {}
+                (None, None) => {}
             }
-            if *received_bytes > MAX_REPLY_BYTES {
-                return Err(Failure::lasting(format!("its reply exceeds {MAX_REPLY_BYTES} bytes")));
-            }
-        }
-    }
-
-    /// Boxed, so that `genai` is compiled here and not in each caller.
-    fn open_stream(&self, request: ChatRequest) -> BoxFuture<'_, genai::Result<ChatStream>> {
-        let mut options = ChatOptions::default()
-            .with_capture_content(true)
-            .with_capture_usage(true)
-            .with_capture_tool_calls(true)
-            .with_capture_reasoning_content(true);
-        (options.max_tokens, options.temperature) = (self.max_tokens, self.temperature);
-        options.reasoning_effort = self.thinking.and_then(|effort| effort.parse().ok());
-        Box::pin(async move {
-            Ok(self.client.exec_chat_stream(self.target(), request, Some(&options)).await?.stream)
-        })
-    }
-
-    fn target(&self) -> ServiceTarget {
-        let adapter = match self.endpoint.api {
-            Api::Openai => AdapterKind::OpenAI,
-            Api::Anthropic => AdapterKind::Anthropic,
-        };
-        ServiceTarget {
-            endpoint: genai::resolver::Endpoint::from_owned(self.endpoint.base_url),
-            auth: AuthData::Key(self.endpoint.key().to_owned()),
-            model: ModelIden::new(adapter, self.name.model.as_str()),
+            return Err(
+                failure.into_error(&format!("The model {}", self.name), self.endpoint.api_key)
+            );
         }
     }
 }

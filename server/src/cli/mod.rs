@@ -4,6 +4,7 @@ mod alerts;
 mod call;
 mod card;
 mod chat;
+mod config_file;
 mod connect;
 mod cron;
 mod demo;
@@ -13,6 +14,7 @@ mod hook;
 mod inbox;
 mod log;
 mod mcp;
+mod model;
 mod output;
 mod pair;
 mod pipeline;
@@ -34,6 +36,7 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use headway_companion::script::monitor;
 use headway_model::text::one_line;
+use headway_model::wire::methods::ReloadConfig;
 
 use self::log::LogFormat;
 use self::remote::Remote;
@@ -66,6 +69,11 @@ enum Command {
     Demo(demo::Demo),
     /// Show the conversations of Claude Code, Codex, opencode, Gemini CLI, Copilot CLI or Cursor
     Connect(connect::Connect),
+    /// Set up a model for the built-in agent
+    #[command(subcommand)]
+    Model(model::ModelCommand),
+    /// Have the running gateway read headway.toml again
+    Reload,
     /// Write, read and watch a session's progress card
     #[command(subcommand)]
     Card(card::CardCommand),
@@ -171,6 +179,11 @@ async fn execute(Cli { command, remote, log_format }: Cli) -> Result<ExitCode> {
         Command::Doctor(doctor) => return doctor.execute(&remote).await,
         Command::Tasks(tasks) => tasks.execute(&remote).await?,
         Command::Connect(connect) => connect.execute(&remote)?,
+        Command::Model(model) => model.execute(&remote).await?,
+        Command::Reload => {
+            let reloaded = remote.connect().await?.call(ReloadConfig {}).await?;
+            output::print(&one_line(&reloaded.to_string()))?;
+        }
         Command::Hook(hook) => hook.execute(&remote).await,
         Command::Companion { record } => {
             let stop = signals::stop_request()?;

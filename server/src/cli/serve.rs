@@ -3,16 +3,19 @@
 use std::io::IsTerminal;
 use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
+use std::pin::pin;
 
 use anyhow::Result;
 use clap::Args;
+use futures::StreamExt;
+use futures::future::select;
 use headway_client::DEFAULT_PORT;
 use headway_companion::hook;
 use headway_companion::service::has_saved_conversations;
 use headway_gateway::config::Config;
 use headway_gateway::{Options, Server};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
 
 use super::log::LogFormat;
 use super::remote::{Remote, token_from_environment};
@@ -37,12 +40,14 @@ pub struct Serve {
 impl Serve {
     pub async fn execute(self, remote: &Remote, log_format: LogFormat) -> Result<()> {
         let state_dir = remote.state_dir()?;
+        let is_nohup = signals::is_ignored(Signal::HUP);
         let config = Config::find(self.config.as_deref(), &state_dir)?;
         // Each reader holds a file descriptor, and the usual soft limit is 1,024.
         let limit = getrlimit(Resource::Nofile);
         _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
 
-        let stop = signals::stop_request()?;
+        let (stop, mut hangups) = (signals::stop_request()?, signals::catch(&[Signal::HUP])?);
+        let ends_with_terminal = std::io::stderr().is_terminal() && !is_nohup;
         let address = SocketAddr::new(self.bind, self.port);
         let options = Options {
             address,
@@ -66,6 +71,18 @@ impl Serve {
             // It left while the gateway was away, with reports to deliver.
             _ = hook::start(&state_dir);
         }
-        server.run(web::router(), stop).await
+        let reload = server.reloader();
+        let reloading = async {
+            // The same signal says that the terminal has closed, which then is none any more.
+            while hangups.next().await.is_some()
+                && (!ends_with_terminal || std::io::stderr().is_terminal())
+            {
+                match reload().await {
+                    Ok(reloaded) => tracing::warn!("{reloaded}"),
+                    Err(refusal) => tracing::error!("{refusal}"),
+                }
+            }
+        };
+        server.run(web::router(), async { _ = select(pin!(stop), pin!(reloading)).await }).await
     }
 }

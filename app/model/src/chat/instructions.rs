@@ -25,6 +25,7 @@ pub const CALL_CUT_OFF: &str = "Your reply reached its length limit, so this cal
 pub const CALL_OVERTAKEN: &str = "Not run, because the user has sent a message. Read it, and send the call again if it is still wanted.";
 pub const CALL_UNREADABLE: &str =
     "The arguments are not a valid JSON object, so the call was not run. Send it again.";
+pub const EMPTY_REPLY: &str = "[From the runtime; the user does not see this.] Your reply was empty. Go on with the work, or answer the user.";
 pub const CALL_UNFINISHED: &str =
     "The run ended before this call finished; it may or may not have taken effect.";
 

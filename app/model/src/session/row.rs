@@ -9,6 +9,7 @@ use crate::card::{Bar, Card, StepCount};
 use crate::outside::{Changes, Identity};
 use crate::text::shorten;
 use crate::time::duration_words;
+use crate::usage::Spending;
 
 const QUIET_AFTER_TOOL_CALLS: u32 = 20;
 const EXCERPT_BYTES: usize = 400;
@@ -119,6 +120,8 @@ pub struct RunSummary {
     pub flow_id: Option<String>,
     pub tool_calls: u32,
     pub tool_calls_since_write: u32,
+    #[serde(flatten)]
+    pub spending: Option<Spending>,
 }
 
 impl Session {
@@ -301,6 +304,7 @@ impl RunSummary {
         Self {
             reason: self.reason.filter(|_| self.flow_id.is_none()).and_then(own_words),
             cause: None,
+            spending: None,
             id: self.id,
             state: self.state,
             started_at: self.started_at,
@@ -323,6 +327,7 @@ impl RunSummary {
                 (reason, cause) => reason.clone().or(cause.clone()),
             },
             cause,
+            spending: run.spending,
             flow_id: (run.kind == RunKind::Pipeline).then(|| run.id.clone()),
             tool_calls: run.tool_calls,
             tool_calls_since_write: run.tool_calls_since_write,

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Session;
 use super::jobs::JobMarks;
+use crate::usage::Spending;
 use crate::wire::Error;
 use crate::{DAY, MINUTE, Millis};
 
@@ -43,6 +44,9 @@ pub struct Run {
     /// Set if it is a job of a coding agent or of `headway run`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) job: Option<JobMarks>,
+    /// Of a run of the built-in agent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spending: Option<Spending>,
     /// It started a subagent, whose result may come only after its own end.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_spawned: bool,
@@ -170,6 +174,14 @@ impl Session {
         run.ended_at = (!state.is_active()).then_some(now);
     }
 
+    /// Adds a model request to the run of the turn, if that is a run.
+    pub fn spend(&mut self, more: Option<Spending>) {
+        let id = self.turn().map(|turn| turn.id.clone());
+        if let Some((run, more)) = id.and_then(|id| self.run_mut(&id)).zip(more) {
+            run.spending = Some(run.spending.map_or(more, |so_far| so_far.and(more)));
+        }
+    }
+
     pub(super) fn count_tool_call(&mut self, id: &str, is_card_write: bool) {
         if let Some(run) = self.run_mut(id) {
             run.tool_calls += 1;
@@ -295,6 +307,7 @@ impl Session {
             has_failed_write: false,
             takes_requests: kind == RunKind::Hooked,
             job: None,
+            spending: None,
             has_spawned: false,
             was_checked: false,
             lease_ms: DEFAULT_LEASE,

@@ -81,6 +81,8 @@ pub fn SessionFacts(live: LiveCard) -> AnyView {
                     duration_words(clock.now() - row.started_at.filter(|_| row.has_active_run)?),
                 ),
             )} {fact("Run ended", run_end)}
+            {fact("Tokens", |row, _| Some(row.run.as_ref()?.spending?.usage.to_string()))}
+            {fact("Cost", |row, _| row.run.as_ref()?.spending?.cost_words())}
             {relatives("Parent", |row, other| row.spawned_by == Some(other.address.display_key()))}
             {relatives(
                 "Subagents",

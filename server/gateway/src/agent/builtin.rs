@@ -10,6 +10,7 @@ use super::context::Context;
 use super::reply_stream::ReplyStream;
 use crate::agent::tools;
 use crate::cards::first_viewer;
+use crate::config::Config;
 use crate::runtime::live_turns::LiveTurn;
 use crate::sessions::TurnWriter;
 
@@ -22,6 +23,7 @@ pub async fn take_turn(writer: &TurnWriter, turn: &LiveTurn) -> Result<Ending, E
     } else {
         writer.gateway.config.runs.max_turns.get()
     };
+    let mut was_empty = false;
     for _ in 0..limit {
         agent.take_steering().await?;
         let reply = match agent.ask_llm().await {
@@ -29,7 +31,26 @@ pub async fn take_turn(writer: &TurnWriter, turn: &LiveTurn) -> Result<Ending, E
             Err(_) if agent.is_checking => return Ok(agent.done()),
             reply => reply?,
         };
+        let owes_words =
+            turn.kind == TurnKind::Reply && !agent.is_checking && !agent.conduct.handed_off;
         let is_shown = agent.record_reply(&reply).await?;
+        let is_empty = owes_words
+            && reply.text.trim().is_empty()
+            && reply.calls.is_empty()
+            && !reply.is_cut_off;
+        match (is_empty, std::mem::replace(&mut was_empty, is_empty)) {
+            (true, false) => {
+                agent.context.add_unseen(instructions::EMPTY_REPLY.to_owned());
+                continue;
+            }
+            (true, true) if agent.answer.is_none() => {
+                return Err(Error::invalid(format!(
+                    "The model {} gave an empty reply twice.",
+                    agent.llm.name
+                )));
+            }
+            _ => {}
+        }
         for (index, call) in reply.calls.iter().enumerate() {
             let obstacle = match () {
                 () if reply.is_cut_off => Some(instructions::CALL_CUT_OFF),
@@ -73,6 +94,8 @@ pub async fn take_turn(writer: &TurnWriter, turn: &LiveTurn) -> Result<Ending, E
 struct Agent<'a> {
     writer: &'a TurnWriter,
     turn: &'a LiveTurn,
+    /// As they were when the turn began.
+    config: &'a Config,
     llm: Llm<'a>,
     system_prompt: String,
     tools: Vec<(&'static str, Definition)>,
@@ -86,10 +109,11 @@ struct Agent<'a> {
 
 impl<'a> Agent<'a> {
     async fn prepare(writer: &'a TurnWriter, turn: &'a LiveTurn) -> Result<Self, Error> {
-        let config = &writer.gateway.config;
-        let llm = writer.gateway.llm(config.model_of(writer.address.agent_id())?)?;
+        let (config, agent_id) = (writer.gateway.config.get(), writer.address.agent_id());
+        let mut llm = config.llm(config.model_of(agent_id)?, &writer.gateway.clock);
+        llm.effort = config.agent(agent_id)?.effort;
         let tools = tools::offered(writer);
-        let mut context = Context::load(writer, &turn.opening).await?;
+        let mut context = Context::load(writer, config, &turn.opening).await?;
         if turn.kind == TurnKind::Status {
             context.add_unseen(instructions::refresh_while_idle(turn.opening.card()));
         }
@@ -98,6 +122,7 @@ impl<'a> Agent<'a> {
         Ok(Self {
             writer,
             turn,
+            config,
             llm,
             system_prompt,
             tools,
@@ -179,9 +204,18 @@ impl<'a> Agent<'a> {
         if !is_silent {
             self.answer = Some(Body::assistant(text.to_owned(), Vec::new(), stop_reason));
         }
-        if !is_silent || !reply.calls.is_empty() {
-            let seq = self.writer.record(vec![body.clone()]).await?;
-            self.context.add_reply(seq, &body, reply.thoughts.clone());
+        let (is_kept, spending) = (
+            !is_silent || !reply.calls.is_empty(),
+            self.config.spending(self.llm.name, reply.usage),
+        );
+        // Thoughts can hold the whole reply, which must not bring back words that were taken out.
+        let thoughts = reply.thoughts.clone().filter(|_| text == reply.text);
+        if is_kept {
+            let seq =
+                self.writer.record_with(vec![body.clone()], thoughts.clone(), spending).await?;
+            self.context.add_reply(seq, &body, thoughts);
+        } else if spending.is_some() {
+            self.writer.record_with(Vec::new(), None, spending).await?;
         }
         Ok(!is_silent)
     }

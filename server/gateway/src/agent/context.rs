@@ -6,7 +6,7 @@ use headway_model::session::{Session, TurnKind};
 use headway_model::text::shorten;
 use headway_model::wire::{Error, json};
 
-use crate::config::Agent;
+use crate::config::{Agent, Config};
 use crate::sessions::TurnWriter;
 
 /// On the low side, so that code and non-Latin text fit too.
@@ -16,6 +16,7 @@ const MAX_SUMMARY_BYTES: usize = 8 << 10;
 
 pub struct Context<'a> {
     writer: &'a TurnWriter,
+    config: &'a Config,
     agent: &'a Agent,
     summary: Option<String>,
     /// The summary with the card as it was then, in place of the messages before `items`.
@@ -51,24 +52,36 @@ fn fair_share(mut lengths: Vec<usize>, mut room: usize) -> usize {
 }
 
 impl<'a> Context<'a> {
-    pub async fn load(writer: &'a TurnWriter, session: &Session) -> Result<Self, Error> {
-        let agent = writer.gateway.config.agent(writer.address.agent_id())?;
+    pub async fn load(
+        writer: &'a TurnWriter,
+        config: &'a Config,
+        session: &Session,
+    ) -> Result<Self, Error> {
+        let agent = config.agent(writer.address.agent_id())?;
         let conversation = session.conversation();
-        let mut context = Self { writer, agent, summary: None, preface: None, items: Vec::new() };
+        let mut context =
+            Self { writer, config, agent, summary: None, preface: None, items: Vec::new() };
         context.set_summary(conversation.summary.clone());
         let mut messages = writer
             .gateway
             .store
             .messages(session, conversation.context_after + 1..conversation.length + 1)
             .await?;
+        let mut thoughts = writer.gateway.store.thoughts(session).await?;
         // A notice can stand between a call and its result.
         messages.retain(|message| !matches!(message.body, Body::System { .. }));
         for group in messages.chunk_by(|_, next| matches!(next.body, Body::ToolResult { .. })) {
             // The results of a call that cannot be read have nothing to answer.
             let is_result = matches!(group[0].body, Body::ToolResult { .. });
             let length = if is_result { 0 } else { 1 + group[0].body.tool_calls().count() };
-            group.iter().take(length).for_each(|message| context.add(message.seq, &message.body));
-            // Both APIs refuse a call with no result, which a stopped run leaves behind. Results keep their calls' order.
+            for message in group.iter().take(length) {
+                context.add_reply(
+                    message.seq,
+                    &message.body,
+                    message.seq.and_then(|it| thoughts.remove(&it)),
+                );
+            }
+            // Every API refuses a call with no result, which a stopped run leaves behind. Results keep their calls' order.
             for call in group[0].body.tool_calls().skip(group.len() - 1) {
                 let content = vec![Part::Text { text: instructions::CALL_UNFINISHED.to_owned() }];
                 context.add(
@@ -90,10 +103,10 @@ impl<'a> Context<'a> {
     }
 
     pub fn add(&mut self, seq: Option<i64>, body: &Body) {
-        self.add_reply(seq, body, Thoughts::default());
+        self.add_reply(seq, body, None);
     }
 
-    pub fn add_reply(&mut self, seq: Option<i64>, body: &Body, thoughts: Thoughts) {
+    pub fn add_reply(&mut self, seq: Option<i64>, body: &Body, thoughts: Option<Thoughts>) {
         self.items.push(Item {
             seq,
             bytes: json::encode(body).len(),
@@ -120,7 +133,7 @@ impl<'a> Context<'a> {
 
     async fn summarise_all_but(&mut self, kept_bytes: usize) -> Result<bool, Error> {
         let Some(cut) = self.cut_point(kept_bytes) else { return Ok(false) };
-        let config = &self.writer.gateway.config;
+        let config = self.config;
         let model = self
             .agent
             .utility_model
@@ -136,9 +149,15 @@ impl<'a> Context<'a> {
                 messages: vec![&older],
                 tools: &[],
             };
-            match self.writer.gateway.llm(model)?.ask(request, |_| {}).await {
+            match config.llm(model, &self.writer.gateway.clock).ask(request, |_| {}).await {
                 Err(LlmError::ContextTooLong(_)) if room >= LEAST_SUMMARY_INPUT => {}
-                reply => break shorten(reply?.text.trim(), MAX_SUMMARY_BYTES),
+                reply => {
+                    let reply = reply?;
+                    self.writer
+                        .record_with(Vec::new(), None, config.spending(model, reply.usage))
+                        .await?;
+                    break shorten(reply.text.trim(), MAX_SUMMARY_BYTES);
+                }
             }
         };
         if summary.is_empty() {

@@ -2,5 +2,6 @@
 
 pub mod http;
 mod mcp;
+pub(crate) mod reload;
 pub mod rpc;
 mod websocket;

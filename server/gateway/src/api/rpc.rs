@@ -70,6 +70,7 @@ services! {
     ResetSession => sessions::reset,
     DeleteSession => sessions::delete,
     PruneSessions => sessions::pruning::prune,
+    ReloadConfig => super::reload::reload,
     ListAgents => chat::list_agents,
     GetChatHistory => chat::history,
     SendChat => chat::send,

@@ -13,7 +13,7 @@ use serde_json::Value;
 use super::delivery_loop::hold_after;
 use super::services::{Fault, telegram};
 use super::{RUN_PREFIX, alert_answers, last_error};
-use crate::config::ChannelConfig;
+use crate::config::{ChannelConfig, Config};
 use crate::events::Announcement;
 use crate::outbound::outbox;
 use crate::sessions::{self, Edit, IfMissing, from_gateway};
@@ -34,27 +34,32 @@ struct Incoming {
 }
 
 pub async fn run(gateway: &Gateway) {
-    // With nobody to admit, the bot's updates are left for whatever else may read them.
-    let Some(settings) = gateway
-        .config
-        .channel(Channel::Telegram)
-        .ok()
-        .filter(|settings| !settings.allow_from.is_empty())
-    else {
-        return;
-    };
     let mut failures = 0;
     loop {
+        let config = gateway.config.get();
+        // With nobody to admit, the bot's updates are left for whatever else may read them.
+        let Some(settings) =
+            config.channel(Channel::Telegram).ok().filter(|it| !it.allow_from.is_empty())
+        else {
+            gateway.config.replaced(config).await;
+            continue;
+        };
         let earliest_next = gateway.clock.monotonic() + LEAST_POLL_INTERVAL;
-        let fault = poll(gateway, settings).await.err();
+        let fault = poll(gateway, config, settings).await.err();
         failures = if fault.is_some() { failures + 1 } else { 0 };
         last_error::note(gateway, Channel::Telegram, None, fault.as_ref()).await;
         let rest = earliest_next.saturating_sub(gateway.clock.monotonic());
-        gateway.clock.sleep(rest.max(hold_after(fault.as_ref(), failures))).await;
+        _ = gateway
+            .clock
+            .timeout(
+                rest.max(hold_after(fault.as_ref(), failures)),
+                gateway.config.replaced(config),
+            )
+            .await;
     }
 }
 
-async fn poll(gateway: &Gateway, settings: &ChannelConfig) -> Result<(), Fault> {
+async fn poll(gateway: &Gateway, config: &Config, settings: &ChannelConfig) -> Result<(), Fault> {
     let unstored = |error: Error| Fault::Passing(error.message);
     // Each bot counts its updates by itself, and its id opens its token.
     let note = format!("offset:{}", settings.token().split_once(':').map_or("", |(bot, _)| bot));
@@ -65,7 +70,13 @@ async fn poll(gateway: &Gateway, settings: &ChannelConfig) -> Result<(), Fault> 
         .map_err(unstored)?
         .and_then(|offset| offset.parse().ok())
         .unwrap_or(0);
-    for update in telegram::updates(settings, offset).await? {
+    // Who is admitted may have changed. The next poll gets the same updates.
+    let updates = tokio::select! {
+        biased;
+        () = gateway.config.replaced(config) => return Ok(()),
+        updates = telegram::updates(settings, offset) => updates?,
+    };
+    for update in updates {
         let Some(id) = update["update_id"].as_i64() else { continue };
         let incoming = read(&update["message"], settings);
         if answer_alert(gateway, settings, &note, &update, incoming.clone())

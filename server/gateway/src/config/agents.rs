@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 
-use headway_llm::{Api, Endpoint, ModelName};
+use headway_llm::{Api, Effort, Endpoint, ModelName};
 use headway_model::card::tool;
 use headway_model::chat::shell::is_simple_command;
 use headway_model::usage::Price;
@@ -19,6 +19,7 @@ use super::values::{self, count};
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Agent {
     pub model: Option<ModelName>,
+    pub effort: Option<Effort>,
     pub utility_model: Option<ModelName>,
     pub workspace: Option<PathBuf>,
     pub acp: Option<Acp>,
@@ -27,7 +28,7 @@ pub struct Agent {
 }
 
 /// A program that is hosted over the Agent Client Protocol, in place of the built-in agent.
-#[derive(Deserialize)]
+#[derive(PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Acp {
     pub command: Vec<String>,
@@ -90,7 +91,7 @@ pub struct Exec {
 }
 
 impl Provider {
-    pub(crate) fn endpoint(&self) -> Endpoint<'_> {
+    pub fn endpoint(&self) -> Endpoint<'_> {
         let Self { api, ref base_url, ref api_key, max_tokens, timeout, .. } = *self;
         Endpoint {
             api,
@@ -122,6 +123,7 @@ impl Default for Agent {
     fn default() -> Self {
         Self {
             model: None,
+            effort: None,
             utility_model: None,
             workspace: None,
             acp: None,

@@ -3,24 +3,29 @@
 mod agents;
 mod automation;
 mod channels;
+mod live;
 mod values;
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
 pub use agents::{Acp, Agent, Exec, Provider, Runs, Tools};
 use anyhow::{Context, Result, anyhow, ensure};
 pub use channels::{ChannelConfig, LineLimits, StreamingMode};
+use headway_llm::Llm;
 pub use headway_llm::{Api, ModelName};
 use headway_model::address::{MAIN, home_agent};
 use headway_model::channel::Channel;
 use headway_model::text::one_line;
-use headway_model::usage::Price;
+use headway_model::usage::{Price, Spending, Usage};
 use headway_model::wire::{Cause, Error};
 use headway_model::{MINUTE, Millis};
+use headway_system::clock::Clock;
 use headway_system::state_dir::StateDir;
 use headway_system::text_file;
 use indexmap::IndexMap;
+pub use live::LiveConfig;
 use serde::Deserialize;
 pub use values::Origin;
 
@@ -45,9 +50,15 @@ pub struct Config {
     pub file: Option<PathBuf>,
     #[serde(skip)]
     pub is_demo: bool,
+    /// To tell what a reload changes.
+    #[serde(skip)]
+    written: toml::Table,
+    /// Variables that the file named before a reload, which still hold their secrets.
+    #[serde(skip)]
+    earlier_secrets: BTreeSet<String>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Network {
     pub allowed_origins: Vec<Origin>,
@@ -65,7 +76,7 @@ pub struct Cards {
     pub remind_main: bool,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Sessions {
     #[serde(deserialize_with = "values::optional_duration")]
@@ -101,6 +112,7 @@ impl Config {
         let document = toml::Deserializer::parse(text).map_err(|error| anyhow!(located(&error)))?;
         let mut config: Self = serde_path_to_error::deserialize(document)
             .map_err(|error| anyhow!("{}, {}", error.path(), located(error.inner())))?;
+        config.written = text.parse().map_err(|error| anyhow!(located(&error)))?;
         config.gateway.allowed_origins.extend(config.gateway.public_url.clone());
         if config.agents.is_empty() {
             config.agents.insert(MAIN.to_owned(), Agent::default());
@@ -150,14 +162,17 @@ impl Config {
     pub fn secret_variables(&self) -> impl Iterator<Item = &str> {
         let named = self.providers.values().filter_map(|provider| provider.api_key_env.as_deref());
         let tokens = self.channels.values().filter_map(|channel| channel.token_env.as_deref());
-        named.chain(tokens).chain(["HEADWAY_TOKEN", "HEADWAY_DATABASE_URL", "PGPASSWORD"])
+        named.chain(tokens).chain(self.earlier_secrets.iter().map(String::as_str)).chain([
+            "HEADWAY_TOKEN",
+            "HEADWAY_DATABASE_URL",
+            "PGPASSWORD",
+        ])
     }
 
     pub fn model_of(&self, agent_id: &str) -> Result<&ModelName, Error> {
         self.agent(agent_id)?.model.as_ref().ok_or_else(|| {
             let how = format!(
-                "The agent {agent_id:?} has no model. In headway.toml, add [providers.NAME] with api and baseUrl, set \
-                 model = \"NAME/MODEL\" under [agents.{agent_id}], and restart the gateway."
+                "The agent {agent_id:?} has no model. To add one to headway.toml, run on the gateway's machine: headway model add --agent {agent_id}"
             );
             Error::invalid(how).because(Cause::ModelNotConfigured)
         })
@@ -166,7 +181,7 @@ impl Config {
     pub fn channel(&self, channel: Channel) -> Result<&ChannelConfig, Error> {
         let missing = || {
             Error::invalid(format!(
-                "{channel} is not set up; add [channels.{channel}] with its token to headway.toml, and restart the gateway"
+                "{channel} is not set up; add [channels.{channel}] with its token to headway.toml, and run: headway reload"
             ))
         };
         self.channels.get(&channel).ok_or_else(missing)
@@ -215,6 +230,15 @@ impl Config {
             prices.ok()?.get(model).copied().filter(|it| it.is_valid())
         };
         own.copied().or_else(from_variable)
+    }
+
+    pub(crate) fn llm<'a>(&'a self, name: &'a ModelName, clock: &'a Clock) -> Llm<'a> {
+        Llm::new(name, self.provider_of(name).endpoint(), clock)
+    }
+
+    /// Only by the prices that the file gives.
+    pub(crate) fn spending(&self, name: &ModelName, usage: Usage) -> Option<Spending> {
+        Spending::of(usage, self.provider_of(name).prices.get(&name.model).copied())
     }
 
     /// Loading has checked that every model's provider exists.

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use headway_model::wire::Error;
 use headway_model::wire::methods::AuditTasks;
 use headway_store::{Contents, KeptRule};
 use headway_system::state_dir::StateDir;
@@ -12,7 +13,6 @@ use crate::channels;
 use crate::config::{Config, ModelName};
 use crate::flows::import::{self, Imported};
 use crate::ops::Offline;
-use crate::outbound::http_client;
 
 /// Where OpenClaw's older releases kept flows and tasks, under the state directory.
 const SIDECARS: [&str; 2] = ["flows/registry.sqlite", "tasks/runs.sqlite"];
@@ -157,18 +157,10 @@ async fn contents(offline: &Offline) -> Check {
 }
 
 async fn probe(config: &Config, name: &ModelName) -> Result<String, String> {
-    let request = config.provider_of(name).endpoint().list_models(http_client::client()?);
-    match request
-        .send()
-        .await
-        .map_err(|error| format!("its server cannot be reached: {}", http_client::cause(error)))?
-        .status()
-    {
-        status if status.is_server_error() || [401, 403].contains(&status.as_u16()) => {
-            Err(format!("its server answers {status}"))
-        }
-        status if status.is_success() => Ok("its server answers".to_owned()),
-        status => Ok(format!("its server answers, but lists no models ({status})")),
+    match config.provider_of(name).endpoint().models().await {
+        Ok(Some(_)) => Ok("its server answers".to_owned()),
+        Ok(None) => Ok("its server answers, but lists no models".to_owned()),
+        Err(error) => Err(Error::from(error).message),
     }
 }
 

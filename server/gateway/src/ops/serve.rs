@@ -8,8 +8,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use axum::Router;
 use futures::future::BoxFuture;
+use headway_model::wire::Error;
 use headway_model::wire::events::Tick;
 use headway_model::wire::handshake::TICK_INTERVAL;
+use headway_model::wire::methods::{ReloadConfig, Reloaded};
 use headway_store::Database;
 use headway_system::clock;
 use headway_system::clock::Clock;
@@ -17,8 +19,9 @@ use headway_system::state_dir::StateDir;
 use tokio::net::TcpListener;
 use tracing::{Instrument, info_span};
 
-use crate::access::{self, Authenticator};
+use crate::access::{self, Authenticator, Caller};
 use crate::api::http::{self, Site};
+use crate::api::reload;
 use crate::config::Config;
 use crate::events::Announcement;
 use crate::flows::{sweep, timers};
@@ -102,6 +105,17 @@ impl Server {
 
     pub fn owner_token(&self) -> &str {
         &self.owner_token
+    }
+
+    /// Each call reads the settings again.
+    pub fn reloader(&self) -> impl Fn() -> BoxFuture<'static, Result<Reloaded, Error>> + use<> {
+        let gateway = self.site.gateway.clone();
+        move || {
+            let gateway = gateway.clone();
+            Box::pin(
+                async move { reload::reload(&gateway, &Caller::owner(), ReloadConfig {}).await },
+            )
+        }
     }
 
     /// Serves the protocol and `pages` until `stop`, then drains connections and the writer.

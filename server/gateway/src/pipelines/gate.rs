@@ -31,10 +31,10 @@ pub fn request(
     let said_text = |names: &[&str]| {
         said(names).and_then(Json::as_str).filter(|it| !it.trim().is_empty()).map(str::to_owned)
     };
-    let filled = |written: &Option<String>| {
-        values.fill(written.as_ref()?).ok().filter(|it| !it.trim().is_empty())
-    };
-    let prompt = said_text(&["prompt"]).or_else(|| filled(&approval.prompt));
+    let filled = |written: &Option<String>| values.fill(written.as_ref()?).ok();
+    let prompt = said_text(&["prompt"])
+        .or_else(|| filled(&approval.prompt))
+        .filter(|it| !it.trim().is_empty());
     let items_of =
         |list: &Json| list.clone().into_items().into_iter().map(Json::into_value).collect();
     let items = said(&["items"]).map(items_of).or(approval.items.clone());

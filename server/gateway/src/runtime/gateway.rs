@@ -7,7 +7,6 @@ use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
 use futures::future::BoxFuture;
-use headway_llm::{Llm, ModelName};
 use headway_model::wire::{Error, json};
 use headway_store::{Database, Store, Tx, WriteJob, until_stored};
 use headway_system::clock::Clock;
@@ -16,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tracing::{Instrument, Span};
 
-use crate::config::Config;
+use crate::config::{Config, LiveConfig};
 use crate::events::{Announcement, Hub, PeerMessage};
 use crate::runtime::deadline_timer::DeadlineTimer;
 use crate::runtime::live_turns::LiveTurns;
@@ -32,7 +31,7 @@ const MAX_REQUEST_BYTES: usize = 128 << 20;
 pub struct Gateway(Arc<Shared>);
 
 pub struct Shared {
-    pub config: Config,
+    pub config: LiveConfig,
     /// Names this process in the store, beside the work that it hosts.
     pub(crate) id: i64,
     /// False in a command that opened the store by itself.
@@ -88,7 +87,7 @@ impl Gateway {
             has_had_viewer: AtomicBool::new(false),
             is_leading: AtomicBool::new(!store.is_shared()),
             is_cut_off: AtomicBool::new(false),
-            config,
+            config: LiveConfig::new(config),
             store,
             hub: Hub::new(),
             metrics: Metrics::new()?,
@@ -104,10 +103,6 @@ impl Gateway {
     pub(crate) fn weak(&self) -> impl Fn() -> Option<Self> + Send + Sync + use<> {
         let weak = Arc::downgrade(&self.0);
         move || weak.upgrade().map(Self)
-    }
-
-    pub(crate) fn llm<'a>(&'a self, name: &'a ModelName) -> Result<Llm<'a>, Error> {
-        Llm::new(name, self.config.provider_of(name).endpoint(), &self.clock)
     }
 
     /// Runs `job` in a transaction and answers once that is durably committed.

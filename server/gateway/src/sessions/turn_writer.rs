@@ -5,9 +5,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use headway_llm::Thoughts;
 use headway_model::address::Address;
 use headway_model::chat::{Body, Prompt, Request, Resolution};
 use headway_model::session::{Session, TurnKind};
+use headway_model::usage::Spending;
 use headway_model::wire::Error;
 use headway_model::{DAY, Millis};
 use headway_store::{CheckedAddress, until_stored};
@@ -61,14 +63,31 @@ impl TurnWriter {
     /// Adds the run's own messages, and returns the place of the last. Work that is done must not be
     /// lost to an outage of the database, so that is waited out.
     pub async fn record(&self, bodies: Vec<Body>) -> Result<Option<i64>, Error> {
+        self.record_with(bodies, None, None).await
+    }
+
+    /// As `record`, with the thoughts behind the last message and what its request used.
+    pub async fn record_with(
+        &self,
+        bodies: Vec<Body>,
+        thoughts: Option<Thoughts>,
+        spending: Option<Spending>,
+    ) -> Result<Option<i64>, Error> {
         let count = |session: &Session| session.turn().map(|turn| turn.recorded);
         let before = self.session().and_then(|session| count(&session));
         until_stored(|| {
-            let bodies = bodies.clone();
-            self.edit(move |session, now| match count(session) == before {
-                true => bodies.into_iter().fold(None, |_, body| session.record(body, now)),
+            let (bodies, thoughts) = (bodies.clone(), thoughts.clone());
+            self.write(async move |session, tx| {
                 // A commit that seemed to fail has landed.
-                false => Some(session.conversation().length),
+                if count(session) != before {
+                    return Ok(Some(session.conversation().length));
+                }
+                let seq = bodies.into_iter().fold(None, |_, body| session.record(body, tx.now));
+                seq.zip(thoughts)
+                    .into_iter()
+                    .for_each(|(seq, it)| tx.add_thoughts(session, seq, &it));
+                session.spend(spending);
+                Ok(seq)
             })
         })
         .await

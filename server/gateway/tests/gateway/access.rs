@@ -20,6 +20,7 @@ fn methods(key: &str) -> Vec<(&'static str, &'static str, Value)> {
         ("runs.observe", "write", json!({ "sessionKey": key, "activity": { "kind": "stopped" } })),
         ("sessions.create", "write", json!({ "key": key })),
         ("sessions.patch", "write", json!({ "key": key, "label": "a" })),
+        ("config.reload", "admin", json!({})),
         ("agents.list", "read", json!({})),
         ("runs.sync", "write", json!({ "sessionKey": key, "sentAt": 0, "isCleared": true })),
         ("sessions.diff", "read", json!({ "key": key })),

@@ -46,7 +46,8 @@ pub(super) fn head(options: &Options) -> Result<Order, Fault> {
             .filter(|it| it.is_finite() && *it >= 0.0)
             .ok_or("it must be a number that is not negative".to_owned())
     })?;
-    Ok(Reshape::Head(count.unwrap_or(USUAL_HEAD).ceil() as usize).into())
+    let usual = if options.is_on("n")? { 1.0 } else { USUAL_HEAD };
+    Ok(Reshape::Head(count.unwrap_or(usual).ceil() as usize).into())
 }
 
 pub(super) fn map(options: &Options) -> Result<Order, Fault> {

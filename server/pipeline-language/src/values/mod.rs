@@ -99,15 +99,20 @@ impl Values {
 
     /// What a `stdin` or a `for_each` stands for. `None` is no input.
     pub fn input(&self, written: Option<&Value>) -> Result<Option<Cow<'_, Json>>, String> {
-        let Some(written) = written else { return Ok(None) };
+        let value = written.map(|written| self.value_of(written)).transpose()?;
+        Ok(value.flatten().filter(|value| !value.is_nothing()))
+    }
+
+    /// `None` is a missing value.
+    pub fn value_of(&self, written: &Value) -> Result<Option<Cow<'_, Json>>, String> {
         let Some(reference) = written.as_str().and_then(Reference::whole) else {
             return Ok(Some(Cow::Owned(Json::of(&self.fill_value(written)?))));
         };
         self.require(&reference)?;
-        Ok(self.get(&reference).filter(|value| !value.is_nothing()).map(Cow::Borrowed))
+        Ok(self.get(&reference).map(Cow::Borrowed))
     }
 
-    /// The same, as a command reads it.
+    /// The input as a command reads it.
     pub fn stdin(&self, written: Option<&Value>) -> Result<Option<String>, String> {
         Ok(self.input(written)?.map(|value| value.to_text()))
     }

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use headway_companion::clients::Client;
 use headway_companion::clients::setup::{CONTROL_FLAG, Edit, Launch, SERVER_NAME, Setup};
 
-use super::config_file::ConfigFile;
+use crate::cli::config_file::ConfigFile;
 use crate::cli::remote::{Remote, token_from_environment};
 
 #[derive(Clone, Copy, Default)]

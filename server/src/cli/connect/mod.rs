@@ -1,6 +1,5 @@
 //! `headway connect`: registers the MCP server and the hooks with coding agents.
 
-mod config_file;
 mod entries;
 pub mod examination;
 

@@ -49,6 +49,7 @@ static SQLITE: Engine = Engine {
         include_str!("../../migrations/sqlite/0009_alerts.sql"),
         include_str!("../../migrations/sqlite/0010_attention.sql"),
         include_str!("../../migrations/sqlite/0011_pipeline_state.sql"),
+        include_str!("../../migrations/sqlite/0012_thoughts.sql"),
     ],
     on_connect: "PRAGMA busy_timeout = 3000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
                  PRAGMA journal_size_limit = 67108864; PRAGMA temp_store = MEMORY",
@@ -73,6 +74,7 @@ static POSTGRES: Engine = Engine {
         include_str!("../../migrations/postgres/0009_alerts.sql"),
         include_str!("../../migrations/postgres/0010_attention.sql"),
         include_str!("../../migrations/postgres/0011_pipeline_state.sql"),
+        include_str!("../../migrations/postgres/0012_thoughts.sql"),
     ],
     // The timeout frees the write lock of a gateway that vanished in mid-transaction.
     on_connect: "SET synchronous_commit = on; SET idle_in_transaction_session_timeout = '5s'",

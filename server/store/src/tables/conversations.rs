@@ -1,11 +1,14 @@
 //! Transcripts, and the idempotency keys of what was asked of a session's agent.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use headway_model::chat::{Body, Message, Part};
 use headway_model::outside::KEPT_TOOL_CALLS;
 use headway_model::session::Session;
 use headway_model::wire::{Error, json};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use sqlx::Row;
 use sqlx::any::AnyRow;
 
@@ -23,6 +26,24 @@ impl Store {
         let sql = "SELECT record FROM messages WHERE session_id = $1 AND seq >= $2 AND seq < $3 ORDER BY seq";
         self.records(Statement::new(sql, arguments![&session.session_id, range.start, range.end]))
             .await
+    }
+
+    /// By the place of their reply, those that the model still sees. One that cannot be read is left out.
+    pub async fn thoughts<T: DeserializeOwned>(
+        &self,
+        session: &Session,
+    ) -> Result<HashMap<i64, T>, Error> {
+        let sql = "SELECT record, seq FROM thoughts WHERE session_id = $1 AND seq > $2";
+        let rows = self
+            .rows(Statement::new(
+                sql,
+                arguments![&session.session_id, session.conversation().context_after],
+            ))
+            .await?;
+        Ok(rows
+            .iter()
+            .filter_map(|row| Some((row.try_get(1).ok()?, records::decode(row).ok()?)))
+            .collect())
     }
 
     /// A page of the messages before the one at `before`, newest first, and whether there are more.
@@ -62,6 +83,14 @@ impl Tx {
     pub fn add_message(&mut self, session: &Session, seq: i64, message: &Message) {
         let sql = "INSERT INTO messages (session_id, seq, record) VALUES ($1, $2, $3)";
         self.change(sql, arguments![&session.session_id, seq, json::encode(message)]);
+    }
+
+    /// Also drops those that a summary or a reset has taken out of the model's view.
+    pub fn add_thoughts(&mut self, session: &Session, seq: i64, thoughts: &impl Serialize) {
+        let sql = "DELETE FROM thoughts WHERE session_id = $1 AND seq <= $2";
+        self.change(sql, arguments![&session.session_id, session.conversation().context_after]);
+        let sql = "INSERT INTO thoughts (session_id, seq, record) VALUES ($1, $2, $3)";
+        self.change(sql, arguments![&session.session_id, seq, json::encode(thoughts)]);
     }
 
     /// Notes a request. If it was made before, returns the card's revision at that time.

@@ -161,6 +161,7 @@ impl Tx {
         for sql in [
             "DELETE FROM card_revisions WHERE session_id = $1",
             "DELETE FROM messages WHERE session_id = $1",
+            "DELETE FROM thoughts WHERE session_id = $1",
             "DELETE FROM requests WHERE session_id = $1",
             "DELETE FROM job_results WHERE session_id = $1",
             "DELETE FROM boards WHERE session_id = $1",

@@ -61,3 +61,28 @@ impl Health {
         )
     }
 }
+
+params! {
+    ReloadConfig {}
+}
+
+results! {
+    /// Both lists name top-level keys of the file.
+    Reloaded { applied: Vec<String>, needs_restart: Vec<String>; file: String }
+}
+
+impl std::fmt::Display for Reloaded {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match (&self.file, self.applied.join(", ")) {
+            (None, _) => write!(f, "There is no headway.toml, so the defaults stay.")?,
+            (Some(file), keys) if keys.is_empty() => {
+                write!(f, "Read {file}, and applied nothing new.")?
+            }
+            (Some(file), keys) => write!(f, "Read {file}, and applied: {keys}.")?,
+        }
+        match self.needs_restart.join(", ") {
+            keys if keys.is_empty() => Ok(()),
+            keys => write!(f, " These need a restart: {keys}."),
+        }
+    }
+}

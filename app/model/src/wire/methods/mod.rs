@@ -81,6 +81,7 @@ methods! {
     "sessions.prune", ADMIN, PruneSessions => PrunedSessions;
     "sessions.diff", READ, GetDiff => Diff;
     "sessions.output", READ, GetOutput => Output;
+    "config.reload", ADMIN, ReloadConfig => Reloaded;
     "agents.list", READ, ListAgents => AgentList;
     "chat.history", READ, GetChatHistory => ChatHistory;
     "chat.send", WRITE, SendChat => ChatSent;

@@ -25,7 +25,7 @@ use tokio_util::task::AbortOnDropHandle;
 use tracing::{Instrument, info_span};
 
 use super::card_call;
-use crate::config::Acp;
+use crate::config::{self, Acp};
 use crate::runtime::process::{self, Ending, Excerpt, Finished, HOSTED_VARIABLE};
 use crate::runtime::process_group::Group;
 use crate::sessions::TurnWriter;
@@ -46,6 +46,8 @@ pub struct AgentProcess {
     /// What the agent calls itself.
     pub name: String,
     pub has_card_server: bool,
+    /// Those that it was started with.
+    pub settings: &'static config::Agent,
 }
 
 pub enum Event {
@@ -59,10 +61,10 @@ impl AgentProcess {
     /// Starts the agent, and continues the conversation `earlier` if it can.
     pub async fn open(
         writer: &TurnWriter,
-        acp: &Acp,
+        settings: &'static config::Agent,
         earlier: Option<&str>,
     ) -> Result<Self, Error> {
-        let mut agent = Self::spawn(writer, acp).await?;
+        let mut agent = Self::spawn(writer, settings).await?;
         let hello = InitializeRequest::new(ProtocolVersion::V1)
             .client_info(Implementation::new("headway", env!("CARGO_PKG_VERSION")));
         let greeting = agent.request(hello).await?;
@@ -135,21 +137,19 @@ impl AgentProcess {
         }
     }
 
-    async fn spawn(writer: &TurnWriter, Acp { command: argv, env }: &Acp) -> Result<Self, Error> {
-        let config = &writer.gateway.config;
+    async fn spawn(writer: &TurnWriter, settings: &'static config::Agent) -> Result<Self, Error> {
+        let not_hosted =
+            || Error::invalid("The agent is no longer hosted over ACP; send the message again.");
+        let Acp { command: argv, env } = settings.acp.as_ref().ok_or_else(not_hosted)?;
         let cannot = |error| {
             Error::invalid(format!(
                 "Cannot start the agent {:?}: {error}. Check acp.command and workspace.",
                 argv[0]
             ))
         };
-        let folder = config
-            .agent(writer.address.agent_id())?
-            .workspace
-            .clone()
-            .map_or_else(std::env::current_dir, Ok)
-            .map_err(cannot)?;
-        let mut command = process::command(config, &argv[0]);
+        let folder =
+            settings.workspace.clone().map_or_else(std::env::current_dir, Ok).map_err(cannot)?;
+        let mut command = process::command(&writer.gateway.config, &argv[0]);
         command.args(&argv[1..]).current_dir(&folder).env(HOSTED_VARIABLE, "1");
         if std::env::var_os(CODEX_TAKES_OUR_SERVER).is_none() {
             command.env(CODEX_TAKES_OUR_SERVER, "true");
@@ -179,6 +179,7 @@ impl AgentProcess {
                 folder,
                 name: String::new(),
                 has_card_server: false,
+                settings,
             }),
             Err(_) => Err(gone.await),
         }

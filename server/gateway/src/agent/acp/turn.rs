@@ -61,19 +61,16 @@ async fn prepare(
 ) -> Result<(AgentProcess, String), Error> {
     let text = prompt(writer, turn).await?;
     let earlier = turn.opening.conversation().acp_session.as_deref();
-    if let Some(agent) =
-        kept.filter(|agent| agent.is_alive() && Some(&*agent.session_id) == earlier)
-    {
+    let settings = writer.gateway.config.get().agent(writer.address.agent_id())?;
+    let is_current = |agent: &AgentProcess| {
+        (&agent.settings.acp, &agent.settings.workspace) == (&settings.acp, &settings.workspace)
+    };
+    if let Some(agent) = kept.filter(|agent| {
+        agent.is_alive() && Some(&*agent.session_id) == earlier && is_current(agent)
+    }) {
         return Ok((agent, text));
     }
-    let acp = writer
-        .gateway
-        .config
-        .agent(writer.address.agent_id())?
-        .acp
-        .as_ref()
-        .expect("this driver was chosen for it");
-    let opened = timeout(START_TIME, AgentProcess::open(writer, acp, earlier)).await;
+    let opened = timeout(START_TIME, AgentProcess::open(writer, settings, earlier)).await;
     let agent = opened
         .map_err(|_| Error::invalid("The agent did not open a session within 2 minutes."))??;
     let (id, has_forgotten) =

@@ -33,13 +33,13 @@ pub async fn ask(
     keeps_provenance: bool,
     charges: &mut Vec<Charge>,
 ) -> Result<Answer, String> {
-    let name = gateway
-        .config
+    let config = gateway.config.get();
+    let name = config
         .model_for_step(ask.provider.as_deref(), ask.model.as_deref())
         .map_err(|error| error.message)?;
-    let mut llm = gateway.llm(&name).map_err(|error| error.message)?;
-    (llm.temperature, llm.max_tokens, llm.thinking) =
-        (ask.temperature, ask.max_tokens.or(llm.max_tokens), ask.thinking.as_deref());
+    let mut llm = config.llm(&name, &gateway.clock);
+    (llm.temperature, llm.max_tokens) = (ask.temperature, ask.max_tokens.or(llm.max_tokens));
+    llm.effort = ask.thinking.as_deref().and_then(|effort| effort.parse().ok());
     let parts = [
         Some(ask.prompt.clone()),
         keeps_provenance.then(|| KEEP_PROVENANCE.to_owned()),
@@ -74,7 +74,7 @@ pub async fn ask(
             judge(&reply.text, ask, keeps_provenance)
         };
         match verdict {
-            Ok(value) => return Ok(Answer { value, model: name, usage }),
+            Ok(value) => return Ok(Answer { value, model: name.clone(), usage }),
             Err(fault) if retries_left == 0 => {
                 return Err(format!("the model's reply was refused: {fault}"));
             }

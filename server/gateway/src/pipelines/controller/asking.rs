@@ -54,17 +54,14 @@ impl Controller<'_> {
             (last, _) => last,
         };
         let subject = match &self.step().stdin {
-            Some(stdin) => values.input(Some(stdin)).map(|it| it.map(|it| it.into_owned())),
-            None => Ok(last.and_then(|it| it.value().cloned())),
+            Some(stdin) => values.value_of(stdin).map(|it| it.map(|it| it.into_owned())),
+            None => Ok(Some(last.and_then(|it| it.value().cloned()).unwrap_or(Json::Null))),
         };
         Ok(subject.and_then(|subject| {
-            let subject = subject.unwrap_or(Json::Null);
-            let held = StepResult { subject: Some(subject.encode()), ..StepResult::default() };
-            let request = gate::input(
-                &values.fill(&input.prompt)?,
-                input.response_schema.clone(),
-                Some(subject),
-            );
+            let held =
+                StepResult { subject: subject.as_ref().map(Json::encode), ..StepResult::default() };
+            let request =
+                gate::input(&values.fill(&input.prompt)?, input.response_schema.clone(), subject);
             self.hold_input(InputRequest { defaults: input.defaults.clone(), ..request }, held);
             Ok(())
         }))

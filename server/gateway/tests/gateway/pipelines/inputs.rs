@@ -33,7 +33,7 @@ async fn an_input_is_a_question_that_only_an_admin_answers_and_only_to_fit() {
     assert_eq!(writer.refused("questions.answer", answer("L")).await["code"], "FORBIDDEN");
     owner.refused("questions.answer", answer("XL")).await;
     owner.refused("approvals.resolve", json!({ "id": question["id"], "decision": "deny" })).await;
-    for unfit in [json!({ "response": null }), json!({ "approve": true })] {
+    for unfit in [json!({ "response": { "size": null } }), json!({ "approve": true })] {
         assert_eq!(owner.ok("pipelines.resume", resume(&run, unfit)).await["ok"], false);
     }
     owner.ok("questions.answer", answer("l")).await;

@@ -11,11 +11,7 @@ pub fn set_table(
     name: &str,
     fields: Option<&Value>,
 ) -> Result<Option<String>> {
-    // The library's own message quotes the line, which may hold a secret.
-    let mut document: DocumentMut = text.parse().map_err(|error: toml_edit::TomlError| {
-        let line = error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
-        anyhow!("line {line}: {}", error.message())
-    })?;
+    let mut document = parse(text)?;
     let before = document.to_string();
     let parent = keys
         .iter()
@@ -47,6 +43,30 @@ pub fn set_table(
         }
     }
     Ok(Some(document.to_string()).filter(|after| *after != before))
+}
+
+pub fn set_value(text: &str, keys: &[&str], mut value: toml_edit::Value) -> Result<Option<String>> {
+    let (mut document, (name, tables)) =
+        (parse(text)?, keys.split_last().context("it needs a key")?);
+    let table = tables
+        .iter()
+        .try_fold(document.as_table_mut() as &mut dyn TableLike, |table, key| child(table, key))?;
+    match table.get_mut(name).and_then(Item::as_value_mut) {
+        Some(old) => {
+            *value.decor_mut() = old.decor().clone();
+            *old = value;
+        }
+        None => drop(table.insert(name, Item::Value(value))),
+    }
+    Ok(Some(document.to_string()).filter(|after| after != text))
+}
+
+pub fn parse(text: &str) -> Result<DocumentMut> {
+    // The library's own message quotes the line, which may hold a secret.
+    text.parse().map_err(|error: toml_edit::TomlError| {
+        let line = error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
+        anyhow!("line {line}: {}", error.message())
+    })
 }
 
 fn child<'a>(table: &'a mut dyn TableLike, key: &str) -> Result<&'a mut dyn TableLike> {

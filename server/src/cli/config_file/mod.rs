@@ -1,4 +1,4 @@
-//! Another program's config file, edited so that comments, order and everything else stay.
+//! A config file, edited so that comments, order and everything else stay.
 
 mod json;
 mod toml;
@@ -66,6 +66,16 @@ impl ConfigFile {
         self.replace(if is_toml { toml::set_table } else { json::set_table }(
             &self.text, keys, name, fields,
         ))
+    }
+
+    /// Sets the value under `keys`, and keeps a comment beside it. For TOML alone.
+    pub fn set_value(&mut self, keys: &[&str], value: impl Into<toml_edit::Value>) -> Result<()> {
+        self.replace(toml::set_value(&self.text, keys, value.into()))
+    }
+
+    /// For TOML alone.
+    pub fn document(&self) -> Result<toml_edit::DocumentMut> {
+        toml::parse(&self.text).with_context(|| refusal(&self.path))
     }
 
     /// Makes `group` the only hook of `event` whose command `is_ours`. For JSON alone.
