@@ -29,7 +29,7 @@ test("a run ends on the model that it began with, and the next has the new one",
 test("a bad file is refused by name, and the old settings stay", async ({ gateway, model }) => {
   await edit(gateway, (text) => `tools.denny = []\n${text.replace("scripted/large", "scripted/huge")}`);
 
-  expectOneLineError(await gateway.cli(["reload"]).exited, /headway\.toml.*line 1.*denny.*old settings stay/);
+  expectOneLineError(await gateway.cli(["reload"]).exited, "headway.toml: tools.denny, line 1");
   gateway.cli(["chat", "Hello"]);
   expect((await model.next()).model).toBe("large");
 });
@@ -70,7 +70,7 @@ test.describe(() => {
     await turn.succeeded();
 
     await ui.signIn("/chat/agent:main:tides");
-    await ui.button("Session details").click();
+    if ((await ui.sessionDetails.getAttribute("aria-expanded")) !== "true") await ui.sessionDetails.click();
     await expect(ui.fact("Tokens")).toHaveText("52,000 in (2,000 cached), 300 out");
     await expect(ui.fact("Cost")).toHaveText("$0.53");
   });

@@ -187,7 +187,7 @@ async fn a_session_with_no_agent_to_ask_says_why_and_stores_nothing() {
         .ok("progressCard.report", json!({ "sessionKey": "agent:main:outside", "markdown": "a" }))
         .await;
     for (key, message, fault) in [
-        (KEY, "Hello", "set model = "),
+        (KEY, "Hello", "headway model add"),
         ("agent:main:outside", "Hello", "from outside"),
         (KEY, " ", "must not be empty"),
     ] {
