@@ -146,10 +146,10 @@ test("a run by hand is a silent task, never overlaps, and is logged newest first
 
 test("--timeout-seconds stops a run", async ({ jobs }) => {
   const { code, error } = await jobs.run(
-    await jobs.add("Held", ...RARELY, "--command", HOLD, "--timeout-seconds", "1"),
+    await jobs.add("Held", ...RARELY, "--command", `echo cause >&2; ${HOLD}`, "--timeout-seconds", "1"),
   );
 
-  expect(error).toContain("time limit");
+  expect(error).toContain("time limit: cause");
   expect(code).toBe(1);
 });
 

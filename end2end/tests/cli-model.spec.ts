@@ -73,3 +73,14 @@ for (const [provider, dialect] of [
     });
   });
 }
+
+test("a provider's key does not follow it to another address", async ({ gateway, model }) => {
+  const env = { WORK_KEY: "sk-work" };
+  const added = gateway.cli(["model", "add", "work", "--base-url", model.baseUrl, "--key-env", "WORK_KEY"], { env });
+  await passTrial(model);
+  await added.exited;
+
+  const moved = gateway.cli(["model", "add", "work", "--base-url", gateway.url], { env });
+
+  expectOneLineError(await moved.exited, "Name the key for the new address");
+});

@@ -245,6 +245,33 @@ test.describe("Anthropic", () => {
 
     await turn.succeeded();
   });
+
+  test.describe(() => {
+    test.use({ agentConfig: 'effort = "none"' });
+
+    test("a model that must think is asked to think little", async ({ gateway, model }) => {
+      const request = carryOn(gateway, model);
+
+      expect((await model.refusal()).status).toBe(400);
+      expect((await request).effort).toBe("low");
+    });
+  });
+});
+
+test.describe(() => {
+  test.use({ agentConfig: "contextTokens = 1000" });
+
+  test("the start of each message stands in for a summary that the model does not give", async ({ gateway, model }) => {
+    const turn = chat(gateway, "Tell me about tides. ".repeat(200));
+    await model.calls(...READ_NOTES);
+    await model.says("");
+
+    const next = await model.next();
+    expect(next.context).toContain("User: Tell me about tides.");
+    expect(next.context).not.toContain("Tell me about tides. ".repeat(100));
+    next.says("At noon.");
+    await turn.succeeded();
+  });
 });
 
 test.describe("a reasoning model on chat completions", () => {

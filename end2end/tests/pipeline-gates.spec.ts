@@ -21,7 +21,7 @@ test("a gate shows the step's output, needs a person, and keeps its token to its
       type: "approval_request",
       prompt: "Post it?",
       items: [{ title: "Tides" }],
-      preview: '[{"title": "Tides"}]\n',
+      preview: '[{"title": "Tides"}]',
     },
   });
   const [flow, session, card] = [

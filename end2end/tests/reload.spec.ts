@@ -70,7 +70,7 @@ test.describe(() => {
     await turn.succeeded();
 
     await ui.signIn("/chat/agent:main:tides");
-    if ((await ui.sessionDetails.getAttribute("aria-expanded")) !== "true") await ui.sessionDetails.click();
+    await ui.details.click();
     await expect(ui.fact("Tokens")).toHaveText("52,000 in (2,000 cached), 300 out");
     await expect(ui.fact("Cost")).toHaveText("$0.53");
   });

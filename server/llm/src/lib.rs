@@ -46,12 +46,18 @@ impl<'a> Llm<'a> {
             let asking =
                 Asking { llm: self, request: &request, quirks: self.quirks.lock().clone() };
             let (outgoing, mut gathered) = (dialect.outgoing(&asking), Gathered::default());
-            let failure =
-                match stream::read(&self.endpoint, &outgoing, &mut gathered, &mut on_text).await {
-                    Ok(()) => return Ok(gathered.into_reply(dialect, self.name, outgoing.binding)),
-                    Err(failure) => failure,
-                };
-            let quirk = failure.refusal().and_then(|words| dialect.quirk_in(&words));
+            let failure = match stream::read(&self.endpoint, &outgoing, &mut gathered, &mut on_text)
+                .await
+            {
+                Ok(()) => {
+                    // llama.cpp calls such a response completed.
+                    let used = gathered.usage.output_tokens;
+                    gathered.is_cut_off |= self.max_tokens.is_some_and(|it| used == u64::from(it));
+                    return Ok(gathered.into_reply(dialect, self.name, outgoing.binding));
+                }
+                Err(failure) => failure,
+            };
+            let quirk = failure.refusal().and_then(|words| dialect.quirk_in(&asking, &words));
             match (
                 quirk.filter(|quirk| !asking.has(*quirk)),
                 failure.retry_delay(attempts + 1, self.clock.now()),

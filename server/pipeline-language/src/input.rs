@@ -21,11 +21,11 @@ pub fn check_schema(schema: &Value) -> Result<(), String> {
 pub fn check_response(schema: &Value, response: &Value) -> Result<(), String> {
     validator(schema)?.validate(response).map_err(|fault| {
         let place = Some(fault.instance_path().to_string()).filter(|it| !it.is_empty());
-        format!(
-            "the answer failed schema validation at {}: {}",
-            place.as_deref().unwrap_or("/"),
-            fault.masked()
-        )
+        let place = place.as_deref().unwrap_or("/");
+        // A form shows the title, and not the name.
+        let title = schema.pointer(&format!("/properties{place}/title")).and_then(Value::as_str);
+        let title = title.map(|it| format!(" ({it})")).unwrap_or_default();
+        format!("the answer failed schema validation at {place}{title}: {}", fault.masked())
     })
 }
 

@@ -37,6 +37,11 @@ pub struct Serve {
     config: Option<PathBuf>,
 }
 
+/// Wherever its output goes.
+fn has_terminal() -> bool {
+    std::fs::File::open("/dev/tty").is_ok()
+}
+
 impl Serve {
     pub async fn execute(self, remote: &Remote, log_format: LogFormat) -> Result<()> {
         let state_dir = remote.state_dir()?;
@@ -47,7 +52,7 @@ impl Serve {
         _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
 
         let (stop, mut hangups) = (signals::stop_request()?, signals::catch(&[Signal::HUP])?);
-        let ends_with_terminal = std::io::stderr().is_terminal() && !is_nohup;
+        let ends_with_terminal = has_terminal() && !is_nohup;
         let address = SocketAddr::new(self.bind, self.port);
         let options = Options {
             address,
@@ -74,9 +79,7 @@ impl Serve {
         let reload = server.reloader();
         let reloading = async {
             // The same signal says that the terminal has closed, which then is none any more.
-            while hangups.next().await.is_some()
-                && (!ends_with_terminal || std::io::stderr().is_terminal())
-            {
+            while hangups.next().await.is_some() && (!ends_with_terminal || has_terminal()) {
                 match reload().await {
                     Ok(reloaded) => tracing::warn!("{reloaded}"),
                     Err(refusal) => tracing::error!("{refusal}"),

@@ -115,14 +115,26 @@ pub fn without_no_reply(text: &str) -> &str {
 
 /// What a chat is sent of an answer: not the word `NO_REPLY`, and nothing if that was all.
 pub fn for_a_chat(answer: &str) -> String {
-    let words = answer.split_inclusive(char::is_whitespace);
-    let is_marker = |word: &str| word.trim_matches(|c: char| !c.is_alphanumeric()) == NO_REPLY;
-    if !words.clone().any(is_marker) {
+    let is_in_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    let is_wrapping = |c: char| "\"'`*_".contains(c);
+    let (mut rest, mut from) = (String::new(), 0);
+    for (at, _) in answer.match_indices(NO_REPLY) {
+        let (before, after) = (&answer[from.min(at)..at], &answer[at + NO_REPLY.len()..]);
+        let (before, after) =
+            (before.trim_end_matches(is_wrapping), after.trim_start_matches(is_wrapping));
+        if !before.ends_with(is_in_word) && !after.starts_with(is_in_word) {
+            rest += before;
+            from = answer.len() - after.trim_start_matches(['.', ' ']).len();
+        }
+    }
+    if from == 0 {
         return answer.to_owned();
     }
-    let rest: String = words
-        .map(|word| if is_marker(word) { &word[word.trim_end_matches('\n').len()..] } else { word })
-        .collect();
+    // Some models answer `{"action": "NO_REPLY"}`.
+    if serde_json::from_str::<serde_json::Value>(answer).is_ok_and(|it| it["action"] == NO_REPLY) {
+        return String::new();
+    }
+    rest += &answer[from..];
     if rest.chars().all(|c| c.is_whitespace() || c.is_ascii_punctuation()) {
         String::new()
     } else {
@@ -156,6 +168,9 @@ mod tests {
             (" **NO_REPLY**.\n", ""),
             ("All is well.\nNO_REPLY", "All is well."),
             ("NO_REPLY Two rows\nchanged.", "Two rows\nchanged."),
+            ("Nothing new.NO_REPLY", "Nothing new."),
+            ("没有变化。NO_REPLY", "没有变化。"),
+            (r#"{"action":"NO_REPLY"}"#, ""),
             ("Set NO_REPLY_TO. ", "Set NO_REPLY_TO. "),
         ] {
             assert_eq!(for_a_chat(answer), sent);

@@ -16,8 +16,13 @@ use crate::live::{Clock, Connection, Notices, Query, watch_flows};
 #[component]
 pub fn FlowPage(id: String) -> AnyView {
     let (connection, clock) = (expect_context::<Connection>(), expect_context::<Clock>());
-    let query =
-        watch_flows(move || QueryFlows { lookup: Some(id.clone()), ..QueryFlows::default() });
+    // The steps replace the tasks, of which a loop has thousands.
+    let is_brief = RwSignal::new(false);
+    let query = watch_flows(move || QueryFlows {
+        lookup: Some(id.clone()),
+        brief: is_brief.get_untracked().then_some(true),
+        ..QueryFlows::default()
+    });
     let entry = Memo::new(move |_| query.value.get()?.flows.pop());
     let flow = Memo::new(move |_| entry.get().map(|entry| entry.flow));
     let is_missing = move || query.value.read().is_some() && entry.read().is_none();
@@ -30,6 +35,7 @@ pub fn FlowPage(id: String) -> AnyView {
     });
     let run = steps.value;
     let has_steps = Memo::new(move |_| run.read().is_some());
+    Effect::new(move || is_brief.set(has_steps.get()));
     // What the steps would push aside waits for them. If they cannot be read, the tasks stand in.
     let is_settled =
         Memo::new(move |_| has_steps.get() || !wants_steps() || steps.error.read().is_some());

@@ -160,11 +160,14 @@ impl<'a> Context<'a> {
                 }
             }
         };
-        if summary.is_empty() {
-            return Err(Error::invalid(format!(
-                "The conversation is too long, and {model} gave no summary of it."
-            )));
-        }
+        // A small model may have nothing to say, and the start of each message is better than that.
+        let summary = match summary.is_empty() {
+            true => shorten(
+                &self.as_text(&self.items[..cut], MAX_SUMMARY_BYTES.min(self.budget() / 4)),
+                MAX_SUMMARY_BYTES,
+            ),
+            false => summary,
+        };
         let older: Vec<Item> = self.items.drain(..cut).collect();
         // A status turn leaves no trace, in the stored summary either.
         let through = older

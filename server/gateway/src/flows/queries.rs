@@ -74,7 +74,9 @@ pub async fn query_flows(
         None => {
             let params = ListFlows { session_key, status, controller_id: None, limit, cursor };
             let detail = if is_brief { FlowDetail::WithoutState } else { FlowDetail::WithTasks };
-            page_of_flows(gateway, caller, params, detail).await?
+            let mut page = page_of_flows(gateway, caller, params, detail).await?;
+            page.flows.iter_mut().filter(|_| is_brief).for_each(|flow| flow.state_json = None);
+            page
         }
     };
     let flows = match is_brief {
@@ -180,7 +182,7 @@ pub(super) async fn with_tasks(
 async fn with_summaries(gateway: &Gateway, flows: Vec<Flow>) -> Result<Vec<FlowEntry>, Error> {
     let mut summaries = gateway.store.summaries_of_children(&ids_of(&flows)).await?;
     let entry = |flow: Flow| {
-        let entry = FlowEntry::new(Flow { state_json: None, ..flow }, Vec::new());
+        let entry = FlowEntry::new(flow, Vec::new());
         let task_summary = summaries.remove(&entry.flow.flow_id).unwrap_or(entry.task_summary);
         FlowEntry { task_summary, ..entry }
     };

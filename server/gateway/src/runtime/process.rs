@@ -135,6 +135,12 @@ impl Finished {
     }
 }
 
+/// The `failure` of work that was stopped at its time limit, with what a command said until then.
+pub fn timed_out(limit: Millis, failure: &str) -> String {
+    let said = failure.strip_prefix(&Ending::Stopped.to_string()).unwrap_or_default();
+    format!("{}{said}", Ending::TimedOut(limit))
+}
+
 /// A cause comes last.
 fn end_of(text: &str, limit: usize) -> Option<String> {
     let text = Some(text.trim()).filter(|text| !text.is_empty())?;

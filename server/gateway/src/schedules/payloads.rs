@@ -83,8 +83,10 @@ pub async fn perform(
             outcome = &mut work => outcome,
             () = gateway.clock.sleep(clock::duration(span)), if limit.is_some() => {
                 stop.cancel();
-                let why = Ending::TimedOut(span).to_string();
-                work.await.map(|_| Outcome::Failed(TaskStatus::TimedOut, why))
+                work.await.map(|stopped| {
+                    let said = if let Outcome::Failed(_, why) = &stopped { why } else { "" };
+                    Outcome::Failed(TaskStatus::TimedOut, process::timed_out(span, said))
+                })
             }
         }
     };
@@ -188,7 +190,11 @@ async fn run_pipeline(
 
 impl From<Envelope> for Outcome {
     fn from(envelope: Envelope) -> Self {
-        let as_text = |item: &Value| item.as_str().map_or_else(|| item.to_string(), str::to_owned);
+        let as_text = |item: &Value| {
+            let reply =
+                item.pointer("/result/payloads/0/text").filter(|_| item.get("runId").is_some());
+            reply.unwrap_or(item).as_str().map_or_else(|| item.to_string(), str::to_owned)
+        };
         let gate = envelope.request().map(|it| format!("Waiting for approval: {}", it.prompt));
         let input = envelope.input().map(|it| format!("Waiting for an answer: {}", it.prompt));
         match (gate.or(input), &envelope.error) {

@@ -41,7 +41,9 @@ impl Dialect for Anthropic {
         let max_tokens = llm.max_tokens.unwrap_or(usual);
         let (thinking, effort) = match llm.effort {
             None => (None, None),
-            Some(Effort::None) => (Some(json!({ "type": "disabled" })), None),
+            Some(Effort::None) if !asking.has(Quirk::AlwaysThinks) => {
+                (Some(json!({ "type": "disabled" })), None)
+            }
             Some(effort) if asking.has(Quirk::ThinkingBudget) => {
                 let budget = Some(thinking_budget(effort).min(max_tokens / 4 * 3))
                     .filter(|it| *it >= LEAST_THINKING_BUDGET);
@@ -100,6 +102,16 @@ impl Dialect for Anthropic {
                     }
                 }
             }
+            // Some servers send a call's input whole, at its start.
+            "content_block_stop" => {
+                let input =
+                    gathered.native.last().map(|block| &block["input"]).filter(|it| it.is_object());
+                if let Some((call, input)) =
+                    gathered.calls.last_mut().filter(|it| it.arguments.is_empty()).zip(input)
+                {
+                    call.arguments = input.to_string();
+                }
+            }
             "message_delta" => {
                 add_usage(gathered, &data["usage"]);
                 match text(&delta["stop_reason"]) {
@@ -134,7 +146,10 @@ impl Dialect for Anthropic {
         (blocks.iter().any(is_thinking) && !gathered.is_cut_off).then(|| blocks.into())
     }
 
-    fn quirk_in(&self, words: &str) -> Option<Quirk> {
+    fn quirk_in(&self, asking: &Asking, words: &str) -> Option<Quirk> {
+        if asking.llm.effort == Some(Effort::None) && words.contains("disabled") {
+            return Some(Quirk::AlwaysThinks);
+        }
         let is_older =
             words.contains("adaptive") || (words.contains("effort") && words.contains("support"));
         words

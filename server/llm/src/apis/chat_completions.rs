@@ -90,7 +90,7 @@ impl Dialect for ChatCompletions {
         Some(thoughts).filter(|it| *it != json!({}))
     }
 
-    fn quirk_in(&self, words: &str) -> Option<Quirk> {
+    fn quirk_in(&self, _: &Asking, words: &str) -> Option<Quirk> {
         let has = |part| words.contains(part);
         Some(match () {
             () if has("max_completion_tokens") => Quirk::CompletionTokens,

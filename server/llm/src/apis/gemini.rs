@@ -76,7 +76,7 @@ impl Dialect for Gemini {
             .then(|| gathered.native.clone().into())
     }
 
-    fn quirk_in(&self, words: &str) -> Option<Quirk> {
+    fn quirk_in(&self, _: &Asking, words: &str) -> Option<Quirk> {
         let is_older = words.replace('_', " ").contains("thinking level");
         words
             .contains("signature")

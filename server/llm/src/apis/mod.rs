@@ -28,7 +28,7 @@ pub trait Dialect: Sync {
     fn thoughts(&self, gathered: &Gathered) -> Option<Value>;
 
     /// What would get past a refusal with these `words`.
-    fn quirk_in(&self, words: &str) -> Option<Quirk>;
+    fn quirk_in(&self, asking: &Asking, words: &str) -> Option<Quirk>;
 }
 
 /// A way in which services and models that share an API differ, which shows only when they refuse.
@@ -41,6 +41,8 @@ pub enum Quirk {
     NeedsSignatures,
     /// An older model, which thinks within a budget of tokens.
     ThinkingBudget,
+    /// A newer one, whose thinking cannot be turned off.
+    AlwaysThinks,
     CompletionTokens,
     NoStreamOptions,
     NoEncryptedReasoning,

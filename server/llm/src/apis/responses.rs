@@ -90,10 +90,12 @@ impl Dialect for Responses {
                 !["id", "status"].contains(&name.as_str()) && !value.is_null()
             });
         }
-        (has_more && !gathered.is_cut_off).then(|| items.into())
+        // Arguments that are no JSON would have every later request refused.
+        let is_whole = gathered.calls.iter().all(|call| call.parsed_arguments().is_object());
+        (has_more && is_whole && !gathered.is_cut_off).then(|| items.into())
     }
 
-    fn quirk_in(&self, words: &str) -> Option<Quirk> {
+    fn quirk_in(&self, _: &Asking, words: &str) -> Option<Quirk> {
         let quirk = if words.contains("not supported") {
             Quirk::NoEncryptedReasoning
         } else {

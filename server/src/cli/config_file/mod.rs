@@ -73,6 +73,11 @@ impl ConfigFile {
         self.replace(toml::set_value(&self.text, keys, value.into()))
     }
 
+    /// For TOML alone, whatever the file is called.
+    pub fn remove_value(&mut self, keys: &[&str], name: &str) -> Result<()> {
+        self.replace(toml::set_table(&self.text, keys, name, None))
+    }
+
     /// For TOML alone.
     pub fn document(&self) -> Result<toml_edit::DocumentMut> {
         toml::parse(&self.text).with_context(|| refusal(&self.path))

@@ -73,13 +73,18 @@ impl ModelCommand {
             model.name,
             path.display()
         ))?;
-        match remote.connect().await {
-            Ok(mut client) => say(&client
-                .call(ReloadConfig {})
-                .await
-                .context("the running gateway did not take it")?
-                .to_string()),
-            Err(_) => say("Start the gateway to use it: headway serve"),
+        if let Some(tokens) = settings::context_tokens(&file, &agent)? {
+            say(&format!("Its conversations are summarised beyond contextTokens = {tokens}."))?;
+        }
+        let Ok(mut client) = remote.connect().await else {
+            return say("Start the gateway to use it: headway serve");
+        };
+        let reloaded =
+            client.call(ReloadConfig {}).await.context("the running gateway did not take it")?;
+        let read = reloaded.file.as_ref().and_then(|file| std::fs::canonicalize(file).ok());
+        match read == path.canonicalize().ok() {
+            true => say(&reloaded.to_string()),
+            false => say("The running gateway reads another file, so it does not have the model."),
         }
     }
 }
@@ -94,6 +99,15 @@ impl Add {
         ensure!(!name.contains('/'), "a provider's name has no slash; give the model with --model");
         let known = Provider::known(name);
         let written = settings::provider(file, known.as_ref().map_or(name, |it| &it.name))?;
+        let has_key = |it: &&Provider| it.key.is_some() || it.key_variable.is_some();
+        if let Some((old, url)) = written.as_ref().filter(has_key).zip(self.base_url.as_ref()) {
+            ensure!(
+                self.key_env.is_some()
+                    || Url::parse(&old.base_url).is_ok_and(|it| it.origin() == url.origin()),
+                "{name} has a key for {}. Name the key for the new address with --key-env, or give the provider another name",
+                old.base_url
+            );
+        }
         let own = Provider {
             name: name.to_owned(),
             api: Api::Openai,
@@ -110,17 +124,20 @@ impl Add {
                 ["http", "https"].contains(&url.scheme()),
                 "--base-url must start with http:// or https://"
             );
+            ensure!(url.query().is_none(), "--base-url takes no query");
             provider.base_url = format!("{}/", url.as_str().trim_end_matches('/'));
         }
         provider.api = self.api.unwrap_or(provider.api);
         provider.key_variable = self.key_env.clone().or(provider.key_variable);
         let provider = provider.with_key()?;
-        let listed = provider
-            .endpoint()
-            .models()
-            .await
-            .map_err(Error::from)
-            .with_context(|| provider.base_url.clone())?;
+        let listed = match provider.endpoint().models().await {
+            // A key may have the right to ask and none to list.
+            Err(_) if self.model.is_some() => None,
+            listed => listed.map_err(Error::from).with_context(|| match provider.key {
+                Some(_) => provider.base_url.clone(),
+                None => format!("{}, asked without a key (see --key-env)", provider.base_url),
+            })?,
+        };
         Ok((provider, listed.unwrap_or_default()))
     }
 
@@ -168,7 +185,8 @@ impl Add {
 }
 
 async fn find_local(file: &ConfigFile) -> Result<(Provider, Vec<ListedModel>)> {
-    let usual = Provider::local().map(|it| Ok(settings::provider(file, &it.name)?.unwrap_or(it)));
+    let usual =
+        Provider::local().map(|it| settings::provider(file, &it.name)?.unwrap_or(it).with_key());
     let providers: Vec<_> = usual.collect::<Result<_>>()?;
     let listings = join_all(providers.iter().map(async |it| it.endpoint().models().await)).await;
     let found =

@@ -77,7 +77,7 @@ pub fn add(
         file.set_value(&["providers", name, "baseUrl"], provider.base_url.trim_end_matches('/'))?;
     }
     if let Some(variable) = &provider.key_variable {
-        file.set_table(&["providers", name], "apiKey", None)?;
+        file.remove_value(&["providers", name], "apiKey")?;
         file.set_value(&["providers", name, "apiKeyEnv"], variable.as_str())?;
     }
     file.set_value(
@@ -87,8 +87,7 @@ pub fn add(
     let budget = model
         .context_tokens
         .map(|size| size.saturating_sub(RESERVED_TOKENS).max(LEAST_CONTEXT_TOKENS));
-    let written =
-        document.get("agents").and_then(|it| it.get(agent)?.get("contextTokens")?.as_integer());
+    let written = context_tokens(file, agent)?;
     if let Some(budget) = budget
         .and_then(|it| i64::try_from(it).ok())
         .filter(|it| *it < written.unwrap_or(Agent::default().context_tokens.get().into()))
@@ -102,6 +101,11 @@ pub fn add(
         }
         _ => Ok(()),
     }
+}
+
+pub fn context_tokens(file: &ConfigFile, agent: &str) -> Result<Option<i64>> {
+    let document = file.document()?;
+    Ok(document.get("agents").and_then(|it| it.get(agent)?.get("contextTokens")?.as_integer()))
 }
 
 fn agent_ids(document: &DocumentMut) -> Vec<String> {

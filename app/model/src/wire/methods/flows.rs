@@ -28,7 +28,7 @@ params! {
     /// Flows with their tasks. `lookup` is a flow id, else an owner key, and finds one flow.
     #[derive(Default)]
     QueryFlows { ; session_key: String, status: FlowStatus, lookup: String, limit: i64, cursor: String,
-        /// Leave out each flow's state and tasks.
+        /// Leave out each flow's tasks, and in a list its state.
         brief: bool }
     SetFlowWaiting {
         session_key: String, flow_id: String, expected_revision: i64;

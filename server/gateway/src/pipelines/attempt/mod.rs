@@ -21,7 +21,7 @@ use tokio_util::sync::CancellationToken;
 pub use self::commands::Surroundings;
 use super::levels;
 use crate::Gateway;
-use crate::runtime::process::Ending;
+use crate::runtime::process::{self, Ending};
 
 pub struct Attempt {
     pub steps: Steps,
@@ -78,14 +78,13 @@ struct Work<'a> {
 
 impl Attempt {
     pub async fn run(&self, gateway: &Gateway, task_id: &str, stop: CancellationToken) -> Ended {
-        let is_final = self.continuation.as_ref().is_some_and(|it| it.is_final);
         let mut work = Work {
             attempt: self,
             gateway,
             task_id,
             stop: stop.child_token(),
             charges: Vec::new(),
-            is_final,
+            is_final: false,
         };
         let (limit, stop) = (self.timeout.unwrap_or_default(), work.stop.clone());
         let outcome = {
@@ -131,15 +130,12 @@ impl Work<'_> {
     }
 }
 
-/// With what the command said before it was stopped.
 fn timed_out(limit: Millis, stopped: Worked<StepResult>) -> Box<Outcome> {
-    let said = match stopped.err().as_deref() {
-        Some(Outcome::Failed(_, why)) => {
-            why.strip_prefix(&Ending::Stopped.to_string()).unwrap_or_default().to_owned()
-        }
-        _ => String::new(),
+    let why = match stopped.err().as_deref() {
+        Some(Outcome::Failed(_, why)) => process::timed_out(limit, why),
+        _ => Ending::TimedOut(limit).to_string(),
     };
-    Outcome::Failed(TaskStatus::TimedOut, format!("{}{said}", Ending::TimedOut(limit))).into()
+    Outcome::Failed(TaskStatus::TimedOut, why).into()
 }
 
 pub async fn read_workflow(file: PathBuf) -> Ended {

@@ -43,12 +43,7 @@ impl Work<'_> {
             let asks = |asked, items: Vec<Json>| {
                 let items = Json::Array(items).encode();
                 Outcome::Asks(
-                    Continuation {
-                        stage: place + 1,
-                        items,
-                        is_final: self.is_final,
-                        ..so_far.clone()
-                    },
+                    Continuation { stage: place + 1, items, ..so_far.clone() },
                     Box::new(asked),
                 )
             };

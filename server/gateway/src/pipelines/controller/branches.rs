@@ -1,12 +1,16 @@
 //! The branches of a parallel step. Each is a task, and commits its own result.
 
 use headway_model::flow::{StepResult, TaskStatus};
+use headway_model::text::shorten;
 use headway_pipeline_language::{Action, Json, Parallel};
 use headway_store::{Branch, BranchState, Branching, TxResult, Within};
 
+use super::failures::calls_an_agent;
 use super::{CUT_OFF, Controller};
 use crate::flows::cancel;
 use crate::pipelines::attempt::Outcome;
+
+const MAX_FAILURES_BYTES: usize = 16 << 10;
 
 impl Controller<'_> {
     pub(super) fn enter_branches(&mut self, parallel: &Parallel) -> Result<(), String> {
@@ -36,22 +40,24 @@ impl Controller<'_> {
         }
         let Branching { branches, winner } = self.branching().clone();
         let counted = (0..steps.len()).filter(|position| winner.is_none_or(|it| it == *position));
-        for position in counted.clone() {
-            if let BranchState::Failed(why) = &branches[position].state {
-                // An agent may have acted, which no retry is to repeat.
-                let is_final = steps
-                    .iter()
-                    .any(|it| matches!(&it.action, Some(Action::Stages(it)) if it.call_an_agent()));
-                self.leave();
-                self.fail(format!("Branch {} failed. {why}", steps[position].id), is_final);
-                return Ok(());
-            }
-        }
+        // Whatever the others did, a person must learn of one that may have taken effect.
         for position in counted.clone() {
             if let BranchState::Blocked(why) = &branches[position].state {
                 self.block_at(&self.name(&steps[position], true), why);
                 return Ok(());
             }
+        }
+        let failure = |position: usize| match &branches[position].state {
+            BranchState::Failed(why) => {
+                Some(format!("Branch {} failed. {why}", steps[position].id))
+            }
+            _ => None,
+        };
+        let failures: Vec<_> = counted.clone().filter_map(failure).collect();
+        if !failures.is_empty() {
+            self.leave();
+            self.fail(shorten(&failures.join("\n"), MAX_FAILURES_BYTES));
+            return Ok(());
         }
         let (mut merged, mut stdout) = (Vec::new(), None);
         for position in counted {
@@ -133,8 +139,11 @@ impl Controller<'_> {
                     was_cancelled = true;
                     BranchState::Stopped
                 }
-                _ if step.may_repeat()
-                    || *may_repeat_all.get_or_insert_with(|| self.may_repeat_within()) =>
+                _ if step.may_repeat() => BranchState::ToStart,
+                _ if match calls_an_agent(step) {
+                    true => self.may_repeat_within(false),
+                    false => *may_repeat_all.get_or_insert_with(|| self.may_repeat_within(true)),
+                } =>
                 {
                     BranchState::ToStart
                 }

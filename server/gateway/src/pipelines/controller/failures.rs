@@ -4,7 +4,7 @@
 use headway_model::Millis;
 use headway_model::flow::{Blocker, StepResult, Transition};
 use headway_model::time::exact_duration;
-use headway_pipeline_language::{Action, OnError};
+use headway_pipeline_language::{Action, OnError, Step};
 use headway_store::{Halt, Mark, Within};
 use serde_json::Value;
 
@@ -12,26 +12,24 @@ use super::Controller;
 use super::walk::time_limit;
 
 impl Controller<'_> {
-    /// `is_final` rules out another attempt, also of the steps around it.
-    pub(super) fn fail(&mut self, mut why: String, is_final: bool) {
+    pub(super) fn fail(&mut self, mut why: String) {
         loop {
             if let Some(depth) = self.overdue() {
+                let within = if why.is_empty() { why } else { format!(" {}", self.failure(&why)) };
                 (depth..=self.depth()).for_each(|_| self.give_up_frame());
-                why = format!(
-                    "It timed out after {}.",
-                    exact_duration(time_limit(self.step()).unwrap_or_default())
-                );
+                let limit = exact_duration(time_limit(self.step()).unwrap_or_default());
+                why = format!("It timed out after {limit}.{within}");
             }
             let (attempts, step) = (self.frame().attempts, self.step());
             match step.on_error {
                 _ if self.is_over_budget() => return self.stop_spending(),
-                _ if attempts < step.retry.max && !is_final => {
+                _ if attempts < step.retry.max && !self.frame().is_final => {
                     return self
                         .sleep_until(self.tx.now + step.retry.delay(attempts, fastrand::f64()));
                 }
                 OnError::Stop if self.depth() == 0 => return self.fail_run(&why),
                 OnError::Stop => {
-                    why = format!("Step {}{} failed. {why}", step.id, self.which_item());
+                    why = self.failure(&why);
                     self.give_up_frame();
                 }
                 policy => {
@@ -66,7 +64,7 @@ impl Controller<'_> {
 
     /// Before new work begins.
     pub(super) fn fail_if_overdue(&mut self) -> bool {
-        self.overdue().inspect(|_| self.fail(String::new(), false)).is_some()
+        self.overdue().inspect(|_| self.fail(String::new())).is_some()
     }
 
     /// The soonest of the time limits around the current step.
@@ -77,19 +75,21 @@ impl Controller<'_> {
     /// Whether the current step, which was cut off, runs again by itself.
     pub(super) fn may_run_again(&mut self) -> bool {
         let step = self.step();
+        let may_retry = !calls_an_agent(step);
         // All that a task does for a sub-workflow is to read its file.
         step.may_repeat()
             || matches!(step.action, Some(Action::Workflow(_)))
-            || self.frame().attempts < step.retry.max
-            || self.may_repeat_within()
+            || (may_retry && self.frame().attempts < step.retry.max)
+            || self.may_repeat_within(may_retry)
     }
 
-    /// Whether a step around the current one may be repeated. That takes one of its attempts.
-    pub(super) fn may_repeat_within(&mut self) -> bool {
-        let mut outer = (0..self.depth()).rev();
+    /// Whether a step around the current one may be repeated. A retry takes one of its attempts.
+    pub(super) fn may_repeat_within(&mut self, may_retry: bool) -> bool {
+        let outer = (0..self.depth()).rev();
         if outer.clone().any(|depth| self.step_at(depth).is_idempotent) {
             return true;
         }
+        let mut outer = outer.filter(|_| may_retry);
         let lender =
             outer.find(|depth| self.frames()[*depth].attempts < self.step_at(*depth).retry.max);
         lender.inspect(|depth| self.checkpoint.progress.frames[*depth].attempts += 1).is_some()
@@ -108,11 +108,13 @@ impl Controller<'_> {
         self.leave();
     }
 
-    fn which_item(&self) -> String {
-        match &self.frame().within {
+    /// Of the current step, for the step that it is within.
+    fn failure(&self, why: &str) -> String {
+        let item = match &self.frame().within {
             Within::Loop(it) => format!(" of item {} of {}", it.begun, it.count),
             _ => String::new(),
-        }
+        };
+        format!("Step {}{item} failed. {why}", self.step().id)
     }
 
     fn blocker(&self, message: &str) -> Blocker {
@@ -121,4 +123,9 @@ impl Controller<'_> {
             summary: Some(Some(message.to_owned())),
         }
     }
+}
+
+/// No retry repeats such a step.
+pub(super) fn calls_an_agent(step: &Step) -> bool {
+    matches!(&step.action, Some(Action::Stages(stages)) if stages.call_an_agent())
 }

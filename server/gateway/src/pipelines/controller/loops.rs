@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use headway_model::wire::json::encode;
 use headway_pipeline_language::{Action, Json, Loop, Results, Values};
 use headway_store::{Looping, TxResult, Within};
 
@@ -9,6 +10,16 @@ use super::Controller;
 
 /// The items and their results together, which become the loop's result.
 const MAX_LOOP_BYTES: usize = 8 << 20;
+
+/// What a JSON value counts for at least, since short ones cost as much to gather as long ones.
+const VALUE_BYTES: usize = 16;
+
+/// What an item or a result takes of a loop's limit.
+pub(super) fn weight(text: &str) -> usize {
+    let is_nested = text.trim_start().starts_with(['[', '{']);
+    let values = if is_nested { text.matches([',', '[', '{']).count() } else { 0 };
+    encode(&text).len().max(values * VALUE_BYTES)
+}
 
 impl Controller<'_> {
     pub(super) fn enter_loop(&mut self, repeat: &Loop, values: &Values) -> Result<(), String> {
@@ -33,7 +44,7 @@ impl Controller<'_> {
         let Looping { count, done, bytes, has_paused, .. } = *looping;
         if bytes > MAX_LOOP_BYTES {
             self.leave();
-            self.fail(format!("Its items and their results exceed {MAX_LOOP_BYTES} bytes."), false);
+            self.fail(format!("Its items and their results exceed {MAX_LOOP_BYTES} bytes."));
         } else if done == count {
             let value = self.gather(repeat, count).await?;
             self.leave();
@@ -43,7 +54,7 @@ impl Controller<'_> {
         } else if let Some(pause) = repeat.pause_before(done).filter(|_| !has_paused) {
             looping.has_paused = true;
             self.sleep_until(self.tx.now + pause);
-        } else {
+        } else if !self.fail_if_overdue() {
             let values = self.values_around(&steps[position], outer).await?;
             let item = repeat
                 .items(&values)

@@ -98,7 +98,7 @@ impl Controller<'_> {
     pub(super) fn store(&mut self, slot: usize, id: &str, result: StepResult) {
         self.tx.save_step_result(&self.flow.flow_id, slot, &result);
         if let Within::Loop(looping) = &mut self.frame_mut().within {
-            looping.bytes += id.len() + result.text().map_or(0, str::len);
+            looping.bytes += id.len() + result.text().map_or(0, super::loops::weight);
         }
         self.results.insert(slot, Results::new(id, result).into());
     }

@@ -57,10 +57,8 @@ impl Controller<'_> {
         }
         if includes.values().map(|it| it.definition.get().len()).sum::<usize>() > MAX_INCLUDED_BYTES
         {
-            return self.fail(
-                format!("The sub-workflows exceed {MAX_INCLUDED_BYTES} bytes together."),
-                false,
-            );
+            return self
+                .fail(format!("The sub-workflows exceed {MAX_INCLUDED_BYTES} bytes together."));
         }
         self.checkpoint.includes = includes;
         self.frame_mut().attempts -= 1;

@@ -7,7 +7,7 @@ use headway_model::flow::{
 };
 use headway_model::text::shorten;
 use headway_pipeline_language::{Results, Values, cost};
-use headway_store::{Tx, TxResult};
+use headway_store::{Tx, TxResult, Within};
 use tokio_util::sync::CancellationToken;
 
 use super::Controller;
@@ -33,7 +33,8 @@ impl Controller<'_> {
             step_key: format!("{}:{name}", checkpoint.flow_id),
             file_folder: level.file.parent().unwrap_or(Path::new("/")).to_owned(),
             timeout: step.timeout.into_iter().chain(left).min(),
-            is_output_used: self.depth() > 0 || level.workflow.uses_output_of(position),
+            is_output_used: !matches!(self.frame().within, Within::Workflow(_))
+                || level.workflow.uses_output_of(position),
             continuation: checkpoint.progress.continuation.clone(),
             waiting_agent: (!checkpoint.keeps_card).then(|| checkpoint.session.clone()),
         };
@@ -77,6 +78,7 @@ impl Controller<'_> {
                 );
             }
         }
+        self.checkpoint.progress.frames.iter_mut().for_each(|it| it.is_final |= ended.is_final);
         let branch = self
             .frame()
             .branches()
@@ -96,7 +98,7 @@ impl Controller<'_> {
             Outcome::Read(includes) => self.add_includes(includes),
             Outcome::Blocked(why) => self.block(&why),
             Outcome::Failed(TaskStatus::Cancelled, _) => self.cancel().await?,
-            Outcome::Failed(_, why) => self.fail(why, ended.is_final),
+            Outcome::Failed(_, why) => self.fail(why),
         }
         if !self.is_cancelled() {
             self.advance().await?;

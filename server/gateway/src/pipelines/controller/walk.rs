@@ -65,7 +65,7 @@ impl Controller<'_> {
                 Err(why) => Err(why),
             },
         };
-        begun.unwrap_or_else(|why| self.fail(why, false));
+        begun.unwrap_or_else(|why| self.fail(why));
         Ok(())
     }
 
@@ -85,7 +85,7 @@ impl Controller<'_> {
         self.store(slot, &steps[position].id, result);
         let frame = self.frame_mut();
         frame.marks.push(mark);
-        frame.attempts = 0;
+        (frame.attempts, frame.is_final) = (0, false);
         (self.checkpoint.task_id, self.checkpoint.progress.continuation) = (None, None);
     }
 

@@ -27,6 +27,23 @@ pub struct Row {
     /// The run stands at it, and not within it.
     pub is_innermost: bool,
     pub inner: Option<Frame>,
+    /// Within a loop: its attempts so far, if the latest item is at it.
+    item_attempts: Option<u32>,
+}
+
+impl Row {
+    /// Attempts and times are counted over all items, and would mislead beside one item's state.
+    pub fn shown(self) -> PipelineStep {
+        match self.item_attempts {
+            Some(attempts) => PipelineStep {
+                attempts: attempts.into(),
+                started_at: None,
+                ended_at: None,
+                ..self.listed
+            },
+            None => self.listed,
+        }
+    }
 }
 
 struct Listing<'a> {
@@ -117,6 +134,10 @@ impl Listing<'_> {
                 slot,
                 is_innermost: is_current && depth.is_none(),
                 inner: inner.cloned(),
+                item_attempts: place
+                    .frame
+                    .filter(|it| matches!(it.within, Within::Loop(_)))
+                    .map(|it| if is_current && step.command().is_some() { it.attempts } else { 0 }),
             });
             if let Some(level) = self
                 .level_within(level, step, inner, state)

@@ -38,7 +38,7 @@ pub(crate) async fn steps(
         args: args.collect(),
         request: checkpoint.gate(checkpoint.progress.halted_at.unwrap_or_default()),
         initiator: checkpoint.initiator,
-        steps: rows.into_iter().map(|row| row.listed).collect(),
+        steps: rows.into_iter().map(Row::shown).collect(),
         warnings: checkpoint.progress.warnings,
     })
 }

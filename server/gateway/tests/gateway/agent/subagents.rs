@@ -166,6 +166,23 @@ async fn a_job_lasts_until_its_subagent_has_reported() {
 }
 
 #[tokio::test]
+async fn the_retry_of_a_loop_does_not_repeat_an_agent_within_it() {
+    let mut scene = Scene::new(Api::OpenAi).await;
+    let inner = json!([
+        { "id": "pay", "pipeline": "openclaw.agent --agent main --prompt Pay" },
+        { "id": "check", "run": "exit 1" },
+    ]);
+    let steps = json!([
+        { "id": "list", "run": "echo [1]" },
+        { "id": "each", "for_each": "$list.json", "steps": inner, "retry": { "max": 3, "delay_ms": 1 } },
+    ]);
+    // A second request would find no answer, and the run would not end.
+    let reply = async { scene.model.next().await.says("Paid") };
+    let (run, ()) = tokio::join!(scene.user.run_pipeline(steps, json!({})), reply);
+    assert!(run["error"]["message"].as_str().unwrap().contains("Step check of item 1"), "{run}");
+}
+
+#[tokio::test]
 async fn a_stage_gives_an_agent_its_items_once() {
     let mut scene = Scene::new(Api::OpenAi).await;
     let pipeline = "openclaw.agent --agent main --session-key review --prompt Look";

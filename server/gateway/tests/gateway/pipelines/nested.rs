@@ -46,6 +46,58 @@ async fn items_that_start_nothing_are_worked_through_in_several_writes() {
 }
 
 #[tokio::test]
+async fn a_loops_limit_counts_short_values_and_escapes_for_what_they_cost() {
+    let (_gateway, mut owner) = start().await;
+    for run in
+        ["echo [$(yes 1 | head -200000 | paste -sd,)]", r"head -c 500000 /dev/zero | tr '\0' '\33'"]
+    {
+        let each = json!({ "id": "each", "for_each": "$list.json", "steps": [{ "id": "big", "run": run }] });
+        let run = owner.run_pipeline(json!([list(json!([1, 2, 3, 4])), each]), json!({})).await;
+        assert!(message(&run).ends_with("results exceed 8388608 bytes."), "{}", message(&run));
+    }
+}
+
+#[tokio::test]
+async fn a_loops_time_limit_names_the_item_and_what_it_printed() {
+    let (clock, folder) = (manual_clock(), TempDir::new().unwrap());
+    let (_gateway, mut owner) = start_with_clock(&clock, "").await;
+    let steps = json!([list(json!([1, 2])), {
+        "id": "each", "for_each": "$list.json", "timeout_ms": MINUTE,
+        "steps": [{ "id": "wait", "run": "echo cause >&2; touch begun; sleep 600" }],
+    }]);
+    let run = owner.run_file(folder.path(), json!({ "steps": steps }), false).await;
+    eventually(async || folder.path().join("begun").exists().then_some(())).await;
+    clock.advance(MINUTE);
+    let why = owner.flow_once(&run["flowId"], "failed").await["blockedSummary"].to_string();
+    assert!(why.contains("Step wait of item 1 of 2 failed.") && why.contains(": cause"), "{why}");
+}
+
+#[tokio::test]
+async fn a_branch_that_was_cut_off_blocks_the_run_though_another_has_failed() {
+    let ((gateway, mut owner), folder) = (start().await, TempDir::new().unwrap());
+    let branches = json!([{ "id": "bad", "run": "exit 1" }, { "id": "slow", "run": "sleep 600" }]);
+    let step = json!({ "id": "all", "on_error": "continue", "parallel": { "branches": branches } });
+    let run = json!({ "flowId": owner.start_pipeline(folder.path(), step).await });
+    eventually(async || (states(&mut owner, &run).await[1] == "failed").then_some(())).await;
+    let (_gateway, mut owner) = gateway.restart().await;
+    owner.flow_once(&run["flowId"], "blocked").await;
+    assert_eq!(states(&mut owner, &run).await, json!(["blocked", "failed", "blocked"]));
+}
+
+#[tokio::test]
+async fn every_failed_branch_is_named() {
+    let (_gateway, mut owner) = start().await;
+    let branches = json!([{ "id": "a", "run": "exit 1" }, { "id": "b", "run": "exit 2" }]);
+    let run = owner
+        .run_pipeline(json!([{ "id": "all", "parallel": { "branches": branches } }]), json!({}))
+        .await;
+    assert_eq!(
+        message(&run),
+        "Step all failed. Branch a failed. Exit code 1\nBranch b failed. Exit code 2"
+    );
+}
+
+#[tokio::test]
 async fn a_pause_outlasts_a_restart_and_a_loops_time_limit_cuts_it_short() {
     let (clock, folder) = (manual_clock(), TempDir::new().unwrap());
     let (gateway, mut owner) = start_with_clock(&clock, "").await;

@@ -34,6 +34,9 @@ pub struct Frame {
     pub marks: Vec<Mark>,
     /// Of the current step so far.
     pub attempts: u32,
+    /// The current step has given an agent work, which no retry is to repeat.
+    #[serde(default)]
+    pub is_final: bool,
     pub deadline: Option<Millis>,
 }
 
@@ -103,8 +106,6 @@ pub struct Continuation {
     pub items: String,
     pub printed: String,
     pub approved_by: Option<String>,
-    /// An agent has been given work by an earlier stage.
-    pub is_final: bool,
 }
 
 /// How a step ended, for those who do not need its output.
@@ -133,7 +134,7 @@ impl Progress {
 
 impl Frame {
     pub fn new(within: Within, first_slot: usize) -> Self {
-        Self { within, first_slot, marks: Vec::new(), attempts: 0, deadline: None }
+        Self { within, first_slot, marks: Vec::new(), attempts: 0, is_final: false, deadline: None }
     }
 
     pub fn branches(&self) -> &[Branch] {
