@@ -250,10 +250,13 @@ test.describe("Anthropic", () => {
     test.use({ agentConfig: 'effort = "none"' });
 
     test("a model that must think is asked to think little", async ({ gateway, model }) => {
-      const request = carryOn(gateway, model);
+      const turn = chat(gateway, "Hello");
 
       expect((await model.refusal()).status).toBe(400);
-      expect((await request).effort).toBe("low");
+      const request = await model.next();
+      expect(request.effort).toBe("low");
+      request.says("Hello");
+      await turn.succeeded();
     });
   });
 });
