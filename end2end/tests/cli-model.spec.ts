@@ -37,7 +37,7 @@ test("a model that calls no tool is refused with its words, and nothing is writt
 
   expect(await added.exited).toMatchObject({
     code: 1,
-    stderr: expect.stringMatching(/called no tool.*I am ready/) as unknown,
+    stderr: expect.stringMatching(/called no tool.*I am ready/),
   });
   expect(await settings(gateway)).toBe(WRITTEN);
 });

@@ -83,7 +83,7 @@ test("the example tidies the merged branches of a repository", async ({ gateway,
   let run = await printed(gateway.cli(args, { cwd: repository.path }));
   expect(run.requiresInput).toMatchObject({
     prompt: "What should become of a;b?",
-    subject: expect.stringContaining("Work") as unknown,
+    subject: expect.stringContaining("Work"),
   });
   for (const action of ["delete", "keep", "archive"]) run = await pipelines.respond(run, { action });
 
