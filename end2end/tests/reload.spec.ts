@@ -49,7 +49,7 @@ test("SIGHUP admits a Telegram user, and a reload shuts them out again", async (
   await edit(gateway, (text) =>
     text.replace("[channels.telegram]", '[channels.telegram]\nallowFrom = [1]\nstreaming.mode = "off"'),
   );
-  process.kill(gateway.server.pid, "SIGHUP");
+  process.kill(gateway.server.pid!, "SIGHUP");
   telegram.say({ from: 1 }, "Hello");
   await model.says("Hello, Ada");
   await expectChat(telegram, "1", "Hello, Ada");
