@@ -277,6 +277,20 @@ test.describe(() => {
   });
 });
 
+test.describe("Responses", () => {
+  test.use({ dialect: "Responses" });
+
+  test("a call whose arguments are no object does not go back as it came", async ({ gateway, model }) => {
+    const turn = chat(gateway, "When is high tide?");
+    await model.calls("read", ["notes.txt"]);
+
+    const next = await model.next();
+    expect(next.context).toContain("unreadable");
+    next.says("I could not read it.");
+    await turn.succeeded();
+  });
+});
+
 test.describe("a reasoning model on chat completions", () => {
   test.use({ dialect: "a reasoning model on chat completions" });
 

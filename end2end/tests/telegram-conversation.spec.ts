@@ -101,11 +101,12 @@ test.describe("with one user admitted", () => {
     expect(await gateway.state("telegram:1")).toBe("working");
   });
 
-  test("/stop and /reset act, with or without the bot's name", async ({ gateway, telegram, model }) => {
+  test("/stop and /reset act, with or without the bot's name, but not with another's", async ({ gateway, telegram, model }) => {
     telegram.say(ADA, "Work");
     await model.calls("progress_card", { plan: [doing("Work")] });
     await model.next();
 
+    telegram.say(ADA, "/reset@another_bot");
     telegram.say(ADA, "/stop");
     await expectChat(telegram, "1", "Stopped.");
     expect(await gateway.state("telegram:1")).toBe("stopped");

@@ -122,6 +122,12 @@ enum Command {
     Doctor(doctor::Doctor),
     /// Copy the SQLite store to a new file, also while the gateway runs
     Backup { file: std::path::PathBuf },
+    /// Copy the SQLite store into an empty PostgreSQL database, while no gateway runs
+    Migrate {
+        /// The database's postgres:// URL
+        #[arg(long, value_name = "URL")]
+        to: String,
+    },
     /// Create, list, limit and revoke tokens
     #[command(subcommand)]
     Token(token::TokenCommand),
@@ -192,6 +198,11 @@ async fn execute(Cli { command, remote, log_format }: Cli) -> Result<ExitCode> {
         Command::Follow(follow) => follow.execute(&remote).await?,
         Command::Pipeline(pipeline) => return pipeline.execute(&remote).await,
         Command::Cron(cron) => return cron.execute(&remote).await,
+        Command::Migrate { to } => {
+            let done =
+                headway_gateway::ops::migrate::to_postgres(&remote.state_dir()?, &to).await?;
+            output::print(&one_line(&done))?;
+        }
         Command::Backup { file } => {
             headway_gateway::ops::backup::write(&remote.state_dir()?, remote.database_url(), &file)
                 .await?;

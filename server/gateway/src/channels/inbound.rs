@@ -78,7 +78,13 @@ async fn poll(gateway: &Gateway, config: &Config, settings: &ChannelConfig) -> R
     };
     for update in updates {
         let Some(id) = update["update_id"].as_i64() else { continue };
-        let incoming = read(&update["message"], settings);
+        let mut incoming = read(&update["message"], settings);
+        // In a group, a bot may see the commands that are meant for another.
+        if let Some(bot) = incoming.as_ref().and_then(|it| addressee(it.text.as_deref()?))
+            && !telegram::own_name(settings).await?.eq_ignore_ascii_case(bot)
+        {
+            incoming = None;
+        }
         if answer_alert(gateway, settings, &note, &update, incoming.clone())
             .await
             .map_err(unstored)?
@@ -183,6 +189,11 @@ fn chat_of(message: &Value) -> Option<Chat> {
 /// The first word in lower case. In a group, Telegram adds the bot's name to a command.
 pub(super) fn command_in(text: &str) -> String {
     text.split([' ', '\n', '@']).next().unwrap_or_default().to_lowercase()
+}
+
+/// The bot that a command names.
+fn addressee(text: &str) -> Option<&str> {
+    Some(text.strip_prefix('/')?.split_whitespace().next()?.split_once('@')?.1)
 }
 
 /// `None` for anything but a message of an admitted user.

@@ -17,9 +17,9 @@ use tokio_util::task::AbortOnDropHandle;
 use self::liveness::Liveness;
 use crate::Gateway;
 
-const BEAT: Duration = Duration::from_secs(2);
-/// A leader that cannot beat steps down well before the others give it up.
-const TERM: Duration = Duration::from_secs(8);
+const BEAT: Duration = Duration::from_secs(1);
+/// A leader that cannot beat steps down before the others give it up.
+const TERM: Duration = Duration::from_secs(6);
 
 /// Also ends what the gateways that are gone have left behind, this one's predecessor included.
 pub async fn join(gateway: &Gateway) -> Result<(), Error> {

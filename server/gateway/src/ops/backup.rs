@@ -6,10 +6,37 @@ use std::process::Stdio;
 use anyhow::{Context, Result, ensure};
 use headway_store::Database;
 use headway_system::state_dir::StateDir;
-use tokio::process::Command;
+use tempfile::{NamedTempFile, TempDir};
+use tokio::process::{Child, Command};
 
 /// Its input ends when we do, however that happens.
 const CLEANER: &str = r#"trap '' HUP INT TERM; read -r _; rm -rf "$1""#;
+
+/// A folder for a copy and its journal, which is removed also if the process is killed.
+pub(super) struct Scratch {
+    folder: TempDir,
+    _cleaner: Child,
+}
+
+impl Scratch {
+    pub(super) fn within(parent: &Path) -> Result<Self> {
+        let folder = TempDir::with_prefix_in("headway-partial-backup-", parent)?;
+        let cleaner = Command::new("/bin/sh")
+            .args(["-c", CLEANER, "headway-cleaner"])
+            .arg(folder.path())
+            .stdin(Stdio::piped())
+            .process_group(0)
+            .spawn()?;
+        Ok(Self { folder, _cleaner: cleaner })
+    }
+
+    pub(super) async fn copy_of(&self, state_dir: &StateDir) -> Result<NamedTempFile> {
+        let copy = NamedTempFile::new_in(&self.folder)?;
+        let path = copy.path().to_str().context("its path is not UTF-8")?;
+        Database::locate(state_dir, None)?.copy_to(path).await?;
+        Ok(copy)
+    }
+}
 
 /// `file` appears only once the copy is whole and on the disk, and is never replaced.
 pub async fn write(state_dir: &StateDir, database_url: Option<&str>, file: &Path) -> Result<()> {
@@ -22,18 +49,8 @@ pub async fn write(state_dir: &StateDir, database_url: Option<&str>, file: &Path
     ensure!(!file.exists(), "{} exists already", file.display());
     let copy = async {
         let folder = std::path::absolute(file)?.parent().context("it has no folder")?.to_owned();
-        // SQLite keeps a journal beside the copy.
-        let scratch = tempfile::TempDir::with_prefix_in("headway-partial-backup-", folder)?;
-        let _cleaner = Command::new("/bin/sh")
-            .args(["-c", CLEANER, "headway-cleaner"])
-            .arg(scratch.path())
-            .stdin(Stdio::piped())
-            .process_group(0)
-            .spawn()?;
-        let partial = tempfile::NamedTempFile::new_in(&scratch)?;
-        Database::locate(state_dir, None)?
-            .copy_to(partial.path().to_str().context("its path is not UTF-8")?)
-            .await?;
+        let scratch = Scratch::within(&folder)?;
+        let partial = scratch.copy_of(state_dir).await?;
         partial.as_file().sync_all()?;
         anyhow::Ok(partial.persist_noclobber(file).map(drop)?)
     };

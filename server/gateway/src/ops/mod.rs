@@ -1,8 +1,9 @@
-//! What an operator does with a gateway: run it, examine it, back it up, and use its store without it.
+//! What an operator does with a gateway: run it, examine it, back it up, move it, and use its store without it.
 
 pub mod backup;
 mod clock_steps;
 pub mod doctor;
+pub mod migrate;
 mod offline;
 mod serve;
 

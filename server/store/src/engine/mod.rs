@@ -6,5 +6,6 @@ pub mod metrics;
 pub mod records;
 pub mod relay;
 pub mod statement;
+mod transfer;
 pub mod tx;
 pub mod writer;

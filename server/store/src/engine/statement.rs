@@ -12,10 +12,16 @@ pub struct Statement {
     arguments: Vec<Argument>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Hash)]
 pub enum Argument {
     Number(Option<i64>),
     Text(Option<String>),
+}
+
+impl Argument {
+    pub fn size(&self) -> usize {
+        if let Self::Text(Some(text)) = self { text.len() } else { size_of::<i64>() }
+    }
 }
 
 impl Statement {

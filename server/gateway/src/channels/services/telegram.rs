@@ -125,6 +125,15 @@ pub async fn updates(config: &ChannelConfig, offset: i64) -> Result<Vec<Value>, 
     poll.await.map_err(|fault| fault.without(config.token()))
 }
 
+pub async fn own_name(config: &ChannelConfig) -> Result<String, Fault> {
+    let ask = async {
+        let answer = exchange(post(client()?, config, "getMe")).await?;
+        let name = answer.body["result"]["username"].as_str().map(str::to_owned);
+        name.ok_or_else(|| answer.refusal("description"))
+    };
+    ask.await.map_err(|fault| fault.without(config.token()))
+}
+
 /// Ends a button's spinner with a few words. Telegram takes them only for a short while.
 pub async fn answer_press(config: &ChannelConfig, id: &str, words: &str, is_failure: bool) {
     let text = shorten(words, MAX_TOAST_BYTES);

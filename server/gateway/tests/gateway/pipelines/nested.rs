@@ -85,6 +85,21 @@ async fn a_branch_that_was_cut_off_blocks_the_run_though_another_has_failed() {
 }
 
 #[tokio::test]
+async fn a_step_in_a_loop_has_the_attempts_of_the_latest_item_alone() {
+    let (_gateway, mut owner) = start().await;
+    let inner =
+        json!([{ "id": "test", "run": "[ $item.json != 3 ]" }, { "id": "push", "run": "true" }]);
+    let steps =
+        json!([list(json!([1, 2, 3])), { "id": "each", "for_each": "$list.json", "steps": inner }]);
+    let run = owner.run_pipeline(steps, json!({})).await;
+    let push = &owner.ok("pipelines.steps", json!({ "flowId": run["flowId"] })).await["steps"][3];
+    assert_eq!(
+        json!([push["state"], push["attempts"], push["startedAt"]]),
+        json!(["not_run", 0, null])
+    );
+}
+
+#[tokio::test]
 async fn every_failed_branch_is_named() {
     let (_gateway, mut owner) = start().await;
     let branches = json!([{ "id": "a", "run": "exit 1" }, { "id": "b", "run": "exit 2" }]);
