@@ -1,9 +1,12 @@
-import { readdir, readFile } from "node:fs/promises";
+import { copyFile, readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
+import { startAt } from "../support/fake-clock.ts";
 import { Flows } from "../support/flows.ts";
 import type { Gateway } from "../support/gateway.ts";
 import { test } from "../support/operating.ts";
 import { Peer } from "../support/peer.ts";
+import { readJson, Release } from "../support/releases/release.ts";
+import { withSetup, type Answer, type StoreContext } from "../support/releases/store.ts";
 import { expect, expectOneLineError } from "../support/test.ts";
 import { doing, keyOf } from "../support/wire.ts";
 
@@ -50,3 +53,22 @@ withSqlite(
 withSqlite("an address that is not PostgreSQL's is refused by name", async ({ source }) => {
   expectOneLineError(await source.cli(["migrate", "--to", "mysql://127.0.0.1/headway"]).exited, "--to takes");
 });
+
+for (const release of Release.all()) {
+  test(`the store of release ${release.version} moves whole, and keeps its format`, async ({ databaseUrl }) => {
+    await withSetup(databaseUrl, async ({ gateway }) => {
+      const [original, file] = [release.storeFile("SQLite"), join(gateway.stateDir, "headway.db")];
+      await copyFile(original, file);
+
+      await gateway.headway("migrate", "--to", databaseUrl!);
+
+      expect((await readFile(file)).equals(await readFile(original))).toBe(true);
+      await startAt(gateway, (await readJson<StoreContext>(release.contextFile("SQLite"))).stoppedAt);
+      const answers = await readJson<Answer[]>(release.answersFile("SQLite"));
+      const isRecord = ({ method }: Answer) => /^(progressCard|chat|flows|tasks|pipelines)\./.test(method);
+      for (const { method, params, payload } of answers.filter(isRecord)) {
+        expect(await gateway.rpc(method, params), method).toMatchObject(payload);
+      }
+    });
+  });
+}
