@@ -101,7 +101,11 @@ test.describe("with one user admitted", () => {
     expect(await gateway.state("telegram:1")).toBe("working");
   });
 
-  test("/stop and /reset act, with or without the bot's name, but not with another's", async ({ gateway, telegram, model }) => {
+  test("/stop and /reset act, with or without the bot's name, but not with another's", async ({
+    gateway,
+    telegram,
+    model,
+  }) => {
     telegram.say(ADA, "Work");
     await model.calls("progress_card", { plan: [doing("Work")] });
     await model.next();
