@@ -11,10 +11,13 @@ export class Cable {
     this.#carry(far, near);
   });
 
-  private constructor(private readonly target: URL) {}
+  private constructor(
+    private readonly target: URL,
+    private readonly delayMs: number,
+  ) {}
 
-  static async to(databaseUrl: string) {
-    const cable = new Cable(new URL(databaseUrl));
+  static async to(databaseUrl: string, delayMs = 0) {
+    const cable = new Cable(new URL(databaseUrl), delayMs);
     await once(cable.#server.listen(0, "127.0.0.1"), "listening");
     return cable;
   }
@@ -43,8 +46,13 @@ export class Cable {
 
   #carry(from: Socket, to: Socket) {
     this.#sockets.add(from.setNoDelay());
-    from.on("data", (data) => this.#isCut || to.write(data));
-    from.on("close", () => this.#isCut || to.end());
+    const pass = (deliver: () => void) => {
+      if (this.#isCut) return;
+      if (this.delayMs > 0) setTimeout(deliver, this.delayMs);
+      else deliver();
+    };
+    from.on("data", (data) => pass(() => to.write(data)));
+    from.on("close", () => pass(() => to.end()));
     from.on("error", () => from.destroy());
   }
 }

@@ -9,6 +9,8 @@ import { cpuPercent } from "./usage.ts";
 
 const CONTROLLERS = 32;
 const STEPS = ["gather", "generate", "deliver"];
+/** The flow, and for each step a task, its worker's report and a transition. */
+export const WRITES_IN_A_FLOW = 1 + 3 * STEPS.length;
 const LISTED_FLOWS = 100;
 const DAY_MS = 86_400_000;
 // The idle time spans one of the gateway's sweeps.
@@ -63,7 +65,6 @@ async function reviser(flows: Flows) {
   };
 }
 
-/** Ten durable writes: the flow, and for each step a task, its worker's report and a transition. */
 async function runThreeSteps(flows: Flows) {
   let flow: Flow = await flows.create("Three steps", { status: "running", currentStep: STEPS[0] });
   for (const [index, step] of STEPS.entries()) {

@@ -1,13 +1,14 @@
 // Measures each part on fresh gateways and prints the medians. Run it through scripts/bench.
 import { parseArgs } from "node:util";
 import { measureIdleCompanion, measurePipe } from "./agents.ts";
+import { measureSqliteAlone } from "./baseline.ts";
 import { measureCosts } from "./costs.ts";
-import { measureFlows } from "./flows.ts";
+import { measureFlows, WRITES_IN_A_FLOW } from "./flows.ts";
 import { withGateway } from "./gateways.ts";
 import { measureManySessions, measureManyTasks } from "./growth.ts";
 import { measureHooks, measureTextHooks } from "./hooks.ts";
 import { measurePages } from "./pages.ts";
-import { measurePostgres } from "./postgres.ts";
+import { measureDistantPostgres, measurePostgres } from "./postgres.ts";
 import { measureReaders } from "./readers.ts";
 import { againstTargets, report, type Measurement } from "./report.ts";
 import { measureLoad, measureStart } from "./server.ts";
@@ -30,19 +31,26 @@ const ON_ANY_DATABASE: Record<string, Part> = {
     rounds: 3,
     // In this order, memory is read before any work and the browser is gone before the load begins.
     measure: () =>
-      withGateway(databaseUrl, async (gateway) =>
-        againstTargets({
+      withGateway(databaseUrl, async (gateway) => {
+        const figures = {
           ...(await measureStart(gateway)),
           ...(await measurePages(gateway)),
           ...(await measureHooks(gateway)),
           ...(await measureLoad(gateway)),
-        }),
-      ),
+          sqliteAlone: await measureSqliteAlone(gateway),
+        };
+        return againstTargets({ ...figures, putRatio: figures.putSequential / figures.sqliteAlone });
+      }),
   },
   flows: {
     rounds: 1,
     measure: () =>
-      withGateway(databaseUrl, (gateway) => gateway.start().then(() => measureFlows(gateway))).then(againstTargets),
+      withGateway(databaseUrl, async (gateway) => {
+        await gateway.start();
+        const sqliteAlone = await measureSqliteAlone(gateway);
+        const figures = await measureFlows(gateway);
+        return againstTargets({ ...figures, flowRatio: (WRITES_IN_A_FLOW * figures.threeStepFlows) / sqliteAlone });
+      }),
   },
   readers: { rounds: 1, measure: () => withGateway(databaseUrl, measureReaders).then(againstTargets) },
 };
@@ -66,6 +74,7 @@ const ON_THEIR_OWN_DATABASE: Record<string, Part> = {
   tasks: { rounds: 1, measure: () => withGateway(undefined, measureManyTasks) },
   costs: { rounds: 1, measure: measureCosts },
   postgres: { rounds: 1, measure: measurePostgres },
+  distance: { rounds: 1, measure: measureDistantPostgres },
 };
 
 const parts = { ...ON_ANY_DATABASE, ...(!databaseUrl && ON_THEIR_OWN_DATABASE) };

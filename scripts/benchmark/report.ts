@@ -12,7 +12,9 @@ interface Target {
 export type Measurement = Target & { value: number; detail?: string };
 
 const TARGETS = {
-  putSequential: { name: "`putSequential`", unit: "/s", atLeast: 2000 },
+  sqliteAlone: { name: "SQLite alone, one synced commit at a time", unit: "/s" },
+  putSequential: { name: "`putSequential`", unit: "/s" },
+  putRatio: { name: "`putSequential`, against SQLite alone", unit: "×", atLeast: 0.4 },
   put32: { name: "`put32`", unit: "/s", atLeast: 2800 },
   get32: { name: "`get32`", unit: "/s", atLeast: 15_000 },
   visible1: { name: "`visible1`, median", unit: " ms", atMost: 0.8 },
@@ -31,7 +33,8 @@ const TARGETS = {
   pipeRatio: { name: "a gigabyte of lines through `headway run`, against `cat`", unit: "×", atMost: 1.2 },
   pipeMib: { name: "a gigabyte of lines through `headway run`: peak memory", unit: " MiB" },
   flowWrites32: { name: "flow revisions, 32 controllers", unit: "/s", atLeast: 5000 },
-  threeStepFlows: { name: "three-step flows with outside workers", unit: "/s", atLeast: 500 },
+  threeStepFlows: { name: "three-step flows with outside workers", unit: "/s" },
+  flowRatio: { name: "their durable writes, against SQLite alone", unit: "×", atLeast: 1.5 },
   flowListMs: { name: "`tasks flow list`, 100 flows of three tasks", unit: " ms", atMost: 50 },
   waitingCpuPercent: { name: "100,000 waiting flows: idle CPU", unit: "%", atMost: 0.5 },
   waitingLookupMs: { name: "100,000 waiting flows: `flows.get`, median", unit: " ms", atMost: 1 },
