@@ -38,7 +38,8 @@ const CASES: Case[] = [
   { name: "64 calls of `chat.history`, # messages of 250 KB", usual: 20, measure: largeHistory },
   { name: "# flows of 1 MB", usual: 20, measure: largeFlows },
   { name: "a pipeline of # steps", usual: 50, measure: longPipeline },
-  { name: "a loop over # items", usual: 1000, measure: longLoop },
+  { name: "a loop over # items that a command gives", usual: 1000, measure: loopOverOutput },
+  { name: "a loop over # items that its file lists", usual: 1000, measure: loopOverList },
   { name: "# skipped steps whose conditions read 500 KB", usual: 45, measure: skippedSteps },
   { name: "ending # awaited tasks of one flow", usual: 100, measure: awaitedTasks },
 ];
@@ -118,9 +119,17 @@ function longPipeline(gateway: Gateway, steps: number) {
   return pipeline(gateway, numbered(steps, { run: "printf '%10000s' output" }));
 }
 
-function longLoop(gateway: Gateway, items: number) {
+function loopOverOutput(gateway: Gateway, items: number) {
+  return loop(gateway, { run: `echo "[$(seq -s, -f '{"id":%.0f}' ${items})]"` });
+}
+
+function loopOverList(gateway: Gateway, items: number) {
+  return loop(gateway, { pipeline: "json", stdin: Array.from({ length: items }, (_, id) => ({ id })) });
+}
+
+function loop(gateway: Gateway, list: object) {
   return pipeline(gateway, [
-    { id: "list", pipeline: "json", stdin: Array.from({ length: items }, (_, id) => ({ id })) },
+    { id: "list", ...list },
     {
       id: "each",
       for_each: "$list.json",
