@@ -38,14 +38,17 @@ impl Scratch {
     }
 }
 
+/// Opening a store that is not there would create an empty one.
+pub(super) fn check_source(state_dir: &StateDir) -> Result<()> {
+    let file = state_dir.database_file();
+    ensure!(file.exists(), "there is no database at {}", file.display());
+    Ok(())
+}
+
 /// `file` appears only once the copy is whole and on the disk, and is never replaced.
 pub async fn write(state_dir: &StateDir, database_url: Option<&str>, file: &Path) -> Result<()> {
     ensure!(database_url.is_none(), "this backs up SQLite; back up PostgreSQL with pg_dump");
-    ensure!(
-        state_dir.database_file().exists(),
-        "there is no database at {}",
-        state_dir.database_file().display()
-    );
+    check_source(state_dir)?;
     ensure!(!file.exists(), "{} exists already", file.display());
     let copy = async {
         let folder = std::path::absolute(file)?.parent().context("it has no folder")?.to_owned();

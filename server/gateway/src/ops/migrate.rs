@@ -1,6 +1,6 @@
 //! Moving the SQLite store to PostgreSQL.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use headway_store::Database;
 use headway_system::state_dir::StateDir;
 
@@ -10,8 +10,7 @@ use super::backup;
 pub async fn to_postgres(state_dir: &StateDir, url: &str) -> Result<String> {
     let target =
         Database::locate(state_dir, Some(url)).ok().context("--to takes a postgres:// URL")?;
-    let file = state_dir.database_file();
-    ensure!(file.exists(), "there is no database at {}", file.display());
+    backup::check_source(state_dir)?;
     // What a gateway wrote from now on would be left behind.
     let _lock = state_dir.lock()?;
     let scratch = backup::Scratch::within(state_dir.path())?;
