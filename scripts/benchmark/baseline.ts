@@ -1,12 +1,15 @@
-// What the disk allows: SQLite alone, committing one card-sized row at a time and syncing each.
+// What Headway is held against in the same run: SQLite alone, and OpenClaw.
 import { join } from "node:path";
 import type { Gateway } from "../../end2end/support/gateway.ts";
+import { inRepository } from "../../end2end/support/paths.ts";
+import { Process } from "../../end2end/support/process.ts";
 import { typicalCard } from "./gateways.ts";
+import type { SharedFigures } from "./report.ts";
 import { scaled } from "./size.ts";
 
 const COMMITS = scaled(5000);
 
-/** Commits a second, in a file beside the gateway's own. */
+/** Synced commits of a card-sized row a second, in a file beside the gateway's own. */
 export async function measureSqliteAlone(gateway: Gateway) {
   const commit = (_: unknown, count: number) =>
     `REPLACE INTO cards VALUES (1, '${JSON.stringify(typicalCard(count))}');`;
@@ -17,4 +20,12 @@ export async function measureSqliteAlone(gateway: Gateway) {
   const started = performance.now();
   await gateway.spawn("sqlite3", ["-bail", join(gateway.folder, "alone.db")], { input }).succeeded();
   return COMMITS / ((performance.now() - started) / 1000);
+}
+
+/** In a network that has only loopback, so that it cannot call home whatever its settings say. */
+export async function measureOpenClaw() {
+  const asRoot = process.getuid?.() === 0 ? [] : ["--user", "--map-root-user"];
+  const offline = [...asRoot, "--net", "sh", "-c", 'PATH=$PATH:/usr/sbin:/sbin ip link set lo up && exec "$@"', "sh"];
+  const script = [inRepository("node_modules/.bin/tsx"), inRepository("scripts/benchmark/openclaw.ts")];
+  return JSON.parse(await new Process("unshare", [...offline, ...script]).succeeded()) as SharedFigures;
 }

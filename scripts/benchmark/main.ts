@@ -1,7 +1,8 @@
 // Measures each part on fresh gateways and prints the medians. Run it through scripts/bench.
 import { parseArgs } from "node:util";
 import { measureIdleCompanion, measurePipe } from "./agents.ts";
-import { measureSqliteAlone } from "./baseline.ts";
+import { measureOpenClaw, measureSqliteAlone } from "./baseline.ts";
+import { measureBusyDay } from "./busy.ts";
 import { measureCosts } from "./costs.ts";
 import { measureFlows, WRITES_IN_A_FLOW } from "./flows.ts";
 import { withGateway } from "./gateways.ts";
@@ -10,7 +11,7 @@ import { measureHooks, measureTextHooks } from "./hooks.ts";
 import { measurePages } from "./pages.ts";
 import { measureDistantPostgres, measurePostgres } from "./postgres.ts";
 import { measureReaders } from "./readers.ts";
-import { againstTargets, report, type Measurement } from "./report.ts";
+import { againstOpenClaw, againstTargets, report, type Measurement } from "./report.ts";
 import { measureLoad, measureStart } from "./server.ts";
 import { isTiny } from "./size.ts";
 import { measureUi } from "./ui.ts";
@@ -22,7 +23,12 @@ interface Part {
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { "database-url": { type: "string" }, rounds: { type: "string" }, tiny: { type: "boolean" } },
+  options: {
+    "database-url": { type: "string" },
+    openclaw: { type: "boolean" },
+    rounds: { type: "string" },
+    tiny: { type: "boolean" },
+  },
 });
 const databaseUrl = values["database-url"];
 
@@ -30,17 +36,19 @@ const ON_ANY_DATABASE: Record<string, Part> = {
   core: {
     rounds: 3,
     // In this order, memory is read before any work and the browser is gone before the load begins.
-    measure: () =>
-      withGateway(databaseUrl, async (gateway) => {
-        const figures = {
-          ...(await measureStart(gateway)),
-          ...(await measurePages(gateway)),
-          ...(await measureHooks(gateway)),
-          ...(await measureLoad(gateway)),
-          sqliteAlone: await measureSqliteAlone(gateway),
-        };
-        return againstTargets({ ...figures, putRatio: figures.putSequential / figures.sqliteAlone });
-      }),
+    measure: async () => {
+      const figures = await withGateway(databaseUrl, async (gateway) => ({
+        ...(await measureStart(gateway)),
+        ...(await measurePages(gateway)),
+        ...(await measureHooks(gateway)),
+        ...(await measureLoad(gateway)),
+        sqliteAlone: await measureSqliteAlone(gateway),
+      }));
+      return [
+        ...againstTargets({ ...figures, putRatio: figures.putSequential / figures.sqliteAlone }),
+        ...(values.openclaw ? againstOpenClaw(figures, await measureOpenClaw()) : []),
+      ];
+    },
   },
   flows: {
     rounds: 1,
@@ -69,6 +77,7 @@ const ON_THEIR_OWN_DATABASE: Record<string, Part> = {
         });
       }),
   },
+  busy: { rounds: 1, measure: measureBusyDay },
   ui: { rounds: 1, measure: () => withGateway(undefined, measureUi).then(againstTargets) },
   sessions: { rounds: 1, measure: () => withGateway(undefined, measureManySessions) },
   tasks: { rounds: 1, measure: () => withGateway(undefined, measureManyTasks) },

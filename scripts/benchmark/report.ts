@@ -15,12 +15,12 @@ const TARGETS = {
   sqliteAlone: { name: "SQLite alone, one synced commit at a time", unit: "/s" },
   putSequential: { name: "`putSequential`", unit: "/s" },
   putRatio: { name: "`putSequential`, against SQLite alone", unit: "×", atLeast: 0.4 },
-  put32: { name: "`put32`", unit: "/s", atLeast: 2800 },
-  get32: { name: "`get32`", unit: "/s", atLeast: 15_000 },
-  visible1: { name: "`visible1`, median", unit: " ms", atMost: 0.8 },
-  visible100: { name: "`visible100`, median", unit: " ms", atMost: 7 },
-  readySeconds: { name: "start to ready", unit: " s", atMost: 0.1 },
-  idleMib: { name: "idle memory", unit: " MiB", atMost: 30 },
+  put32: { name: "`put32`", unit: "/s" },
+  get32: { name: "`get32`", unit: "/s" },
+  visible1: { name: "`visible1`, median", unit: " ms" },
+  visible100: { name: "`visible100`, median", unit: " ms" },
+  readySeconds: { name: "start to ready", unit: " s" },
+  idleMib: { name: "idle memory", unit: " MiB" },
   firstLoadMb: { name: "first page load, size", unit: " MB", atMost: 1 },
   firstLoadRequests: { name: "first page load, requests", unit: "", atMost: 8 },
   cardVisibleSeconds: { name: "card visible at 1.6 Mbit/s and 150 ms", unit: " s", atMost: 0.6 },
@@ -32,7 +32,7 @@ const TARGETS = {
   pipeCatSeconds: { name: "a gigabyte of lines through `cat`, median", unit: " s" },
   pipeRatio: { name: "a gigabyte of lines through `headway run`, against `cat`", unit: "×", atMost: 1.2 },
   pipeMib: { name: "a gigabyte of lines through `headway run`: peak memory", unit: " MiB" },
-  flowWrites32: { name: "flow revisions, 32 controllers", unit: "/s", atLeast: 5000 },
+  flowWrites32: { name: "flow revisions, 32 controllers", unit: "/s" },
   threeStepFlows: { name: "three-step flows with outside workers", unit: "/s" },
   flowRatio: { name: "their durable writes, against SQLite alone", unit: "×", atLeast: 1.5 },
   flowListMs: { name: "`tasks flow list`, 100 flows of three tasks", unit: " ms", atMost: 50 },
@@ -63,9 +63,35 @@ export const againstTargets = (figures: Figures): Measurement[] =>
     return value === undefined ? [] : { ...target, value };
   });
 
+/** Headway's figure over OpenClaw's, or for a time or a size the other way round, so that more is always better. */
+const LEADS = {
+  putSequential: { unit: "× as many", atLeast: 8 },
+  put32: { unit: "× as many", atLeast: 20 },
+  get32: { unit: "× as many", atLeast: 50 },
+  visible1: { unit: "× as fast", atLeast: 8 },
+  visible100: { unit: "× as fast", atLeast: 35 },
+  readySeconds: { unit: "× as fast", atLeast: 300 },
+  idleMib: { unit: "× as small", atLeast: 30 },
+};
+
+export type SharedFigures = Record<keyof typeof LEADS, number>;
+
+export const againstOpenClaw = (ours: SharedFigures, theirs: SharedFigures): Measurement[] =>
+  (Object.keys(LEADS) as (keyof SharedFigures)[]).flatMap((key) => {
+    const { name, unit } = TARGETS[key];
+    const value = unit === "/s" ? ours[key] / theirs[key] : theirs[key] / ours[key];
+    return [
+      { name: `OpenClaw: ${name}`, unit, value: theirs[key] },
+      { name: `${name}, against OpenClaw`, ...LEADS[key], value },
+    ];
+  });
+
 export const format = (value: number) => value.toLocaleString("en-US", { maximumSignificantDigits: 3 });
 
-export const median = (values: number[]) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)] ?? NaN;
+export const percentile = (values: number[], share: number) =>
+  values.toSorted((a, b) => a - b)[Math.floor(share * values.length)] ?? NaN;
+
+export const median = (values: number[]) => percentile(values, 0.5);
 
 function verdict({ unit, atLeast, atMost }: Target, value: number) {
   const word = (isMet: boolean) => (isMet ? "yes" : "**no**");

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Gateway } from "../../end2end/support/gateway.ts";
 import { residentMib } from "./usage.ts";
 
-const SETTLE_MS = 2000;
+export const SETTLE_MS = 2000;
 
 type Phase = "putSequential" | "put32" | "get32" | "visible1" | "visible100";
 
