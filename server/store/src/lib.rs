@@ -1,4 +1,4 @@
-//! Durable state on SQLite or PostgreSQL. Each query is written once, for both; `engine::database`
+//! Durable state on SQLite or PostgreSQL. Each query is written once, for both; `engine`
 //! holds the differences. Callers see the domain's types and never a row. Nothing here knows a
 //! service or a transport.
 
@@ -15,13 +15,13 @@ use headway_model::wire::Error;
 use headway_system::clock::Clock;
 use prometheus::proto::MetricFamily;
 use serde::de::DeserializeOwned;
-use sqlx::any::AnyRow;
-use sqlx::{Any, AnyPool, Decode, Row, Type};
 
 pub use self::address::CheckedAddress;
 pub use self::engine::database::Database;
+pub use self::engine::fault::{DbResult, Fault};
 pub use self::engine::job::{SendCall, WriteJob};
-use self::engine::metrics::WriterMetrics;
+use self::engine::readers::Readers;
+use self::engine::row::{FromValue, Row, column};
 use self::engine::statement::Statement;
 pub use self::engine::tx::{Tx, TxError, TxResult};
 use self::engine::writer::Writer;
@@ -51,10 +51,12 @@ const PAGE_BYTES: i64 = 4 << 20;
 const OUTAGE_PAUSE: Duration = Duration::from_secs(1);
 
 pub struct Store {
-    readers: AnyPool,
+    readers: Readers,
     writer: Writer,
     cache: Option<Arc<SessionCache>>,
     database: Arc<Database>,
+    /// Tells this process's notifications from those of others.
+    signature: String,
 }
 
 impl Store {
@@ -69,24 +71,18 @@ impl Store {
         // Only a store that no other gateway writes to can answer from memory.
         let cache = database.is_exclusive().then(|| Arc::new(sessions::new_cache()));
         let database = Arc::new(database);
-        let readers = database.readers();
+        let readers = Readers::of(&database);
         Ok(Self {
             readers: readers.clone(),
-            writer: Writer::start(
-                database.clone(),
-                connection,
-                readers,
-                cache.clone(),
-                clock,
-                WriterMetrics::new()?,
-            ),
+            writer: Writer::start(database.clone(), connection, readers, cache.clone(), clock)?,
+            signature: fastrand::u64(..).to_string(),
             cache,
             database,
         })
     }
 
     /// Queues `job` at once, so writes commit in the order of these calls, awaited or not.
-    pub fn write<Context: Send + Sync + 'static, T: Send + 'static>(
+    pub fn write<Context: Clone + Send + Sync + 'static, T: Send + 'static>(
         &self,
         context: Context,
         job: impl WriteJob<Context, T>,
@@ -101,7 +97,8 @@ impl Store {
 
     /// From now on, `listener` hears what other processes relay.
     pub async fn listen(&self, listener: relay::Listener) -> Result<(), Error> {
-        self.writer.listen(relay::Relay::new(self.relay_mark().await?, listener)).await;
+        let relay = relay::Relay::new(self.relay_mark().await?, listener, self.signature.clone());
+        self.writer.listen(relay).await;
         Ok(())
     }
 
@@ -155,15 +152,12 @@ impl Store {
         Ok(self.writer.close().await?)
     }
 
-    async fn rows(&self, query: Statement) -> Result<Vec<AnyRow>, Error> {
-        self.read(query.rows(&self.readers)).await
+    async fn rows(&self, query: Statement) -> Result<Vec<Row>, Error> {
+        self.read(self.readers.rows(query)).await
     }
 
-    async fn column<T: for<'r> Decode<'r, Any> + Type<Any>>(
-        &self,
-        query: Statement,
-    ) -> Result<Vec<T>, Error> {
-        self.read(async { column(query.rows(&self.readers).await?) }).await
+    async fn column<T: FromValue>(&self, query: Statement) -> Result<Vec<T>, Error> {
+        self.read(async { column(self.readers.rows(query).await?) }).await
     }
 
     /// The JSON records that a query selects.
@@ -189,10 +183,10 @@ impl Store {
         })
     }
 
-    async fn read<T>(&self, query: impl Future<Output = sqlx::Result<T>>) -> Result<T, Error> {
+    async fn read<T>(&self, query: impl Future<Output = DbResult<T>>) -> Result<T, Error> {
         self.database.patiently(query).await.map_err(|error| {
             tracing::error!("a read failed: {error}");
-            records::refusal(&error).unwrap_or_else(unavailable)
+            error.refusal().unwrap_or_else(unavailable)
         })
     }
 }
@@ -213,11 +207,6 @@ pub async fn until_stored<T, Write: Future<Output = Result<T, Error>>>(
         }
         tokio::time::sleep(OUTAGE_PAUSE).await;
     }
-}
-
-/// The first column of each row.
-fn column<T: for<'r> Decode<'r, Any> + Type<Any>>(rows: Vec<AnyRow>) -> sqlx::Result<Vec<T>> {
-    rows.iter().map(|row| row.try_get(0)).collect()
 }
 
 /// SQL for the bytes in these columns. Neither engine reads a value to measure it.

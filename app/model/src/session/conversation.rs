@@ -99,7 +99,7 @@ pub enum Outcome {
 }
 
 /// What a turn finds waiting at a boundary.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Clone)]
 pub struct Steering {
     pub messages: Vec<Message>,
     pub wants_refresh: bool,

@@ -6,7 +6,7 @@ use headway_model::chat::{Body, StopReason, policy};
 use headway_model::session::TurnKind;
 use headway_model::wire::events::{Chat, ChatState};
 use headway_model::wire::json;
-use headway_store::Tx;
+use headway_store::CheckedAddress;
 
 use crate::Gateway;
 use crate::events::{Announcement, PeerMessage, Subject};
@@ -79,14 +79,15 @@ impl<'a> ReplyStream<'a> {
             let announcement = Announcement::event(Some(Subject::of(session)), event);
             if self.gateway.store.is_shared() {
                 // By its turn to commit, another gateway may have ended the run.
-                let (item, session) =
-                    (json::encode(&PeerMessage::of(&announcement)), self.turn.session.subscribe());
-                let relay = move |tx: &mut Tx| {
-                    if session.borrow().is_some() {
+                let item = json::encode(&PeerMessage::of(&announcement));
+                let (address, turn_id) = (CheckedAddress::of(session), self.turn.id.clone());
+                drop(self.gateway.write(async move |_, tx| {
+                    let stored = tx.session(&address).await?;
+                    if stored.is_some_and(|it| it.turn().is_some_and(|turn| turn.id == turn_id)) {
                         tx.relay(item);
                     }
-                };
-                drop(self.gateway.write_plainly(relay));
+                    Ok(())
+                }));
             }
             self.gateway.hub.announce(announcement);
         }

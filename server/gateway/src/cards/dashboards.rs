@@ -11,6 +11,7 @@ use crate::Gateway;
 use crate::access::Caller;
 use crate::sessions::{self, Edit, IfMissing, SessionEvents};
 
+#[derive(Clone)]
 pub enum Change {
     Pin(Pin),
     Unpin(String),

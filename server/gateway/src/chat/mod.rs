@@ -21,6 +21,7 @@ use crate::sessions::{self, Edit, IfMissing, from_gateway};
 const USUAL_PAGE: i64 = 200;
 const MAX_PAGE: i64 = 1000;
 
+#[derive(Clone)]
 pub enum Input {
     Message(String),
     Reset { keeps_card: bool },

@@ -41,7 +41,7 @@ async fn interrupt(gateway: &Gateway, tx: &mut Tx, orphan: &Session) -> TxResult
     let address = CheckedAddress::of(orphan);
     sessions::edit_within(gateway, tx, &address, IfMissing::Answer(Ok(())), async |session, tx| {
         if session.turn().map(|turn| &turn.id) == orphan.turn().map(|turn| &turn.id) {
-            let unrecorded = gateway.live_turns.take_unrecorded(&address);
+            let unrecorded = gateway.live_turns.unrecorded(session);
             session.end_turn(Ending::silent(Outcome::Interrupted), unrecorded, tx.now);
         }
         Ok(())

@@ -99,8 +99,8 @@ async fn findings(gateway: &Gateway, caller: &Caller) -> Result<Vec<Finding>, Er
     }
     next = first;
     while let Some(window) = next {
-        let mut page =
-            gateway.store.flows(FlowFilter { patterns, ..FlowFilter::default() }, window).await?;
+        let filter = FlowFilter { patterns, only_suspect: true, ..FlowFilter::default() };
+        let mut page = gateway.store.flows(filter, window).await?;
         page.unreadable.iter().for_each(|row| add(audit::of_unreadable_flow(&row.id, &row.fault)));
         // Children only ever explain a finding away, so only flows that have one need theirs read.
         page.items.retain(|flow| !audit::of_flow(flow, &[], now).is_empty());

@@ -52,8 +52,8 @@ async fn page_of_flows(
         owner: owner.as_ref().map(Owner::Session),
         status: params.status,
         controller_id: params.controller_id.as_deref(),
-        only_open: false,
         detail,
+        ..FlowFilter::default()
     };
     let page = gateway.store.flows(filter, window(params.limit, params.cursor)?).await?;
     Ok(FlowList { flows: page.items, next_cursor: page.next_cursor })

@@ -162,7 +162,7 @@ async fn leader_work(gateway: Gateway) {
         channels::run(gateway.clone()).instrument(info_span!(parent: None, "channels")),
         alerts::run(gateway.clone()).instrument(info_span!(parent: None, "alerts")),
         schedules::run(gateway.clone()).instrument(info_span!(parent: None, "schedules")),
-        sessions::index_old_ones(gateway.clone()).instrument(info_span!(parent: None, "indexing")),
+        sessions::indexing::run(gateway.clone()).instrument(info_span!(parent: None, "indexing")),
         sessions::pruning::run(gateway.clone()).instrument(info_span!(parent: None, "pruning")),
         super::clock_steps::run(gateway.clone()).instrument(info_span!(parent: None, "clock")),
         sweep::run(gateway).instrument(info_span!(parent: None, "sweep"))

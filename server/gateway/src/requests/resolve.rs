@@ -23,6 +23,7 @@ const LOOK_AGAIN: Duration = Duration::from_millis(15);
 
 const MAX_ID_BYTES: usize = 1024;
 
+#[derive(Clone)]
 enum Sent {
     Applied,
     /// To a coding agent, as the order with this id.

@@ -118,7 +118,7 @@ impl Gateway {
     /// A write that reads nothing and refuses nothing.
     pub(crate) fn write_plainly(
         &self,
-        change: impl FnOnce(&mut Tx) + Send + 'static,
+        change: impl FnOnce(&mut Tx) + Clone + Send + Sync + 'static,
     ) -> BoxFuture<'static, Result<(), Error>> {
         self.write(async move |_, tx| {
             change(tx);
@@ -129,7 +129,7 @@ impl Gateway {
     /// For the end of some work, which looks busy until that is stored.
     pub(crate) async fn write_until_stored<T: Send + 'static>(
         &self,
-        job: impl WriteJob<Self, T> + Clone,
+        job: impl WriteJob<Self, T>,
     ) -> Result<T, Error> {
         until_stored(move || self.write(job.clone())).await
     }

@@ -42,10 +42,10 @@ impl LiveTurns {
         self.live.lock().get(address).cloned()
     }
 
-    pub fn take_unrecorded(&self, address: &Address) -> String {
-        self.get(address)
-            .map(|turn| std::mem::take(&mut *turn.unrecorded.lock()))
-            .unwrap_or_default()
+    /// What readers were shown of the reply of the session's turn, and is not stored yet.
+    pub fn unrecorded(&self, session: &Session) -> String {
+        let turn = self.get(&session.address).filter(|turn| turn.is_held_in(session));
+        turn.map(|turn| turn.unrecorded.lock().clone()).unwrap_or_default()
     }
 
     /// Follows the reply of a turn that another gateway hosts.
@@ -59,8 +59,9 @@ impl LiveTurns {
         } else if let Some(added) = event
             .decode::<MessageAdded>()
             .filter(|added| matches!(added.message.body, Body::Assistant { .. }))
+            && let Some(turn) = self.get(&added.about.address)
         {
-            self.take_unrecorded(&added.about.address);
+            turn.unrecorded.lock().clear();
         }
     }
 

@@ -14,11 +14,11 @@ use uuid::Uuid;
 use crate::Gateway;
 
 /// Applies `change` to a session and saves it, in a write of its own. A refusal undoes all of it.
-pub fn edit<T: Send + 'static>(
+pub fn edit<T: Clone + Send + Sync + 'static>(
     gateway: &Gateway,
     address: CheckedAddress,
     if_missing: IfMissing<T>,
-    change: impl Change<T> + 'static,
+    change: impl Change<T> + Clone + Sync + 'static,
 ) -> BoxFuture<'static, Result<T, Error>> {
     gateway.write(async move |gateway, tx| {
         edit_within(gateway, tx, &address, if_missing, change).await
@@ -55,6 +55,7 @@ pub fn edit_within<'a, T: Send + 'a>(
 }
 
 /// What an edit does about a session that does not exist.
+#[derive(Clone)]
 pub enum IfMissing<T> {
     /// With the protocol's error for that.
     Refuse,
@@ -108,7 +109,7 @@ impl Edit {
 
     /// Stops the turn and the subagents, and keeps what was already shown of the reply.
     pub fn stop(&mut self, tx: &Tx) {
-        self.session.stop(self.gateway.live_turns.take_unrecorded(&self.session.address), tx.now);
+        self.session.stop(self.gateway.live_turns.unrecorded(&self.session), tx.now);
     }
 
     pub fn delete(&mut self, tx: &Tx) {

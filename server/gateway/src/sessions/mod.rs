@@ -2,6 +2,7 @@
 
 mod edit;
 mod events;
+pub mod indexing;
 mod occasions;
 pub mod pruning;
 mod save;
@@ -125,13 +126,6 @@ pub async fn archive(
         count += try_join_all(group.iter().map(set)).await?.into_iter().filter(|it| *it).count();
     }
     Ok(ArchivedSessions { count })
-}
-
-/// Brings what lists and searches go by up to date, for the sessions that an earlier release stored.
-pub async fn index_old_ones(gateway: Gateway) {
-    while gateway.store.has_unindexed_sessions().await.unwrap_or(false) {
-        _ = gateway.write_until_stored(async |_, tx| Ok(tx.index_some_sessions().await?)).await;
-    }
 }
 
 pub async fn reset(

@@ -53,9 +53,9 @@ impl TurnWriter {
     }
 
     /// Applies a rule of the model to the session, and saves it.
-    pub async fn edit<T: Send + 'static>(
+    pub async fn edit<T: Clone + Send + Sync + 'static>(
         &self,
-        change: impl FnOnce(&mut Session, Millis) -> T + Send + 'static,
+        change: impl FnOnce(&mut Session, Millis) -> T + Clone + Send + Sync + 'static,
     ) -> Result<T, Error> {
         self.write(async move |session, tx| Ok(change(session, tx.now))).await
     }
@@ -94,9 +94,9 @@ impl TurnWriter {
     }
 
     /// As `edit`, for a change that needs the transaction or may refuse.
-    pub async fn write<T: Send + 'static>(
+    pub async fn write<T: Clone + Send + Sync + 'static>(
         &self,
-        change: impl Change<T> + 'static,
+        change: impl Change<T> + Clone + Sync + 'static,
     ) -> Result<T, Error> {
         let turn = self.turn.clone();
         edit(&self.gateway, self.address.clone(), IfMissing::Refuse, async move |session, tx| {

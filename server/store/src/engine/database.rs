@@ -1,95 +1,38 @@
-//! Everything that differs between the two engines.
+//! Which database holds the state, and what each engine needs said in its own words.
 
 use std::fmt;
 use std::fs::OpenOptions;
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use headway_system::state_dir::StateDir;
-use sqlx::any::{AnyConnectOptions, AnyPoolOptions, AnyRow};
-use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
-use sqlx::{AnyConnection, AnyPool, ConnectOptions, Connection, Executor, SqlStr};
+use sqlx::ConnectOptions;
+use sqlx::postgres::PgConnectOptions;
 use url::Url;
 
-use super::statement::Statement;
+use super::fault::{DbResult, Fault};
+use super::statement::{Statement, arguments};
+use super::{postgres, sqlite};
 use crate::PATIENCE;
 
-const READERS: u32 = 4;
 const OFFLINE_PATIENCE: Duration = Duration::from_secs(3600);
 
-struct Engine {
-    name: &'static str,
-    /// Released migrations are never edited; a change is a new entry.
-    migrations: &'static [&'static str],
-    on_connect: &'static str,
-    /// Starts a transaction that excludes every other writer.
-    begin: &'static str,
-    on_close: Option<&'static str>,
-    /// No other gateway can write to it.
-    is_exclusive: bool,
-    /// Several statements with arguments can go as one.
-    binds_scripts: bool,
-    /// Counts the bytes on disk.
-    size: &'static str,
+pub struct Database {
+    pub(crate) engine: Engine,
+    pub(crate) patience: Duration,
 }
 
-static SQLITE: Engine = Engine {
-    name: "SQLite",
-    migrations: &[
-        include_str!("../../migrations/sqlite/0001_cards.sql"),
-        include_str!("../../migrations/sqlite/0002_conversations.sql"),
-        include_str!("../../migrations/sqlite/0003_flows.sql"),
-        include_str!("../../migrations/sqlite/0004_channels.sql"),
-        include_str!("../../migrations/sqlite/0005_schedules.sql"),
-        include_str!("../../migrations/sqlite/0006_gateways.sql"),
-        include_str!("../../migrations/sqlite/0007_outside_work.sql"),
-        include_str!("../../migrations/sqlite/0008_sign_ins.sql"),
-        include_str!("../../migrations/sqlite/0009_alerts.sql"),
-        include_str!("../../migrations/sqlite/0010_attention.sql"),
-        include_str!("../../migrations/sqlite/0011_pipeline_state.sql"),
-        include_str!("../../migrations/sqlite/0012_thoughts.sql"),
-    ],
-    on_connect: "PRAGMA busy_timeout = 3000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
-                 PRAGMA journal_size_limit = 67108864; PRAGMA temp_store = MEMORY",
-    begin: "BEGIN IMMEDIATE",
-    on_close: Some("PRAGMA wal_checkpoint(TRUNCATE)"),
-    is_exclusive: true,
-    binds_scripts: true,
-    size: "SELECT page_count * page_size FROM pragma_page_count(), pragma_page_size()",
-};
+pub(crate) enum Engine {
+    Sqlite(PathBuf),
+    Postgres { url: Url, options: Box<PgConnectOptions> },
+}
 
-static POSTGRES: Engine = Engine {
-    name: "PostgreSQL",
-    migrations: &[
-        include_str!("../../migrations/postgres/0001_cards.sql"),
-        include_str!("../../migrations/postgres/0002_conversations.sql"),
-        include_str!("../../migrations/postgres/0003_flows.sql"),
-        include_str!("../../migrations/postgres/0004_channels.sql"),
-        include_str!("../../migrations/postgres/0005_schedules.sql"),
-        include_str!("../../migrations/postgres/0006_gateways.sql"),
-        include_str!("../../migrations/postgres/0007_outside_work.sql"),
-        include_str!("../../migrations/postgres/0008_sign_ins.sql"),
-        include_str!("../../migrations/postgres/0009_alerts.sql"),
-        include_str!("../../migrations/postgres/0010_attention.sql"),
-        include_str!("../../migrations/postgres/0011_pipeline_state.sql"),
-        include_str!("../../migrations/postgres/0012_thoughts.sql"),
-    ],
-    // The timeout frees the write lock of a gateway that vanished in mid-transaction.
-    on_connect: "SET synchronous_commit = on; SET idle_in_transaction_session_timeout = '5s'",
-    begin: "BEGIN; SELECT 1 FROM pg_advisory_xact_lock(18790, hashtext(current_schema()))",
-    on_close: None,
-    is_exclusive: false,
-    binds_scripts: false,
-    size: "SELECT CAST(COALESCE(SUM(pg_total_relation_size(c.oid)), 0) AS BIGINT) FROM pg_class c
-           JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.relkind = 'r' AND n.nspname = current_schema()",
-};
-
-pub struct Database {
-    engine: &'static Engine,
-    options: AnyConnectOptions,
-    pub(crate) patience: Duration,
+/// The writer's.
+pub(crate) enum Connection {
+    Sqlite(sqlite::Connection),
+    Postgres(postgres::Connection),
 }
 
 impl Database {
@@ -103,13 +46,11 @@ impl Database {
         Self { patience: OFFLINE_PATIENCE, ..self }
     }
 
-    pub(crate) fn sqlite(file: &Path) -> Result<Self> {
+    fn sqlite(file: &Path) -> Result<Self> {
         // SQLite gives its journal files the same mode.
         let created = OpenOptions::new().append(true).create(true).mode(0o600).open(file);
         created.with_context(|| format!("cannot write to {}", file.display()))?;
-        let file_url = Url::from_file_path(file)
-            .map_err(|()| anyhow!("{} is no absolute path", file.display()))?;
-        Self::new(&SQLITE, &format!("sqlite://{}", file_url.path()))
+        Ok(Self { engine: Engine::Sqlite(file.to_owned()), patience: PATIENCE })
     }
 
     fn postgres(url: &str) -> Result<Self> {
@@ -117,140 +58,75 @@ impl Database {
             url.starts_with("postgres://") || url.starts_with("postgresql://"),
             "--database-url must start with postgres://"
         );
-        Self::new(&POSTGRES, url)
-    }
-
-    fn new(engine: &'static Engine, url: &str) -> Result<Self> {
-        sqlx::any::install_default_drivers();
-        let options: AnyConnectOptions = url.parse().context("--database-url is no valid URL")?;
-        Ok(Self { engine, options: options.disable_statement_logging(), patience: PATIENCE })
+        let invalid = "--database-url is no valid URL";
+        let url: Url = url.parse().context(invalid)?;
+        let options = PgConnectOptions::from_url(&url).map_err(Fault::from).context(invalid)?;
+        let options = Box::new(options.disable_statement_logging());
+        Ok(Self { engine: Engine::Postgres { url, options }, patience: PATIENCE })
     }
 
     /// Writes a consistent copy to an empty file, while others go on writing. Nothing is migrated,
     /// so a backup before an upgrade still opens with the older version.
     pub async fn copy_to(&self, file: &str) -> Result<()> {
-        let copy = async {
-            Statement::new("VACUUM INTO $1", [file.into()]).rows(&mut self.connect().await?).await
-        };
-        copy.await.map(drop).map_err(|error| anyhow!("{error}"))
+        let Engine::Sqlite(source) = &self.engine else { anyhow::bail!("{self} is no file") };
+        let copy = Statement::new("VACUUM INTO $1", arguments![file]);
+        sqlite::Connection::open(source)?.aside(move |source| source.rows(&copy)).await?;
+        Ok(())
     }
 
-    pub(crate) fn url(&self) -> &str {
-        self.options.database_url.as_str()
-    }
-
-    /// Sends the last changes and commits. `notifies` wakes the other gateways.
-    pub(crate) async fn commit(
-        &self,
-        connection: &mut AnyConnection,
-        mut changes: Vec<Statement>,
-        notifies: bool,
-    ) -> sqlx::Result<()> {
-        if self.engine.binds_scripts {
-            changes.push(Statement::new("COMMIT", []));
-            return self.execute(connection, changes).await.map(drop);
-        }
-        self.execute(connection, changes).await?;
-        connection
-            .execute(if notifies { "NOTIFY headway; COMMIT" } else { "COMMIT" })
-            .await
-            .map(drop)
-    }
-
+    /// No other gateway can write to it.
     pub(crate) fn is_exclusive(&self) -> bool {
-        self.engine.is_exclusive
+        matches!(self.engine, Engine::Sqlite(_))
     }
 
-    /// PostgreSQL refuses values that SQLite takes, such as a key too long for an index. It gets
-    /// each statement by itself anyway, so there a job can be sent, and fail, alone.
-    pub(crate) fn isolates_jobs(&self) -> bool {
-        !self.engine.binds_scripts
-    }
-
-    pub(crate) fn size(&self) -> Statement {
-        Statement::new(self.engine.size, [])
-    }
-
-    pub(crate) async fn migrated(&self) -> Result<AnyConnection> {
-        // These errors repeat their source in their own text.
-        let mut connection = tokio::time::timeout(PATIENCE, self.connect())
-            .await
-            .context("it does not answer")?
-            .map_err(|error| anyhow!("{error}"))?;
-        let migrations = (1..).zip(self.engine.migrations).map(|(version, sql)| {
-            Migration::new(
-                version,
-                "".into(),
-                MigrationType::Simple,
-                SqlStr::from_static(sql),
-                false,
-            )
-        });
-        match Migrator::with_migrations(migrations.collect())
-            .run_direct(None, &mut connection, false)
-            .await
-        {
-            Ok(()) => Ok(connection),
-            Err(MigrateError::VersionMissing(_)) => {
-                Err(anyhow!("it was written by a newer Headway"))
+    pub(crate) async fn connect(&self) -> DbResult<Connection> {
+        Ok(match &self.engine {
+            Engine::Sqlite(file) => Connection::Sqlite(sqlite::Connection::open(file)?),
+            Engine::Postgres { options, .. } => {
+                Connection::Postgres(postgres::Connection::open(options).await?)
             }
-            Err(error) => Err(anyhow!("{error}")),
-        }
+        })
     }
 
-    pub(crate) fn readers(&self) -> AnyPool {
-        let on_connect = self.engine.on_connect;
-        AnyPoolOptions::new()
-            .max_connections(READERS)
-            .acquire_timeout(PATIENCE)
-            .test_before_acquire(!self.is_exclusive())
-            .after_connect(move |connection, _| {
-                Box::pin(async move { connection.execute(on_connect).await.map(drop) })
-            })
-            .connect_lazy_with(self.options.clone())
-    }
-
-    /// Begins a write transaction, on a new connection if the one at hand has died. A local file
-    /// has no connection to lose, so there the statement is returned to go with the first change.
-    pub(crate) async fn begin(
-        &self,
-        at_hand: Option<AnyConnection>,
-    ) -> sqlx::Result<(AnyConnection, Option<Statement>)> {
-        if let Some(mut connection) = at_hand {
-            if self.is_exclusive() {
-                return Ok((connection, Some(Statement::new(self.engine.begin, []))));
+    pub(crate) async fn migrated(&self) -> Result<Connection> {
+        Ok(match &self.engine {
+            Engine::Sqlite(file) => Connection::Sqlite(sqlite::Connection::migrated(file).await?),
+            Engine::Postgres { options, .. } => {
+                let opening = tokio::time::timeout(PATIENCE, postgres::Connection::open(options));
+                let mut connection = opening.await.context("it does not answer")??;
+                connection.migrate().await?;
+                Connection::Postgres(connection)
             }
-            if connection.execute(self.engine.begin).await.is_ok() {
-                return Ok((connection, None));
-            }
-        }
-        let mut connection = self.connect().await?;
-        connection.execute(self.engine.begin).await?;
-        Ok((connection, None))
-    }
-
-    /// Runs the statements in order, and returns the rows of the last.
-    pub(crate) async fn execute(
-        &self,
-        connection: &mut AnyConnection,
-        mut statements: Vec<Statement>,
-    ) -> sqlx::Result<Vec<AnyRow>> {
-        if self.engine.binds_scripts {
-            statements = statements.into_iter().reduce(Statement::then).into_iter().collect();
-        }
-        let mut rows = Vec::new();
-        for statement in statements {
-            rows = statement.rows(&mut *connection).await?;
-        }
-        Ok(rows)
+        })
     }
 
     pub(crate) async fn patiently<T>(
         &self,
-        attempt: impl Future<Output = sqlx::Result<T>>,
-    ) -> sqlx::Result<T> {
-        let timed_out = |_| sqlx::Error::Io(std::io::ErrorKind::TimedOut.into());
-        tokio::time::timeout(self.patience, attempt).await.map_err(timed_out)?
+        attempt: impl Future<Output = DbResult<T>>,
+    ) -> DbResult<T> {
+        tokio::time::timeout(self.patience, attempt).await.unwrap_or(Err(Fault::TimedOut))
+    }
+
+    /// Counts the bytes on disk.
+    pub(crate) fn size(&self) -> Statement {
+        let sql = match self.engine {
+            Engine::Sqlite(_) => {
+                "SELECT page_count * page_size FROM pragma_page_count(), pragma_page_size()"
+            }
+            Engine::Postgres { .. } => {
+                "SELECT CAST(COALESCE(SUM(pg_total_relation_size(c.oid)), 0) AS BIGINT) FROM pg_class c
+                 JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.relkind = 'r' AND n.nspname = current_schema()"
+            }
+        };
+        Statement::new(sql, [])
+    }
+
+    /// Tests a row of `search_entries` for having all the words of `$1`.
+    pub(crate) fn has_grams(&self) -> &'static str {
+        match self.engine {
+            Engine::Sqlite(_) => "entry_id IN (SELECT rowid FROM search_grams($1) LIMIT $2)",
+            Engine::Postgres { .. } => "string_to_array(grams, ' ') @> string_to_array($1, ' ')",
+        }
     }
 
     pub(crate) fn integrity_check(&self) -> Option<Statement> {
@@ -260,31 +136,18 @@ impl Database {
     pub(crate) fn passive_checkpoint(&self) -> Option<Statement> {
         self.is_exclusive().then(|| Statement::new("PRAGMA wal_checkpoint(PASSIVE)", []))
     }
-
-    pub(crate) async fn close(&self, mut connection: AnyConnection) -> sqlx::Result<()> {
-        let Some(on_close) = self.engine.on_close else { return Ok(()) };
-        connection.execute(on_close).await?;
-        connection.close().await
-    }
-
-    pub(crate) async fn connect(&self) -> sqlx::Result<AnyConnection> {
-        let mut connection = self.options.connect().await?;
-        connection.execute(self.engine.on_connect).await?;
-        Ok(connection)
-    }
 }
 
 /// Names the database without its password.
 impl fmt::Display for Database {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let url = &self.options.database_url;
-        let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
-        write!(
-            f,
-            "the {} database {}{port}{}",
-            self.engine.name,
-            url.host_str().unwrap_or_default(),
-            url.path()
-        )
+        match &self.engine {
+            Engine::Sqlite(file) => write!(f, "the SQLite database {}", file.display()),
+            Engine::Postgres { url, .. } => {
+                let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
+                let host = url.host_str().unwrap_or_default();
+                write!(f, "the PostgreSQL database {host}{port}{}", url.path())
+            }
+        }
     }
 }

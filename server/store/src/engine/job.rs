@@ -1,18 +1,34 @@
 //! What a write is to its caller: an async closure that the writer runs inside a transaction.
 
+use std::any::Any;
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+
 use super::tx::{Tx, TxResult};
 
+/// Runs a copy of a write's closure.
+pub type Job = Arc<dyn for<'t> Fn(&'t mut Tx) -> BoxFuture<'t, TxResult<Outcome>> + Send + Sync>;
+pub type Outcome = Box<dyn Any + Send>;
+
 /// `async move |context, tx| { … }`
+///
+/// On a shared database it may run several times before one run commits. So it changes nothing but
+/// through `tx`, and leaves all else to `Tx::after_commit`.
 pub trait WriteJob<Context, T>:
     for<'t> AsyncFnOnce(&'t Context, &'t mut Tx) -> TxResult<T>
     + for<'t> SendCall<&'t Context, &'t mut Tx, TxResult<T>>
+    + Clone
+    + Sync
     + 'static
 {
 }
 
-impl<Job, Context, T> WriteJob<Context, T> for Job where
-    Job: for<'t> AsyncFnOnce(&'t Context, &'t mut Tx) -> TxResult<T>
+impl<Closure, Context, T> WriteJob<Context, T> for Closure where
+    Closure: for<'t> AsyncFnOnce(&'t Context, &'t mut Tx) -> TxResult<T>
         + for<'t> SendCall<&'t Context, &'t mut Tx, TxResult<T>>
+        + Clone
+        + Sync
         + 'static
 {
 }

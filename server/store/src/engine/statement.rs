@@ -1,24 +1,36 @@
 //! A statement with its arguments.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 
 use headway_model::access::{Pattern, SessionPatterns};
-use sqlx::any::AnyRow;
-use sqlx::{Any, AssertSqlSafe, Executor};
 
+use super::locks::{Lock, Mode};
+
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Statement {
     /// Only ever our own text; values travel as arguments.
-    sql: Cow<'static, str>,
-    arguments: Vec<Argument>,
+    pub(super) sql: Cow<'static, str>,
+    pub(super) arguments: Vec<Argument>,
+    locks: Vec<(Lock, Mode)>,
 }
 
-#[derive(Clone, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Argument {
     Number(Option<i64>),
     Text(Option<String>),
 }
 
 impl Argument {
+    /// PostgreSQL refuses a NUL.
+    fn without_nul(&mut self) {
+        if let Self::Text(Some(text)) = self
+            && text.contains('\0')
+        {
+            *text = text.replace('\0', "\u{fffd}");
+        }
+    }
+
     pub fn size(&self) -> usize {
         if let Self::Text(Some(text)) = self { text.len() } else { size_of::<i64>() }
     }
@@ -26,7 +38,33 @@ impl Argument {
 
 impl Statement {
     pub fn new(sql: impl Into<Cow<'static, str>>, arguments: impl Into<Vec<Argument>>) -> Self {
-        Self { sql: sql.into(), arguments: arguments.into() }
+        let mut arguments = arguments.into();
+        arguments.iter_mut().for_each(Argument::without_nul);
+        Self { sql: sql.into(), arguments, locks: Vec::new() }
+    }
+
+    /// Says what it reads or changes, for when it runs in a write.
+    pub fn under(mut self, locks: impl IntoIterator<Item = Lock>) -> Self {
+        self.locks.extend(locks.into_iter().map(|lock| (lock, Mode::Alone)));
+        self
+    }
+
+    /// For a query about what is read far more often than it is changed.
+    pub fn sharing(mut self, lock: Lock) -> Self {
+        self.locks.push((lock, Mode::Shared));
+        self
+    }
+
+    pub fn locks(&self) -> &[(Lock, Mode)] {
+        static UNNAMED: [(Lock, Mode); 1] = [(Lock::Rest, Mode::Alone)];
+        if self.locks.is_empty() { &UNNAMED } else { &self.locks }
+    }
+
+    /// Whether changes under those locks leave its result as it was.
+    pub fn is_unaffected_by(&self, changed: &HashSet<Lock>) -> bool {
+        let is_vague = |lock: &Lock| matches!(lock, Lock::Store | Lock::Rest);
+        !changed.contains(&Lock::Store)
+            && self.locks().iter().all(|(lock, _)| !is_vague(lock) && !changed.contains(lock))
     }
 
     /// Appends `sql`, whose placeholders count from `$1` again.
@@ -41,13 +79,8 @@ impl Statement {
                 number.parse().expect("in our statements `$` only starts a placeholder");
             *own += &format!("${}{rest}", number + self.arguments.len());
         }
-        self.arguments.extend(arguments.into());
+        self.arguments.extend(Self::new("", arguments).arguments);
         self
-    }
-
-    /// This and then `next`, as one script.
-    pub fn then(self, next: Self) -> Self {
-        self.push(";", []).push(&next.sql, next.arguments)
     }
 
     /// Adds a test of `$1` to the `WHERE` clause, if there is a value to test for.
@@ -82,24 +115,6 @@ impl Statement {
         likes
             .fold(self.push("AND (1 = 0", []), |tested, like| tested.push(&tests, [like.into()]))
             .push(")", [])
-    }
-
-    pub async fn rows(
-        self,
-        executor: impl Executor<'_, Database = Any>,
-    ) -> sqlx::Result<Vec<AnyRow>> {
-        let query = self.arguments.into_iter().fold(
-            sqlx::query(AssertSqlSafe(self.sql)),
-            |query, argument| match argument {
-                Argument::Number(number) => query.bind(number),
-                // PostgreSQL refuses a NUL.
-                Argument::Text(Some(text)) if text.contains('\0') => {
-                    query.bind(text.replace('\0', "\u{fffd}"))
-                }
-                Argument::Text(text) => query.bind(text),
-            },
-        );
-        query.fetch_all(executor).await
     }
 }
 

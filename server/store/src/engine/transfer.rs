@@ -3,26 +3,34 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use futures::TryStreamExt;
-use sqlx::any::AnyRow;
-use sqlx::{AnyConnection, AssertSqlSafe, Executor, Row};
 
-use super::database::Database;
+use super::database::{Connection, Database};
+use super::fault::DbResult;
+use super::locks::{Lock, Mode};
+use super::readers::Readers;
+use super::row::{Row, column};
 use super::statement::{Argument, Statement};
-use crate::column;
+use super::{postgres, sqlite};
 
 /// Those left out are derived, or hold only while a gateway runs.
 const TABLES: &str =
-    "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'
+    "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%' AND name NOT LIKE 'search%'
     AND name NOT IN ('_sqlx_migrations', 'session_count', 'gateways', 'relay') ORDER BY name";
 const COLUMNS: &str = "SELECT column_name::text, data_type::text FROM information_schema.columns
     WHERE table_schema = current_schema() AND table_name::text = $1 AND is_generated = 'NEVER'";
 /// Counting sessions one by one within a transaction takes quadratic time.
-const BEFORE: &str = "SET LOCAL idle_in_transaction_session_timeout = 0;
-    ALTER TABLE sessions DISABLE TRIGGER sessions_counted";
-const AFTER: &str = "ALTER TABLE sessions ENABLE TRIGGER sessions_counted;
-    UPDATE session_count SET total = (SELECT COUNT(*) FROM sessions); COMMIT; ANALYZE";
+const BEFORE: [&str; 2] = [
+    "SET LOCAL idle_in_transaction_session_timeout = 0",
+    "ALTER TABLE sessions DISABLE TRIGGER sessions_counted",
+];
+const AFTER: [&str; 4] = [
+    "ALTER TABLE sessions ENABLE TRIGGER sessions_counted",
+    "UPDATE session_count SET total = (SELECT COUNT(*) FROM sessions)",
+    "ANALYZE sessions, search_entries, flow_runs, task_runs, messages, card_revisions",
+    postgres::COMMIT,
+];
 const BATCH_ROWS: usize = 500;
 const BATCH_BYTES: usize = 4 << 20;
 
@@ -43,72 +51,72 @@ impl Database {
     /// Takes all of the SQLite store in `file`, which it migrates first, or nothing. Returns the
     /// number of rows.
     pub async fn fill_from(&self, file: &Path) -> Result<u64> {
-        let mut source = Self::sqlite(file)?.migrated().await?;
-        let migrated = self.migrated().await?;
-        let (mut target, _) = self.begin(Some(migrated)).await.map_err(plain)?;
-        target.execute(BEFORE).await.map_err(plain)?;
-        let names: Vec<String> = column(Statement::new(TABLES, []).rows(&mut source).await?)?;
+        drop(sqlite::Connection::migrated(file).await?);
+        let source = Readers::of_file(file.to_owned());
+        let Connection::Postgres(mut target) = self.migrated().await? else {
+            bail!("it is no PostgreSQL database")
+        };
+        target
+            .run(&[Statement::new("BEGIN", []), Lock::Store.statement(Mode::Alone, true)])
+            .await?;
+        target.run(&BEFORE.map(|sql| Statement::new(sql, []))).await?;
+        let names: Vec<String> = column(source.rows(Statement::new(TABLES, [])).await?)?;
         for name in names.iter().map(String::as_str).chain(["gateways"]) {
             let any = Statement::new(format!("SELECT 1 FROM {name} LIMIT 1"), []);
-            let is_empty = any.rows(&mut target).await.map_err(plain)?.is_empty();
-            ensure!(is_empty, "it is not empty: it has {name}");
+            ensure!(rows(any, &mut target).await?.is_empty(), "it is not empty: it has {name}");
         }
-        let mut rows = 0;
+        let mut count = 0;
         for name in names {
-            let table = Table::describe(name, &mut target).await.map_err(plain)?;
+            let table = Table::describe(name, &mut target).await?;
             let name = &table.name;
-            let sent = table.copy(&mut source, &mut target).await.map_err(plain);
+            let sent = table.copy(&source, &mut target).await;
             let sent = sent.with_context(|| format!("cannot copy {name}"))?;
-            let stored = table.digest(&mut target).await.map_err(plain)?;
+            let stored = table.digest(&mut target).await?;
             ensure!(sent == stored, "{name} does not read back as it was written");
-            rows += sent.rows;
+            count += sent.rows;
         }
-        target.execute(AFTER).await.map_err(plain)?;
-        Ok(rows)
+        target.run(&AFTER.map(|sql| Statement::new(sql, []))).await?;
+        Ok(count)
     }
 }
 
 impl Table {
-    async fn describe(name: String, target: &mut AnyConnection) -> sqlx::Result<Self> {
-        let rows = Statement::new(COLUMNS, [Argument::from(&name)]).rows(target).await?;
-        let column = |row: &AnyRow| Ok((row.try_get(0)?, row.try_get::<String, _>(1)? == "text"));
-        Ok(Self { name, columns: rows.iter().map(column).collect::<sqlx::Result<_>>()? })
+    async fn describe(name: String, target: &mut postgres::Connection) -> DbResult<Self> {
+        let found = rows(Statement::new(COLUMNS, [Argument::from(&name)]), target).await?;
+        let column = |row: &Row| Ok((row.get(0)?, row.text(1)? == "text"));
+        Ok(Self { name, columns: found.iter().map(column).collect::<DbResult<_>>()? })
     }
 
-    async fn copy(
-        &self,
-        source: &mut AnyConnection,
-        target: &mut AnyConnection,
-    ) -> sqlx::Result<Digest> {
-        let mut rows = sqlx::query(self.select()).fetch(source);
+    async fn copy(&self, source: &Readers, target: &mut postgres::Connection) -> DbResult<Digest> {
+        let mut found = source.stream(self.select());
         let (mut digest, mut batch, mut bytes) = (Digest::default(), Vec::new(), 0);
-        while let Some(row) = rows.try_next().await? {
+        while let Some(row) = found.try_next().await? {
             let values = self.values(&row)?;
             digest.add(&values);
             bytes += values.iter().map(Argument::size).sum::<usize>();
             batch.push(values);
             if batch.len() == BATCH_ROWS || bytes > BATCH_BYTES {
-                self.insert(std::mem::take(&mut batch)).rows(&mut *target).await?;
+                rows(self.insert(std::mem::take(&mut batch)), target).await?;
                 bytes = 0;
             }
         }
         if !batch.is_empty() {
-            self.insert(batch).rows(target).await?;
+            rows(self.insert(batch), target).await?;
         }
         Ok(digest)
     }
 
-    async fn digest(&self, connection: &mut AnyConnection) -> sqlx::Result<Digest> {
-        let (mut rows, mut digest) =
-            (sqlx::query(self.select()).fetch(connection), Digest::default());
-        while let Some(row) = rows.try_next().await? {
+    async fn digest(&self, target: &mut postgres::Connection) -> DbResult<Digest> {
+        let mut found = postgres::stream(self.select(), &mut target.driver);
+        let mut digest = Digest::default();
+        while let Some(row) = found.try_next().await? {
             digest.add(&self.values(&row)?);
         }
         Ok(digest)
     }
 
-    fn select(&self) -> AssertSqlSafe<String> {
-        AssertSqlSafe(format!("SELECT {} FROM {}", self.column_names(), self.name))
+    fn select(&self) -> Statement {
+        Statement::new(format!("SELECT {} FROM {}", self.column_names(), self.name), [])
     }
 
     fn insert(&self, rows: Vec<Vec<Argument>>) -> Statement {
@@ -119,10 +127,10 @@ impl Table {
         })
     }
 
-    fn values(&self, row: &AnyRow) -> sqlx::Result<Vec<Argument>> {
+    fn values(&self, row: &Row) -> DbResult<Vec<Argument>> {
         let value = |(index, (_, is_text)): (usize, &(String, bool))| match is_text {
-            true => row.try_get(index).map(Argument::Text),
-            false => row.try_get(index).map(Argument::Number),
+            true => row.get(index).map(Argument::Text),
+            false => row.get(index).map(Argument::Number),
         };
         self.columns.iter().enumerate().map(value).collect()
     }
@@ -140,7 +148,6 @@ impl Digest {
     }
 }
 
-/// These errors repeat their source in their own text.
-fn plain(error: sqlx::Error) -> anyhow::Error {
-    anyhow!("{error}")
+async fn rows(statement: Statement, target: &mut postgres::Connection) -> DbResult<Vec<Row>> {
+    postgres::stream(statement, &mut target.driver).try_collect().await
 }

@@ -1,21 +1,27 @@
-//! The transaction that a write job runs in. Changes are held back until a read or the commit needs
-//! them, so that SQLite gets a whole write in one trip to its thread.
+//! The transaction that a write job runs in. Changes are held back until a query or the commit needs
+//! them, so that a refused job seldom has anything to undo.
 
+use std::collections::HashSet;
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
+use futures::FutureExt;
+use futures::future::BoxFuture;
 use headway_model::Millis;
 use headway_model::address::Address;
 use headway_model::session::Session;
 use headway_model::wire::Error;
-use headway_system::clock::Clock;
 use serde::de::DeserializeOwned;
-use sqlx::AnyConnection;
-use sqlx::any::AnyRow;
 
-use super::records;
+use super::fault::{DbResult, Fault};
+use super::job::Job;
+use super::locks::Lock;
 use super::relay::Relay;
+use super::row::{Row, column};
+use super::shared_batch::{Answers, SharedBatch};
 use super::statement::{Argument, Statement};
-use crate::{Database, SessionCache};
+use super::{records, sqlite};
+use crate::SessionCache;
 
 pub type TxResult<T> = Result<T, TxError>;
 
@@ -24,14 +30,14 @@ pub enum TxError {
     /// Undoes this job alone.
     #[error(transparent)]
     Refused(#[from] Error),
-    /// Fails the whole batch unless the job was isolated: the engine may have rolled everything back.
+    /// Fails the whole batch: the engine may have rolled everything back.
     #[error(transparent)]
-    Database(sqlx::Error),
+    Database(Fault),
 }
 
-impl From<sqlx::Error> for TxError {
-    fn from(error: sqlx::Error) -> Self {
-        records::refusal(&error).map_or(Self::Database(error), Self::Refused)
+impl From<Fault> for TxError {
+    fn from(fault: Fault) -> Self {
+        fault.refusal().map_or(Self::Database(fault), Self::Refused)
     }
 }
 
@@ -58,13 +64,22 @@ pub struct Tx {
     pub(crate) cache: Option<Arc<SessionCache>>,
     /// Sessions saved or deleted in this batch, which the cache does not have yet.
     pub(crate) changed: Vec<(Address, Option<Arc<Session>>)>,
-    database: Arc<Database>,
-    connection: AnyConnection,
+    pub(super) link: Link,
     held: Vec<Statement>,
     effects: Vec<Box<dyn FnOnce() + Send>>,
     /// JSON for the other processes that use this database.
     for_peers: Vec<String>,
     job: JobStart,
+}
+
+pub(super) enum Link {
+    Local(sqlite::Connection),
+    Shared(Box<SharedBatch>),
+    /// Reaches no database, and ends at the first query that it has no answer to.
+    Rehearsal {
+        answers: Arc<Answers>,
+        unanswered: Option<Statement>,
+    },
 }
 
 /// What undoing the running job has to restore.
@@ -89,37 +104,27 @@ impl Tx {
     }
 
     pub fn forget_relayed_through(&mut self, mark: i64) {
-        self.held.extend(Relay::forget_through(mark));
+        Relay::forget_through(mark).into_iter().for_each(|change| self.push(change));
     }
 
-    pub(crate) async fn begin(
-        database: Arc<Database>,
-        at_hand: Option<AnyConnection>,
-        cache: Option<Arc<SessionCache>>,
-    ) -> sqlx::Result<Self> {
-        let (connection, held) = database.begin(at_hand).await?;
-        let held = held.into_iter().collect();
-        Ok(Self {
+    pub(super) fn new(link: Link, cache: Option<Arc<SessionCache>>) -> Self {
+        Self {
             now: 0,
             cache,
             changed: Vec::new(),
-            database,
-            connection,
-            held,
+            link,
+            held: Vec::new(),
             effects: Vec::new(),
             for_peers: Vec::new(),
             job: JobStart::default(),
-        })
+        }
     }
 
-    /// The last job's changes stay, to go with this job's first read. Any before them are sent, so
-    /// that scripts come in few shapes, which stay prepared.
-    pub(crate) async fn start_job(&mut self, clock: &Clock) -> sqlx::Result<()> {
-        if self.job.held > 0 && self.held.len() > self.job.held {
-            let earlier = self.held.drain(..self.job.held).collect();
-            self.database.execute(&mut self.connection, earlier).await?;
+    pub(super) fn start_job(&mut self, now: Millis) {
+        if let Link::Shared(batch) = &mut self.link {
+            batch.start_job();
         }
-        self.now = clock.now();
+        self.now = now;
         self.job = JobStart {
             changed: self.changed.len(),
             effects: self.effects.len(),
@@ -127,18 +132,6 @@ impl Tx {
             held: self.held.len(),
             has_savepoint: false,
         };
-        Ok(())
-    }
-
-    /// From here to `send_job`, a statement that fails harms only this job.
-    pub(crate) async fn isolate_job(&mut self) -> sqlx::Result<()> {
-        self.change("SAVEPOINT job", []);
-        self.job.has_savepoint = true;
-        self.send_job().await
-    }
-
-    pub(crate) async fn send_job(&mut self) -> sqlx::Result<()> {
-        self.send_held().await.map(drop)
     }
 
     pub(crate) fn change<const COUNT: usize>(
@@ -149,69 +142,143 @@ impl Tx {
         self.push(Statement::new(sql, arguments));
     }
 
+    pub(crate) fn change_under<const COUNT: usize>(
+        &mut self,
+        lock: Lock,
+        sql: &'static str,
+        arguments: [Argument; COUNT],
+    ) {
+        self.push(Statement::new(sql, arguments).under([lock]));
+    }
+
     pub(crate) fn push(&mut self, change: Statement) {
+        if let Link::Shared(batch) = &mut self.link {
+            batch.note_change(&change);
+        }
         self.held.push(change);
+    }
+
+    /// Spares the lock of a record whose id was just made up.
+    pub(crate) fn note_new(&mut self, lock: Lock) {
+        if let Link::Shared(batch) = &mut self.link {
+            batch.locks.note_new(lock);
+        }
     }
 
     pub(crate) async fn records<T: DeserializeOwned>(
         &mut self,
         query: Statement,
-    ) -> sqlx::Result<Vec<T>> {
+    ) -> DbResult<Vec<T>> {
         Ok(records::readable(&self.rows(query).await?))
     }
 
     pub(crate) async fn record<T: DeserializeOwned>(
         &mut self,
         query: Statement,
-    ) -> sqlx::Result<Option<T>> {
+    ) -> DbResult<Option<T>> {
         self.rows(query).await?.last().map(records::decode).transpose()
     }
 
-    pub(crate) async fn count(&mut self, query: Statement) -> sqlx::Result<i64> {
-        Ok(crate::column(self.rows(query).await?)?.pop().unwrap_or(0))
+    pub(crate) async fn count(&mut self, query: Statement) -> DbResult<i64> {
+        Ok(column(self.rows(query).await?)?.pop().unwrap_or(0))
     }
 
-    /// Runs a query that sees every change so far.
-    pub(crate) async fn rows(&mut self, query: Statement) -> sqlx::Result<Vec<AnyRow>> {
-        if self.held.len() > self.job.held && !std::mem::replace(&mut self.job.has_savepoint, true)
-        {
-            self.held.insert(self.job.held, Statement::new("SAVEPOINT job", []));
-        }
-        self.push(query);
-        self.send_held().await
+    /// Runs a query that sees every change so far. Boxed, since it may rehearse other jobs.
+    pub(crate) fn rows(&mut self, query: Statement) -> BoxFuture<'_, DbResult<Vec<Row>>> {
+        Box::pin(async move {
+            let Self { now, changed, link, held, job, .. } = self;
+            match link {
+                Link::Local(connection) => {
+                    run_all(connection, job.release(held))?;
+                    connection.rows(&query)
+                }
+                Link::Shared(batch) => {
+                    if let Some(rows) = batch.answer_to(&query) {
+                        return Ok(rows);
+                    }
+                    let ahead =
+                        batch.look_ahead(|job, it| rehearse(job, it, *now, changed.clone()));
+                    let ahead = ahead.await;
+                    batch.rows(job.release(held), query, ahead).await
+                }
+                Link::Rehearsal { answers, unanswered } => {
+                    let changed = held.iter().flat_map(Statement::locks).map(|it| it.0.clone());
+                    if query.is_unaffected_by(&HashSet::from_iter(changed)) {
+                        if let Some(rows) = answers.get(&query) {
+                            return Ok(rows.clone());
+                        }
+                        *unanswered = Some(query);
+                    }
+                    Err(Fault::NotReadYet)
+                }
+            }
+        })
     }
 
-    pub(crate) fn undo_job(&mut self) {
+    pub(super) async fn undo_job(&mut self) -> DbResult<()> {
         self.changed.truncate(self.job.changed);
         self.effects.truncate(self.job.effects);
         self.for_peers.truncate(self.job.for_peers);
         self.held.truncate(self.job.held);
-        if self.job.has_savepoint {
-            self.change("ROLLBACK TO job", []);
+        let undo = control("ROLLBACK TO job");
+        match &mut self.link {
+            Link::Local(connection) if self.job.has_savepoint => connection.rows(&undo).map(drop),
+            Link::Shared(batch) if self.job.has_savepoint => batch.roll_back(undo).await,
+            _ => Ok(()),
         }
     }
 
     /// Readers see the new state before anyone is told of it.
-    pub(crate) async fn commit(mut self, relay: Option<&mut Relay>) -> sqlx::Result<AnyConnection> {
-        let tells_peers = !self.for_peers.is_empty();
-        if tells_peers {
-            self.held.push(Relay::append(&self.for_peers));
-        }
-        self.database
-            .commit(&mut self.connection, std::mem::take(&mut self.held), tells_peers)
-            .await?;
-        if let Some(relay) = relay.filter(|_| tells_peers) {
-            relay.skip_own();
+    pub(super) async fn commit(&mut self) -> DbResult<()> {
+        let mut changes = std::mem::take(&mut self.held);
+        match &mut self.link {
+            Link::Local(connection) => {
+                if !self.for_peers.is_empty() {
+                    changes.push(Relay::append(&self.for_peers));
+                }
+                changes.push(control("COMMIT"));
+                run_all(connection, changes)?;
+            }
+            Link::Shared(batch) => batch.commit(changes, &self.for_peers).await?,
+            Link::Rehearsal { .. } => return Err(Fault::NotReadYet),
         }
         if let Some(cache) = &self.cache {
-            self.changed.into_iter().for_each(|(address, session)| cache.insert(address, session));
+            self.changed.drain(..).for_each(|(address, session)| cache.insert(address, session));
         }
-        self.effects.into_iter().for_each(|effect| effect());
-        Ok(self.connection)
+        self.effects.drain(..).for_each(|effect| effect());
+        Ok(())
     }
+}
 
-    async fn send_held(&mut self) -> sqlx::Result<Vec<AnyRow>> {
-        self.job.held = 0;
-        self.database.execute(&mut self.connection, std::mem::take(&mut self.held)).await
+impl JobStart {
+    /// The changes to send, with a savepoint before the first of this job's.
+    fn release(&mut self, held: &mut Vec<Statement>) -> Vec<Statement> {
+        if held.len() > self.held && !std::mem::replace(&mut self.has_savepoint, true) {
+            held.insert(self.held, control("SAVEPOINT job"));
+        }
+        self.held = 0;
+        std::mem::take(held)
     }
+}
+
+/// A statement about the transaction itself, which needs no lock that it does not have.
+fn control(sql: &'static str) -> Statement {
+    Statement::new(sql, []).sharing(Lock::Store)
+}
+
+fn run_all(connection: &mut sqlite::Connection, changes: Vec<Statement>) -> DbResult<()> {
+    changes.iter().try_for_each(|change| connection.rows(change).map(drop))
+}
+
+/// The first query of `job` that has no answer yet.
+async fn rehearse(
+    job: Job,
+    answers: Arc<Answers>,
+    now: Millis,
+    changed: Vec<(Address, Option<Arc<Session>>)>,
+) -> Option<Statement> {
+    let mut tx =
+        Tx { now, changed, ..Tx::new(Link::Rehearsal { answers, unanswered: None }, None) };
+    _ = AssertUnwindSafe(job(&mut tx)).catch_unwind().await;
+    if let Link::Rehearsal { unanswered, .. } = tx.link { unanswered } else { None }
 }

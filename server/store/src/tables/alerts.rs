@@ -7,6 +7,8 @@ use headway_model::wire::{Error, json};
 use headway_model::{DAY, Millis};
 use serde::{Deserialize, Serialize};
 
+use crate::engine::fault::DbResult;
+use crate::engine::locks::Lock;
 use crate::engine::records;
 use crate::engine::statement::{Argument, Statement, arguments};
 use crate::{CheckedAddress, Store, Tx};
@@ -95,16 +97,17 @@ impl Store {
 
 impl Tx {
     /// Those that can be read, since one that cannot must not keep sessions from changing.
-    pub async fn alert_rules(&mut self) -> sqlx::Result<Vec<KeptRule>> {
+    pub async fn alert_rules(&mut self) -> DbResult<Vec<KeptRule>> {
         Ok(self.rows(all_rules()).await?.iter().flat_map(records::decode).collect())
     }
 
-    pub async fn alert_rule(&mut self, id: &str) -> sqlx::Result<Option<KeptRule>> {
+    pub async fn alert_rule(&mut self, id: &str) -> DbResult<Option<KeptRule>> {
         Ok(self.rows(rule_by_id(id)).await?.iter().flat_map(records::decode).next())
     }
 
     pub fn save_alert_rule(&mut self, kept: &KeptRule) {
-        self.change(
+        self.change_under(
+            Lock::Alerts,
             "INSERT INTO alert_rules (rule_id, created_at, record) VALUES ($1, $2, $3)
              ON CONFLICT (rule_id) DO UPDATE SET record = $3",
             arguments![&kept.rule.id, kept.rule.created_at, json::encode(kept)],
@@ -112,31 +115,44 @@ impl Tx {
     }
 
     /// Whether there was one.
-    pub async fn delete_alert_rule(&mut self, id: &str) -> sqlx::Result<bool> {
+    pub async fn delete_alert_rule(&mut self, id: &str) -> DbResult<bool> {
         let was_there = !self.rows(rule_by_id(id)).await?.is_empty();
-        self.change("DELETE FROM alert_rules WHERE rule_id = $1", arguments![id]);
+        self.change_under(
+            Lock::Alerts,
+            "DELETE FROM alert_rules WHERE rule_id = $1",
+            arguments![id],
+        );
         Ok(was_there)
     }
 
-    pub async fn alert(&mut self, id: &str) -> sqlx::Result<Option<Alert>> {
+    pub async fn alert(&mut self, id: &str) -> DbResult<Option<Alert>> {
         Ok(self.readable_alerts(alerts_where("alert_id = $1", id)).await?.pop())
     }
 
-    pub async fn alerts_about(&mut self, subject: &AlertSubject) -> sqlx::Result<Vec<Alert>> {
+    pub async fn alerts_about(&mut self, subject: &AlertSubject) -> DbResult<Vec<Alert>> {
         self.readable_alerts(alerts_where("occasion = $1", &subject.key())).await
     }
 
     /// They are no longer due until they are saved again. Also forgets those that are too old.
-    pub async fn take_due_alerts(&mut self) -> sqlx::Result<Vec<Alert>> {
-        self.change("DELETE FROM alerts WHERE created_at < $1", arguments![self.now - KEPT_FOR]);
+    pub async fn take_due_alerts(&mut self) -> DbResult<Vec<Alert>> {
+        self.change_under(
+            Lock::Alerts,
+            "DELETE FROM alerts WHERE created_at < $1",
+            arguments![self.now - KEPT_FOR],
+        );
         let due = "FROM alerts WHERE due_at <= $1 ORDER BY due_at, alert_id LIMIT $2";
         let (now, limit) = (self.now, DUE_AT_ONCE);
         let select = Statement::new(format!("SELECT record {due}"), arguments![now, limit]);
-        let alerts = self.readable_alerts(select).await?;
-        self.push(Statement::new(
-            format!("UPDATE alerts SET due_at = NULL WHERE alert_id IN (SELECT alert_id {due})"),
-            arguments![now, limit],
-        ));
+        let alerts = self.readable_alerts(select.under([Lock::Alerts])).await?;
+        self.push(
+            Statement::new(
+                format!(
+                    "UPDATE alerts SET due_at = NULL WHERE alert_id IN (SELECT alert_id {due})"
+                ),
+                arguments![now, limit],
+            )
+            .under([Lock::Alerts]),
+        );
         Ok(alerts.into_iter().map(|alert| Alert { due_at: None, ..alert }).collect())
     }
 
@@ -145,7 +161,7 @@ impl Tx {
             AlertStage::Delivered(Some((chat, id))) => Some(message_key(chat, id)),
             _ => None,
         };
-        self.change(
+        self.change_under(Lock::Alerts, 
             "INSERT INTO alerts (alert_id, rule_id, occasion, message, due_at, created_at, record) VALUES ($1, $2, $3, $4, $5, $6, $7)
              ON CONFLICT (alert_id) DO UPDATE SET message = $4, due_at = $5, record = $7",
             [
@@ -161,24 +177,27 @@ impl Tx {
     }
 
     pub fn delete_alert(&mut self, id: &str) {
-        self.change("DELETE FROM alerts WHERE alert_id = $1", arguments![id]);
+        self.change_under(Lock::Alerts, "DELETE FROM alerts WHERE alert_id = $1", arguments![id]);
     }
 
-    async fn readable_alerts(&mut self, query: Statement) -> sqlx::Result<Vec<Alert>> {
+    async fn readable_alerts(&mut self, query: Statement) -> DbResult<Vec<Alert>> {
         Ok(self.rows(query).await?.iter().flat_map(records::decode).collect())
     }
 }
 
 fn all_rules() -> Statement {
     Statement::new("SELECT record FROM alert_rules ORDER BY created_at, rule_id", [])
+        .sharing(Lock::Alerts)
 }
 
 fn rule_by_id(id: &str) -> Statement {
     Statement::new("SELECT record FROM alert_rules WHERE rule_id = $1", arguments![id])
+        .sharing(Lock::Alerts)
 }
 
 fn alerts_where(test: &str, value: &str) -> Statement {
     Statement::new(format!("SELECT record FROM alerts WHERE {test}"), arguments![value])
+        .sharing(Lock::Alerts)
 }
 
 fn message_key(chat: &Chat, id: &str) -> String {

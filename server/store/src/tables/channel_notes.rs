@@ -2,6 +2,7 @@
 
 use headway_model::wire::Error;
 
+use crate::engine::fault::DbResult;
 use crate::engine::statement::{Statement, arguments};
 use crate::{Store, Tx};
 
@@ -18,7 +19,7 @@ impl Store {
 }
 
 impl Tx {
-    pub async fn channel_note(&mut self, name: &str) -> sqlx::Result<Option<String>> {
+    pub async fn channel_note(&mut self, name: &str) -> DbResult<Option<String>> {
         Ok(crate::column(self.rows(note(name)).await?)?.pop())
     }
 

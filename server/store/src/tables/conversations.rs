@@ -9,10 +9,11 @@ use headway_model::session::Session;
 use headway_model::wire::{Error, json};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use sqlx::Row;
-use sqlx::any::AnyRow;
 
+use crate::engine::fault::DbResult;
+use crate::engine::locks::Lock;
 use crate::engine::records;
+use crate::engine::row::Row;
 use crate::engine::statement::{Statement, arguments};
 use crate::{PAGE_BYTES, Store, Tx, column, size_of};
 
@@ -42,7 +43,7 @@ impl Store {
             .await?;
         Ok(rows
             .iter()
-            .filter_map(|row| Some((row.try_get(1).ok()?, records::decode(row).ok()?)))
+            .filter_map(|row| Some((row.get(1).ok()?, records::decode(row).ok()?)))
             .collect())
     }
 
@@ -73,43 +74,67 @@ impl Tx {
         let id = &session.session_id;
         let sql =
             "INSERT INTO messages (session_id, seq, record, call_number) VALUES ($1, $2, $3, $4)";
-        self.change(sql, arguments![id, seq, json::encode(message), number]);
+        self.change_under(
+            Lock::session(&session.address),
+            sql,
+            arguments![id, seq, json::encode(message), number],
+        );
         if number > KEPT_TOOL_CALLS {
             let sql = "DELETE FROM messages WHERE session_id = $1 AND call_number = $2";
-            self.change(sql, arguments![id, number - KEPT_TOOL_CALLS]);
+            self.change_under(
+                Lock::session(&session.address),
+                sql,
+                arguments![id, number - KEPT_TOOL_CALLS],
+            );
         }
     }
 
     pub fn add_message(&mut self, session: &Session, seq: i64, message: &Message) {
         let sql = "INSERT INTO messages (session_id, seq, record) VALUES ($1, $2, $3)";
-        self.change(sql, arguments![&session.session_id, seq, json::encode(message)]);
+        self.change_under(
+            Lock::session(&session.address),
+            sql,
+            arguments![&session.session_id, seq, json::encode(message)],
+        );
     }
 
     /// Also drops those that a summary or a reset has taken out of the model's view.
     pub fn add_thoughts(&mut self, session: &Session, seq: i64, thoughts: &impl Serialize) {
         let sql = "DELETE FROM thoughts WHERE session_id = $1 AND seq <= $2";
-        self.change(sql, arguments![&session.session_id, session.conversation().context_after]);
+        self.change_under(
+            Lock::session(&session.address),
+            sql,
+            arguments![&session.session_id, session.conversation().context_after],
+        );
         let sql = "INSERT INTO thoughts (session_id, seq, record) VALUES ($1, $2, $3)";
-        self.change(sql, arguments![&session.session_id, seq, json::encode(thoughts)]);
+        self.change_under(
+            Lock::session(&session.address),
+            sql,
+            arguments![&session.session_id, seq, json::encode(thoughts)],
+        );
     }
 
     /// Notes a request. If it was made before, returns the card's revision at that time.
-    pub async fn note_request(&mut self, session: &Session, id: &str) -> sqlx::Result<Option<i64>> {
+    pub async fn note_request(&mut self, session: &Session, id: &str) -> DbResult<Option<i64>> {
         let sql = "SELECT revision FROM requests WHERE session_id = $1 AND request_id = $2";
+        let query = Statement::new(sql, arguments![&session.session_id, id]);
         let earlier =
-            column(self.rows(Statement::new(sql, arguments![&session.session_id, id])).await?)?
-                .pop();
+            column(self.rows(query.under([Lock::session(&session.address)])).await?)?.pop();
         if earlier.is_none() {
             let sql = "INSERT INTO requests (session_id, request_id, revision) VALUES ($1, $2, $3)";
-            self.change(sql, arguments![&session.session_id, id, session.revision()]);
+            self.change_under(
+                Lock::session(&session.address),
+                sql,
+                arguments![&session.session_id, id, session.revision()],
+            );
         }
         Ok(earlier)
     }
 }
 
-fn message_or_marker(row: &AnyRow) -> Message {
+fn message_or_marker(row: &Row) -> Message {
     records::decode(row).unwrap_or_else(|_| {
         let content = vec![Part::Text { text: "This message cannot be read.".to_owned() }];
-        Message { seq: row.try_get(1).ok(), ..Message::new(Body::System { content }, None, 0) }
+        Message { seq: row.get(1).ok(), ..Message::new(Body::System { content }, None, 0) }
     })
 }

@@ -4,6 +4,8 @@ use headway_model::board::Board;
 use headway_model::session::Session;
 use headway_model::wire::{Error, json};
 
+use crate::engine::fault::DbResult;
+use crate::engine::locks::Lock;
 use crate::engine::statement::{Statement, arguments};
 use crate::{Store, Tx};
 
@@ -14,13 +16,17 @@ impl Store {
 }
 
 impl Tx {
-    pub async fn board(&mut self, session: &Session) -> sqlx::Result<Board> {
+    pub async fn board(&mut self, session: &Session) -> DbResult<Board> {
         Ok(self.record(select(session)).await?.unwrap_or_else(|| Board::empty(&session.address)))
     }
 
     pub fn save_board(&mut self, session: &Session, board: &Board) {
         let sql = "INSERT INTO boards (session_id, record) VALUES ($1, $2) ON CONFLICT (session_id) DO UPDATE SET record = $2";
-        self.change(sql, arguments![&session.session_id, json::encode(board)]);
+        self.change_under(
+            Lock::session(&session.address),
+            sql,
+            arguments![&session.session_id, json::encode(board)],
+        );
     }
 }
 
@@ -29,4 +35,5 @@ fn select(session: &Session) -> Statement {
         "SELECT record FROM boards WHERE session_id = $1",
         arguments![&session.session_id],
     )
+    .under([Lock::session(&session.address)])
 }

@@ -5,6 +5,7 @@ use headway_model::channel::Chat;
 use headway_model::wire::{Error, json};
 use serde::{Deserialize, Serialize};
 
+use crate::engine::fault::DbResult;
 use crate::engine::statement::{Statement, arguments};
 use crate::{CheckedAddress, Store, Tx};
 
@@ -71,7 +72,7 @@ impl Store {
 
 impl Tx {
     /// Whether it is new. One that had ended takes its old message up again.
-    pub async fn add_draft(&mut self, draft: &Draft) -> sqlx::Result<bool> {
+    pub async fn add_draft(&mut self, draft: &Draft) -> DbResult<bool> {
         let find = Statement::new(
             "SELECT record FROM drafts WHERE draft_id = $1 AND is_ended = $2",
             arguments![draft.id(), false],
@@ -91,7 +92,7 @@ impl Tx {
     }
 
     /// The chats that follow a session.
-    pub async fn follows_of(&mut self, address: &CheckedAddress) -> sqlx::Result<Vec<Draft>> {
+    pub async fn follows_of(&mut self, address: &CheckedAddress) -> DbResult<Vec<Draft>> {
         let sql =
             "SELECT record FROM drafts WHERE session_key = $1 AND agent_id = $2 AND is_ended = $3";
         let find = Statement::new(sql, arguments![address.key(), address.agent_id(), false]);
@@ -107,7 +108,7 @@ impl Tx {
     }
 
     /// Whether there was one in that state.
-    pub async fn delete_draft(&mut self, draft: &Draft, is_ended: bool) -> sqlx::Result<bool> {
+    pub async fn delete_draft(&mut self, draft: &Draft, is_ended: bool) -> DbResult<bool> {
         let find = Statement::new(
             "SELECT draft_id FROM drafts WHERE draft_id = $1 AND is_ended = $2",
             arguments![draft.id(), is_ended],

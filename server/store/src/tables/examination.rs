@@ -10,17 +10,17 @@ use headway_model::session::Session;
 use headway_model::wire::methods::TokenInfo;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use sqlx::any::AnyRow;
-use sqlx::{AssertSqlSafe, Row};
 
 use crate::engine::records;
+use crate::engine::row::Row;
+use crate::engine::statement::Statement;
 use crate::{
     Alert, Checkpoint, ClosedRequest, Draft, KeptRule, KeptState, OutgoingMessage, SessionFilter,
     SignIn, Store,
 };
 
 /// Its name, the columns that name a row, and whether a row's record can be read.
-type Table = (&'static str, &'static str, fn(&AnyRow) -> bool);
+type Table = (&'static str, &'static str, fn(&Row) -> bool);
 
 /// Flows and tasks have their audit.
 const TABLES: [Table; 18] = [
@@ -57,10 +57,10 @@ impl Store {
         let mut unreadable = Vec::new();
         for (table, key, is_readable) in TABLES {
             let sql = format!("SELECT record, {key} FROM {table}");
-            let mut rows = sqlx::query(AssertSqlSafe(sql)).fetch(&self.readers);
+            let mut rows = self.readers.stream(Statement::new(sql, []));
             while let Some(row) = rows.try_next().await? {
                 if !is_readable(&row) {
-                    unreadable.push(format!("{table} {}", row.try_get::<String, _>(1)?));
+                    unreadable.push(format!("{table} {}", row.get::<String>(1)?));
                 }
             }
         }
@@ -72,6 +72,6 @@ impl Store {
     }
 }
 
-fn is_readable<T: DeserializeOwned>(row: &AnyRow) -> bool {
+fn is_readable<T: DeserializeOwned>(row: &Row) -> bool {
     records::decode::<T>(row).is_ok()
 }

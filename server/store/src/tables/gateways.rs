@@ -1,9 +1,11 @@
 //! The gateways that share a PostgreSQL database.
 
 use headway_model::wire::Error;
-use sqlx::Row;
 use sqlx::postgres::PgListener;
 
+use crate::engine::database::Engine;
+use crate::engine::fault::DbResult;
+use crate::engine::relay::CHANNEL;
 use crate::engine::statement::{Statement, arguments};
 use crate::{Store, Tx};
 
@@ -13,8 +15,11 @@ pub struct Member {
     pub beats: i64,
 }
 
-/// A connection that hears of each commit, and holds a lock that shows this gateway to be alive.
-pub struct Presence(PgListener);
+/// A connection that hears of other processes' commits, and holds a lock that shows this gateway to be alive.
+pub struct Presence {
+    listener: PgListener,
+    own_signature: String,
+}
 
 impl Store {
     pub async fn member_ids(&self) -> Result<Vec<i64>, Error> {
@@ -22,14 +27,17 @@ impl Store {
     }
 
     pub async fn presence(&self, id: i64) -> Result<Presence, Error> {
+        let Engine::Postgres { url, .. } = &self.database.engine else {
+            return Err(Error::invalid("only PostgreSQL is shared"));
+        };
         let connect = async {
-            let mut listener = PgListener::connect(self.database.url()).await?;
-            listener.listen("headway").await?;
+            let mut listener = PgListener::connect(url.as_str()).await?;
+            listener.listen(CHANNEL).await?;
             sqlx::query("SELECT pg_advisory_lock(18791, $1::int)")
                 .bind(id)
                 .execute(&mut listener)
                 .await?;
-            Ok(Presence(listener))
+            Ok(Presence { listener, own_signature: self.signature.clone() })
         };
         self.read(connect).await
     }
@@ -38,13 +46,18 @@ impl Store {
 impl Presence {
     /// False once the connection is lost.
     pub async fn next_commit(&mut self) -> bool {
-        matches!(self.0.try_recv().await, Ok(Some(_)))
+        while let Ok(Some(notification)) = self.listener.try_recv().await {
+            if notification.payload() != self.own_signature {
+                return true;
+            }
+        }
+        false
     }
 }
 
 impl Tx {
     /// Joins if need be, and returns all members, the most senior first.
-    pub async fn beat(&mut self, id: i64) -> sqlx::Result<Vec<Member>> {
+    pub async fn beat(&mut self, id: i64) -> DbResult<Vec<Member>> {
         self.change(
             "INSERT INTO gateways (gateway_id, seniority, beats) SELECT $1, COALESCE(MAX(seniority), 0) + 1, 0 FROM gateways
              ON CONFLICT (gateway_id) DO UPDATE SET beats = gateways.beats + 1",
@@ -53,7 +66,7 @@ impl Tx {
         let rows = self
             .rows(Statement::new("SELECT gateway_id, beats FROM gateways ORDER BY seniority", []))
             .await?;
-        rows.iter().map(|row| Ok(Member { id: row.try_get(0)?, beats: row.try_get(1)? })).collect()
+        rows.iter().map(|row| Ok(Member { id: row.get(0)?, beats: row.get(1)? })).collect()
     }
 
     /// Does nothing if it has beaten since.

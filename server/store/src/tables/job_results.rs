@@ -6,6 +6,7 @@ use headway_model::wire::{Error, json};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::engine::locks::Lock;
 use crate::engine::statement::{Statement, arguments};
 use crate::{Store, Tx};
 
@@ -30,7 +31,8 @@ impl Store {
 
 impl Tx {
     pub fn save_job_result<R: JobResult>(&mut self, session: &Session, result: &R) {
-        self.change(
+        self.change_under(
+            Lock::session(&session.address),
             "INSERT INTO job_results (session_id, kind, record) VALUES ($1, $2, $3)
              ON CONFLICT (session_id, kind) DO UPDATE SET record = $3",
             arguments![&session.session_id, R::KIND, json::encode(result)],
@@ -38,7 +40,8 @@ impl Tx {
     }
 
     pub fn drop_job_results(&mut self, session: &Session) {
-        self.change(
+        self.change_under(
+            Lock::session(&session.address),
             "DELETE FROM job_results WHERE session_id = $1",
             arguments![&session.session_id],
         );

@@ -16,6 +16,7 @@ pub mod pairings;
 pub mod pipelines;
 pub mod revisions;
 pub mod schedules;
+mod search;
 mod session_index;
 pub mod sessions;
 pub mod sign_ins;

@@ -6,6 +6,7 @@ use headway_model::wire::{Error, json};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::engine::fault::DbResult;
 use crate::engine::statement::{Statement, arguments};
 use crate::{Store, Tx};
 
@@ -60,7 +61,7 @@ impl Store {
 }
 
 impl Tx {
-    pub async fn count_outgoing(&mut self, queue: &str) -> sqlx::Result<i64> {
+    pub async fn count_outgoing(&mut self, queue: &str) -> DbResult<i64> {
         self.count(Statement::new("SELECT COUNT(*) FROM outbox WHERE lane = $1", arguments![queue]))
             .await
     }

@@ -4,6 +4,7 @@ use headway_model::Millis;
 use headway_model::wire::methods::TokenInfo;
 use headway_model::wire::{Error, json};
 
+use crate::engine::fault::DbResult;
 use crate::engine::statement::{Statement, arguments};
 use crate::{Store, Tx};
 
@@ -23,7 +24,7 @@ impl Tx {
         );
     }
 
-    pub async fn take_pairing(&mut self, code_hash: &str) -> sqlx::Result<Option<TokenInfo>> {
+    pub async fn take_pairing(&mut self, code_hash: &str) -> DbResult<Option<TokenInfo>> {
         let sql = "SELECT record FROM pairings WHERE code_hash = $1 AND expires_at > $2";
         let token = self.record(Statement::new(sql, arguments![code_hash, self.now])).await?;
         self.change("DELETE FROM pairings WHERE code_hash = $1", arguments![code_hash]);

@@ -6,6 +6,7 @@ use headway_model::card::Revision;
 use headway_model::session::Session;
 use headway_model::wire::{Error, json};
 
+use crate::engine::locks::Lock;
 use crate::engine::statement::{Statement, arguments};
 use crate::{Store, Tx};
 
@@ -34,14 +35,16 @@ impl Tx {
             revision.number().into(),
             json::encode(revision).into(),
         ];
-        self.change(
+        self.change_under(
+            Lock::session(&session.address),
             "INSERT INTO card_revisions (session_id, revision, record) VALUES ($1, $2, $3)",
             arguments,
         );
     }
 
     pub fn drop_revisions_through(&mut self, session: &Session, last: i64) {
-        self.change(
+        self.change_under(
+            Lock::session(&session.address),
             "DELETE FROM card_revisions WHERE session_id = $1 AND revision <= $2",
             [session.session_id.as_str().into(), last.into()],
         );

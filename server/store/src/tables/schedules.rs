@@ -4,6 +4,7 @@ use headway_model::schedule::{Job, JobRun};
 use headway_model::wire::{Error, json};
 use headway_model::{DAY, Millis};
 
+use crate::engine::fault::DbResult;
 use crate::engine::statement::{Statement, arguments};
 use crate::{Store, Tx};
 
@@ -63,18 +64,18 @@ impl Store {
 }
 
 impl Tx {
-    pub async fn job(&mut self, id: &str) -> sqlx::Result<Option<Job>> {
+    pub async fn job(&mut self, id: &str) -> DbResult<Option<Job>> {
         self.record(job(id)).await
     }
 
     /// Whether an earlier run's pipeline waits at a gate, or has gone on from one.
-    pub async fn has_open_run(&mut self, job_id: &str) -> sqlx::Result<bool> {
+    pub async fn has_open_run(&mut self, job_id: &str) -> DbResult<bool> {
         let sql = "SELECT COUNT(*) FROM cron_runs r JOIN flow_runs f ON f.flow_id = r.awaited_flow_id
              WHERE r.awaited_flow_id IS NOT NULL AND r.job_id = $1 AND f.status IN ('queued', 'running', 'waiting')";
         Ok(self.count(Statement::new(sql, arguments![job_id])).await? > 0)
     }
 
-    pub async fn count_jobs(&mut self) -> sqlx::Result<i64> {
+    pub async fn count_jobs(&mut self) -> DbResult<i64> {
         self.count(Statement::new("SELECT COUNT(*) FROM cron_jobs", [])).await
     }
 
@@ -95,7 +96,7 @@ impl Tx {
         &mut self,
         run_id: &str,
         awaits_pipeline: bool,
-    ) -> sqlx::Result<Option<JobRun>> {
+    ) -> DbResult<Option<JobRun>> {
         let select =
             Statement::new("SELECT record FROM cron_runs WHERE run_id = $1", arguments![run_id]);
         self.record(

@@ -5,8 +5,9 @@ use headway_markdown::to_plain_text;
 use headway_model::address::MAIN;
 use headway_model::session::{Outside, RunSummary, Session};
 use headway_model::wire::Error;
-use sqlx::Row;
 
+use crate::engine::fault::DbResult;
+use crate::engine::locks::Lock;
 use crate::engine::records;
 use crate::engine::statement::{Argument, Statement, arguments};
 use crate::{Store, Tx};
@@ -22,17 +23,17 @@ impl Store {
 
 impl Tx {
     /// One that cannot be read keeps the texts that it has.
-    pub async fn index_some_sessions(&mut self) -> sqlx::Result<()> {
+    pub async fn index_some_sessions(&mut self) -> DbResult<()> {
         let sql =
             "SELECT record, session_key, agent_id FROM sessions WHERE attention IS NULL LIMIT $1";
-        for row in self.rows(Statement::new(sql, arguments![AT_ONCE])).await? {
+        for row in self.rows(Statement::new(sql, arguments![AT_ONCE]).under([Lock::Store])).await? {
             let session = records::decode::<Session>(&row).ok();
-            self.change(
+            self.change_under(Lock::Store, 
                 "UPDATE sessions SET attention = $3, search_text = COALESCE($4, search_text), private_text = COALESCE($5, private_text)
                  WHERE session_key = $1 AND agent_id = $2",
                 [
-                    row.try_get::<String, _>(1)?.into(),
-                    row.try_get::<String, _>(2)?.into(),
+                    row.get::<String>(1)?.into(),
+                    row.get::<String>(2)?.into(),
                     session.as_ref().is_some_and(Session::wants_attention).into(),
                     Argument::Text(session.as_ref().map(search_text)),
                     Argument::Text(session.as_ref().and_then(private_text)),

@@ -9,6 +9,8 @@ use headway_model::session::Session;
 use headway_model::wire::{Error, json};
 
 use super::session_index::{private_text, search_text};
+use crate::engine::fault::DbResult;
+use crate::engine::locks::Lock;
 use crate::engine::records;
 use crate::engine::statement::{Argument, Statement, arguments, escape_like};
 use crate::{CheckedAddress, Store, Tx};
@@ -54,8 +56,8 @@ impl Store {
         offset: i64,
     ) -> Result<Vec<Option<Session>>, Error> {
         let order = "ORDER BY updated_at DESC, session_key, agent_id LIMIT $1 OFFSET $2";
-        let rows =
-            self.rows(filter.select("record").push(order, arguments![limit, offset])).await?;
+        let select = self.narrowed(filter.select("record"), filter.search).await?;
+        let rows = self.rows(select.push(order, arguments![limit, offset])).await?;
         Ok(rows.iter().map(|row| records::decode(row).ok()).collect())
     }
 
@@ -70,7 +72,7 @@ impl Store {
                 wants_attention: false,
                 ..
             } => Statement::new("SELECT total FROM session_count", []),
-            _ => filter.select("COUNT(*)"),
+            _ => self.narrowed(filter.select("COUNT(*)"), filter.search).await?,
         };
         Ok(self.column(count).await?.pop().unwrap_or(0))
     }
@@ -97,10 +99,7 @@ impl Store {
 }
 
 impl Tx {
-    pub async fn session(
-        &mut self,
-        address: &CheckedAddress,
-    ) -> sqlx::Result<Option<Arc<Session>>> {
+    pub async fn session(&mut self, address: &CheckedAddress) -> DbResult<Option<Arc<Session>>> {
         let address: &Address = address;
         let changed = self.latest_change(address).cloned();
         match changed.or_else(|| self.cache.as_ref()?.get(address)) {
@@ -120,13 +119,13 @@ impl Tx {
         self.changed.iter().rfind(|(changed, _)| changed == address).map(|(_, session)| session)
     }
 
-    pub async fn count_turns(&mut self) -> sqlx::Result<i64> {
+    pub async fn count_turns(&mut self) -> DbResult<i64> {
         let count = Statement::new("SELECT COUNT(*) FROM sessions WHERE turn_id IS NOT NULL", []);
         self.count(count).await
     }
 
     pub fn save_session(&mut self, session: Arc<Session>) {
-        self.change(
+        self.change_under(Lock::session(&session.address), 
             "INSERT INTO sessions (session_key, agent_id, display_key, updated_at, lease_end, search_text, record, turn_id, parent_key, private_text, is_asking, attention)
              VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
              ON CONFLICT (session_key, agent_id)
@@ -152,12 +151,10 @@ impl Tx {
     /// Deletes the session with everything that belongs to it.
     pub fn delete_session(&mut self, session: &Session) {
         let address = &session.address;
-        for sql in [
-            "DELETE FROM sessions WHERE session_key = $1 AND agent_id = $2",
-            "UPDATE drafts SET is_ended = 1 WHERE session_key = $1 AND agent_id = $2",
-        ] {
-            self.change(sql, arguments![address.key(), address.agent_id()]);
-        }
+        let key = arguments![address.key(), address.agent_id()];
+        let sql = "DELETE FROM sessions WHERE session_key = $1 AND agent_id = $2";
+        self.change_under(Lock::session(address), sql, key.clone());
+        self.change("UPDATE drafts SET is_ended = 1 WHERE session_key = $1 AND agent_id = $2", key);
         for sql in [
             "DELETE FROM card_revisions WHERE session_id = $1",
             "DELETE FROM messages WHERE session_id = $1",
@@ -166,7 +163,7 @@ impl Tx {
             "DELETE FROM job_results WHERE session_id = $1",
             "DELETE FROM boards WHERE session_id = $1",
         ] {
-            self.change(sql, [session.session_id.as_str().into()]);
+            self.change_under(Lock::session(address), sql, [session.session_id.as_str().into()]);
         }
         self.changed.push((address.clone(), None));
     }
@@ -177,6 +174,7 @@ fn by_address(address: &Address) -> Statement {
         "SELECT record FROM sessions WHERE session_key = $1 AND agent_id = $2",
         arguments![address.key(), address.agent_id()],
     )
+    .under([Lock::session(address)])
 }
 
 impl SessionFilter<'_> {

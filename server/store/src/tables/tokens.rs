@@ -3,6 +3,7 @@
 use headway_model::wire::methods::TokenInfo;
 use headway_model::wire::{Error, json};
 
+use crate::engine::fault::DbResult;
 use crate::engine::statement::{Statement, arguments, escape_like};
 use crate::{Store, Tx};
 
@@ -23,13 +24,13 @@ impl Store {
 }
 
 impl Tx {
-    pub async fn token(&mut self, name: &str) -> sqlx::Result<Option<TokenInfo>> {
+    pub async fn token(&mut self, name: &str) -> DbResult<Option<TokenInfo>> {
         self.record(Statement::new("SELECT record FROM tokens WHERE name = $1", arguments![name]))
             .await
     }
 
     /// Those that name this session among others, and perhaps a few more.
-    pub async fn tokens_naming(&mut self, display_key: &str) -> sqlx::Result<Vec<TokenInfo>> {
+    pub async fn tokens_naming(&mut self, display_key: &str) -> DbResult<Vec<TokenInfo>> {
         let quoted = json::encode(&display_key);
         let like = format!("%{}%", escape_like(&quoted[1..]));
         let sql = r"SELECT record FROM tokens WHERE record LIKE $1 ESCAPE '\'";

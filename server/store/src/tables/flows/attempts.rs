@@ -5,11 +5,11 @@ use std::collections::HashMap;
 use headway_model::Millis;
 use headway_model::flow::Task;
 use headway_model::wire::Error;
-use sqlx::Row;
-use sqlx::any::AnyRow;
 
 use super::rows::{self, TASK_COLUMNS};
 use crate::Store;
+use crate::engine::fault::DbResult;
+use crate::engine::row::Row;
 use crate::engine::statement::{Statement, arguments};
 
 /// All the attempts of one step.
@@ -47,8 +47,7 @@ impl Store {
     }
 }
 
-fn attempts(row: &AnyRow) -> sqlx::Result<(String, Attempts)> {
-    let attempts =
-        Attempts { count: row.try_get(1)?, first_at: row.try_get(2)?, last_at: row.try_get(3)? };
-    Ok((row.try_get(0)?, attempts))
+fn attempts(row: &Row) -> DbResult<(String, Attempts)> {
+    let attempts = Attempts { count: row.get(1)?, first_at: row.get(2)?, last_at: row.get(3)? };
+    Ok((row.get(0)?, attempts))
 }

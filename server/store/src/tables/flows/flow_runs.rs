@@ -4,15 +4,24 @@ use headway_model::Millis;
 use headway_model::access::SessionPatterns;
 use headway_model::flow::{Flow, FlowStatus};
 use headway_model::wire::{Error, json};
-use sqlx::any::AnyRow;
 
 use super::rows::{self, FLOW_COLUMNS};
 use super::{Owner, Page, Window, next_serial, task_runs};
+use crate::engine::fault::DbResult;
+use crate::engine::locks::Lock;
+use crate::engine::row::Row;
 use crate::engine::statement::{Statement, arguments};
 use crate::{Store, Tx, TxResult, column, size_of};
 
 const LONG_COLUMNS: [&str; 6] =
     ["state_json", "wait_json", "wake_json", "goal", "blocked_summary", "requester_origin_json"];
+
+/// Word for word the condition of the index `flows_suspect`, or that is not used.
+const IS_SUSPECT: &str = "AND (closed_at IS NULL OR updated_at < created_at OR ended_at < updated_at
+    OR (ended_at IS NULL AND blocked_task_id IS NOT NULL)
+    OR sync_mode NOT IN ('managed', 'task_mirrored') OR notify_policy NOT IN ('done_only', 'state_changes', 'silent')
+    OR NOT json_valid(COALESCE(state_json, '0')) OR NOT json_valid(COALESCE(wait_json, '0'))
+    OR NOT json_valid(COALESCE(wake_json, '0')) OR NOT json_valid(COALESCE(requester_origin_json, '0')))";
 
 #[derive(Default, Clone, Copy)]
 pub struct FlowFilter<'a> {
@@ -21,6 +30,8 @@ pub struct FlowFilter<'a> {
     pub status: Option<FlowStatus>,
     pub controller_id: Option<&'a str>,
     pub only_open: bool,
+    /// Leaves out the many that ended in good order, about which an audit has nothing to say.
+    pub only_suspect: bool,
     pub detail: FlowDetail,
 }
 
@@ -47,6 +58,7 @@ impl Store {
                 .and("status = $1", filter.status.map(FlowStatus::as_str))
                 .and("controller_id = $1", filter.controller_id)
                 .push(if filter.only_open { "AND closed_at IS NULL" } else { "" }, [])
+                .push(if filter.only_suspect { IS_SUSPECT } else { "" }, [])
                 .and_matching(&["owner_key"], filter.patterns)
         };
         let (size, columns) = match filter.detail {
@@ -80,14 +92,15 @@ impl Tx {
         Ok(first(self.rows(by_id(id)).await?)?)
     }
 
-    pub async fn flows_due(&mut self, limit: i64) -> sqlx::Result<Vec<String>> {
+    pub async fn flows_due(&mut self, limit: i64) -> DbResult<Vec<String>> {
         let sql = "SELECT flow_id FROM flow_runs WHERE wake_at <= $1 ORDER BY wake_at LIMIT $2";
         column(self.rows(Statement::new(sql, arguments![self.now, limit])).await?)
     }
 
     pub fn add_flow(&mut self, flow: &Flow) {
+        self.note_new(Lock::flow(&flow.flow_id));
         let origin = flow.requester_origin.as_ref().map(json::encode);
-        self.change(
+        self.change_under(Lock::flow(&flow.flow_id), 
             "INSERT INTO flow_runs (flow_id, sync_mode, owner_key, requester_origin_json, controller_id, revision, status,
              notify_policy, goal, current_step, blocked_task_id, blocked_summary, state_json, wait_json, cancel_requested_at,
              created_at, updated_at, ended_at, serial)
@@ -102,7 +115,7 @@ impl Tx {
     }
 
     pub fn update_flow(&mut self, flow: &Flow, wake_at: Option<Millis>) {
-        self.change(
+        self.change_under(Lock::flow(&flow.flow_id), 
             "UPDATE flow_runs SET revision = $2, status = $3, notify_policy = $4, current_step = $5, blocked_task_id = $6,
              blocked_summary = $7, state_json = $8, wait_json = $9, cancel_requested_at = $10, updated_at = $11,
              ended_at = $12, wake_json = $13, wake_at = $14 WHERE flow_id = $1",
@@ -116,7 +129,8 @@ impl Tx {
     }
 
     pub fn set_wake_at(&mut self, id: &str, wake_at: Option<Millis>) {
-        self.change(
+        self.change_under(
+            Lock::flow(id),
             "UPDATE flow_runs SET wake_at = $2 WHERE flow_id = $1",
             arguments![id, wake_at],
         );
@@ -131,7 +145,7 @@ impl Tx {
             "DELETE FROM flow_signals WHERE flow_id = $1",
             "DELETE FROM flow_requests WHERE subject_id = $1",
         ] {
-            self.change(sql, arguments![id]);
+            self.change_under(Lock::flow(id), sql, arguments![id]);
         }
     }
 }
@@ -146,9 +160,9 @@ fn select(columns: &str) -> Statement {
 }
 
 fn by_id(id: &str) -> Statement {
-    select(FLOW_COLUMNS).and("flow_id = $1", Some(id))
+    select(FLOW_COLUMNS).and("flow_id = $1", Some(id)).under([Lock::flow(id)])
 }
 
-fn first(found: Vec<AnyRow>) -> Result<Option<Flow>, Error> {
+fn first(found: Vec<Row>) -> Result<Option<Flow>, Error> {
     Ok(found.first().map(rows::flow).transpose()?)
 }

@@ -18,11 +18,10 @@ use headway_model::wire::Error;
 pub use idempotency::RequestKey;
 pub use openclaw::{OpenClawRecords, read_openclaw};
 use rows::Unreadable;
-use sqlx::Row;
-use sqlx::any::AnyRow;
 pub use sweep::SweepRule;
 pub use task_runs::{TaskFilter, TaskSort};
 
+use crate::engine::row::Row;
 use crate::engine::statement::{Statement, arguments};
 use crate::{CheckedAddress, PAGE_BYTES, Store};
 
@@ -98,18 +97,14 @@ impl Window {
     }
 
     /// The rows must have the columns `place` and `serial`.
-    fn page<T>(
-        self,
-        mut rows: Vec<AnyRow>,
-        decode: fn(&AnyRow) -> Result<T, Unreadable>,
-    ) -> Page<T> {
+    fn page<T>(self, mut rows: Vec<Row>, decode: fn(&Row) -> Result<T, Unreadable>) -> Page<T> {
         let has_more = rows.len() as i64 > self.limit;
         rows.truncate(self.limit as usize);
-        let cursor = |row: &AnyRow| {
+        let cursor = |row: &Row| {
             Some(format!(
                 "{}:{}",
-                row.try_get::<i64, _>("place").ok()?,
-                row.try_get::<i64, _>("serial").ok()?
+                row.named::<i64>("place").ok()??,
+                row.named::<i64>("serial").ok()??
             ))
         };
         let mut page = Page {

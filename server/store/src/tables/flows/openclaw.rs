@@ -3,15 +3,17 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use headway_model::flow::{Flow, Task};
-use sqlx::any::AnyRow;
-use sqlx::{AnyConnection, Connection, Row};
 
 use super::rows::{self, FLOW_COLUMNS, OLDER_FLOW_COLUMNS, TASK_COLUMNS};
+use crate::column;
+use crate::engine::fault::DbResult;
+use crate::engine::row::Row;
+use crate::engine::sqlite::Connection;
 use crate::engine::statement::{Statement, arguments};
-use crate::{Database, column};
 
+#[derive(Clone)]
 pub struct OpenClawRecords {
     pub flows: Vec<Flow>,
     pub tasks: Vec<Task>,
@@ -44,29 +46,25 @@ pub async fn read_openclaw(file: &Path) -> Result<OpenClawRecords> {
         let mut copy = std::fs::File::create(folder.path().join(format!("copy{suffix}")))?;
         std::io::copy(&mut std::fs::File::open(source)?, &mut copy)?;
     }
-    // The driver's errors repeat their source in their own text.
-    let plain = |error: sqlx::Error| anyhow!("{error}");
-    let mut source =
-        Database::sqlite(&folder.path().join("copy"))?.connect().await.map_err(plain)?;
-    let flows = table(&mut source, "flow_runs", &[FLOW_COLUMNS, OLDER_FLOW_COLUMNS])
-        .await
-        .map_err(plain)?;
-    let tasks = table(&mut source, "task_runs", &[TASK_COLUMNS]).await.map_err(plain)?;
-    let deliveries = table(&mut source, "task_delivery_state", &["task_id, requester_origin_json"])
-        .await
-        .map_err(plain)?;
-    source.close().await?;
+    let read = |source: &mut Connection| {
+        Ok((
+            table(source, "flow_runs", &[FLOW_COLUMNS, OLDER_FLOW_COLUMNS])?,
+            table(source, "task_runs", &[TASK_COLUMNS])?,
+            table(source, "task_delivery_state", &["task_id, requester_origin_json"])?,
+        ))
+    };
+    let (_, (flows, tasks, deliveries)) =
+        Connection::open(&folder.path().join("copy"))?.aside(read).await?;
     ensure!(flows.is_some() || tasks.is_some(), "it has neither a flow_runs nor a task_runs table");
 
-    let origin = |row: &AnyRow| {
-        Ok((row.try_get("task_id")?, row.try_get("requester_origin_json").unwrap_or_default()))
-    };
+    let origin =
+        |row: &Row| Ok((row.get(0)?, row.named("requester_origin_json").unwrap_or_default()));
     let mut origins = deliveries
         .iter()
         .flatten()
         .map(origin)
-        .collect::<sqlx::Result<HashMap<String, Option<String>>>>()?;
-    let with_origin = |row: &AnyRow| {
+        .collect::<DbResult<HashMap<String, Option<String>>>>()?;
+    let with_origin = |row: &Row| {
         let task = rows::task(row)?;
         let origin = origins
             .remove(&task.task_id)
@@ -85,13 +83,13 @@ pub async fn read_openclaw(file: &Path) -> Result<OpenClawRecords> {
 }
 
 /// Its rows, with those of the `known` columns that it has; `None` if there is no such table.
-async fn table(
-    source: &mut AnyConnection,
+fn table(
+    source: &mut Connection,
     name: &'static str,
     known: &[&'static str],
-) -> sqlx::Result<Option<Vec<AnyRow>>> {
+) -> DbResult<Option<Vec<Row>>> {
     let names = Statement::new("SELECT lower(name) FROM pragma_table_info($1)", arguments![name]);
-    let present: Vec<String> = column(names.rows(&mut *source).await?)?;
+    let present: Vec<String> = column(source.rows(&names)?)?;
     let wanted: Vec<_> = known
         .iter()
         .flat_map(|list| list.split(", "))
@@ -101,8 +99,5 @@ async fn table(
         return Ok(None);
     }
     let columns: Vec<_> = wanted.iter().map(|name| format!("{name} AS {name}")).collect();
-    Statement::new(format!("SELECT {} FROM {name}", columns.join(", ")), [])
-        .rows(source)
-        .await
-        .map(Some)
+    source.rows(&Statement::new(format!("SELECT {} FROM {name}", columns.join(", ")), [])).map(Some)
 }

@@ -7,8 +7,8 @@ use headway_model::flow::*;
 use headway_model::wire::Error;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use sqlx::any::AnyRow;
-use sqlx::{Any, Decode, Row, Type};
+
+use crate::engine::row::{FromValue, Row};
 
 pub const FLOW_COLUMNS: &str = "flow_id, sync_mode, owner_key, requester_origin_json, controller_id, revision, status, \
     notify_policy, goal, current_step, blocked_task_id, blocked_summary, state_json, wait_json, cancel_requested_at, \
@@ -33,7 +33,7 @@ impl From<Unreadable> for Error {
     }
 }
 
-pub fn flow(row: &AnyRow) -> Result<Flow, Unreadable> {
+pub fn flow(row: &Row) -> Result<Flow, Unreadable> {
     let row = Columns { row, id_column: "flow_id" };
     let is_single_task = row.filled("shape")?.as_deref() == Some("single_task");
     let sync_mode = row.word("sync_mode")?.unwrap_or(if is_single_task {
@@ -76,7 +76,7 @@ pub fn flow(row: &AnyRow) -> Result<Flow, Unreadable> {
     })
 }
 
-pub fn task(row: &AnyRow) -> Result<Task, Unreadable> {
+pub fn task(row: &Row) -> Result<Task, Unreadable> {
     let row = Columns { row, id_column: "task_id" };
     let (task_id, runtime): (String, Runtime) =
         (row.required("task_id", Columns::filled)?, row.required("runtime", Columns::word)?);
@@ -134,18 +134,15 @@ pub fn task(row: &AnyRow) -> Result<Task, Unreadable> {
 }
 
 struct Columns<'a> {
-    row: &'a AnyRow,
+    row: &'a Row,
     id_column: &'static str,
 }
 
 type Cell<T> = Result<Option<T>, Unreadable>;
 
 impl Columns<'_> {
-    fn value<T: for<'r> Decode<'r, Any> + Type<Any>>(&self, name: &str) -> Cell<T> {
-        match self.row.try_get(name) {
-            Err(sqlx::Error::ColumnNotFound(_)) => Ok(None),
-            value => value.map_err(|_| self.fault(name, "it holds a value of the wrong type")),
-        }
+    fn value<T: FromValue>(&self, name: &str) -> Cell<T> {
+        self.row.named(name).map_err(|_| self.fault(name, "it holds a value of the wrong type"))
     }
 
     fn filled(&self, name: &str) -> Cell<String> {
@@ -174,7 +171,7 @@ impl Columns<'_> {
 
     fn fault(&self, name: &str, cause: impl std::fmt::Display) -> Unreadable {
         Unreadable {
-            id: self.row.try_get(self.id_column).unwrap_or_default(),
+            id: self.row.named(self.id_column).ok().flatten().unwrap_or_default(),
             fault: format!("{name}: {cause}"),
         }
     }

@@ -3,9 +3,10 @@
 use headway_model::Millis;
 use headway_model::flow::{MISSING_BLOCKER_GRACE, RETENTION};
 use headway_model::wire::Error;
-use sqlx::Row;
 
 use super::ACTIVE;
+use crate::engine::fault::DbResult;
+use crate::engine::locks::Lock;
 use crate::engine::statement::{Statement, arguments};
 use crate::{Store, Tx, column};
 
@@ -35,11 +36,12 @@ impl Tx {
         &mut self,
         rule: SweepRule,
         ids: Vec<String>,
-    ) -> sqlx::Result<Vec<(String, String)>> {
-        let id_column = if rule.is_about_tasks() { "task_id" } else { "flow_id" };
-        let found = self.rows(rule.query(self.now).and_in(id_column, ids)).await?;
-        let owners =
-            found.iter().map(|row| row.try_get(1)).collect::<sqlx::Result<Vec<String>>>()?;
+    ) -> DbResult<Vec<(String, String)>> {
+        let (id_column, lock): (_, fn(&str) -> Lock) =
+            if rule.is_about_tasks() { ("task_id", Lock::task) } else { ("flow_id", Lock::flow) };
+        let query = rule.query(self.now).under(ids.iter().map(|id| lock(id)));
+        let found = self.rows(query.and_in(id_column, ids)).await?;
+        let owners = found.iter().map(|row| row.get(1)).collect::<DbResult<Vec<String>>>()?;
         Ok(column(found)?.into_iter().zip(owners).collect())
     }
 }

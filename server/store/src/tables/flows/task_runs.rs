@@ -7,11 +7,12 @@ use headway_model::access::SessionPatterns;
 use headway_model::flow::{Runtime, Task, TaskStatus, TaskSummary, TerminalOutcome};
 use headway_model::wire::methods::StatusFilter;
 use headway_model::wire::{Error, json};
-use sqlx::Row;
-use sqlx::any::AnyRow;
 
 use super::rows::{self, TASK_COLUMNS};
 use super::{ACTIVE, Owner, Page, Window, next_serial};
+use crate::engine::fault::DbResult;
+use crate::engine::locks::Lock;
+use crate::engine::row::Row;
 use crate::engine::statement::{Statement, arguments};
 use crate::{Store, Tx, TxResult, column, size_of};
 
@@ -88,7 +89,7 @@ impl Store {
             .push("GROUP BY parent_flow_id, status, runtime", []);
         let mut counts = HashMap::<String, Vec<_>>::new();
         for row in self.rows(select).await? {
-            counts.entry(row.try_get(3).unwrap_or_default()).or_default().extend(count(&row));
+            counts.entry(row.get(3).unwrap_or_default()).or_default().extend(count(&row));
         }
         Ok(counts.into_iter().map(|(flow_id, counts)| (flow_id, TaskSummary::of(counts))).collect())
     }
@@ -111,15 +112,14 @@ impl Tx {
     }
 
     /// The ids of some of a flow's active children, or with a `limit` large enough, of all.
-    pub async fn active_children(
-        &mut self,
-        flow_id: &str,
-        limit: i64,
-    ) -> sqlx::Result<Vec<String>> {
+    pub async fn active_children(&mut self, flow_id: &str, limit: i64) -> DbResult<Vec<String>> {
         let sql = format!(
             "SELECT task_id FROM task_runs WHERE parent_flow_id = $1 AND {ACTIVE} LIMIT $2"
         );
-        column(self.rows(Statement::new(sql, arguments![flow_id, limit])).await?)
+        column(
+            self.rows(Statement::new(sql, arguments![flow_id, limit]).under([Lock::flow(flow_id)]))
+                .await?,
+        )
     }
 
     /// Those of `ids` that are the flow's children, each with whether it is active.
@@ -127,28 +127,29 @@ impl Tx {
         &mut self,
         flow_id: &str,
         ids: &[String],
-    ) -> sqlx::Result<HashMap<String, bool>> {
+    ) -> DbResult<HashMap<String, bool>> {
         let sql = "SELECT task_id, status FROM task_runs WHERE parent_flow_id || '' = $1";
         // The `||` keeps the engine from walking the flow's children in place of the ids.
-        let found =
-            self.rows(Statement::new(sql, arguments![flow_id]).and_in("task_id", ids)).await?;
-        let state = |row: &AnyRow| {
-            let status = row.try_get::<String, _>(1)?;
-            Ok((row.try_get(0)?, status.parse().is_ok_and(TaskStatus::is_active)))
+        let query = Statement::new(sql, arguments![flow_id]).and_in("task_id", ids);
+        let found = self.rows(query.under([Lock::flow(flow_id)])).await?;
+        let state = |row: &Row| {
+            let status = row.get::<String>(1)?;
+            Ok((row.get(0)?, status.parse().is_ok_and(TaskStatus::is_active)))
         };
         found.iter().map(state).collect()
     }
 
-    pub async fn count_children(&mut self, flow_id: &str) -> sqlx::Result<i64> {
+    pub async fn count_children(&mut self, flow_id: &str) -> DbResult<i64> {
         let count = Statement::new(
             "SELECT COUNT(*) FROM task_runs WHERE parent_flow_id = $1",
             arguments![flow_id],
         );
-        self.count(count).await
+        self.count(count.under([Lock::flow(flow_id)])).await
     }
 
     pub fn add_task(&mut self, task: &Task) {
-        self.change(
+        self.note_new(Lock::task(&task.task_id));
+        let insert = Statement::new(
             "INSERT INTO task_runs (task_id, runtime, task_kind, source_id, requester_session_key, owner_key, scope_kind,
              child_session_key, parent_flow_id, parent_task_id, agent_id, requester_agent_id, run_id, label, task, status,
              delivery_status, notify_policy, created_at, started_at, ended_at, last_event_at, cleanup_after, tool_use_count,
@@ -165,14 +166,19 @@ impl Tx {
                 task.detail.as_ref().map(json::encode), task.backing.host, task.backing.lease_end, next_serial(self.now),
             ],
         );
+        self.push(insert.under(locks_of(task)));
         if let Some(origin) = &task.requester_origin {
             let sql = "INSERT INTO task_delivery_state (task_id, requester_origin_json) VALUES ($1, $2) ON CONFLICT (task_id) DO NOTHING";
-            self.change(sql, arguments![&task.task_id, json::encode(origin)]);
+            self.change_under(
+                Lock::task(&task.task_id),
+                sql,
+                arguments![&task.task_id, json::encode(origin)],
+            );
         }
     }
 
     pub fn update_task(&mut self, task: &Task) {
-        self.change(
+        let update = Statement::new(
             "UPDATE task_runs SET status = $2, delivery_status = $3, notify_policy = $4, started_at = $5, ended_at = $6,
              last_event_at = $7, cleanup_after = $8, tool_use_count = $9, error = $10, progress_summary = $11,
              terminal_summary = $12, terminal_outcome = $13, lease_end = $14, is_cancel_requested = $15 WHERE task_id = $1",
@@ -183,14 +189,18 @@ impl Tx {
                 task.backing.is_cancel_requested,
             ],
         );
+        self.push(update.under(locks_of(task)));
     }
 
     /// Workers could not report while the gateway was away.
     pub fn renew_worker_leases(&mut self, lease_end: Millis) {
-        self.push(Statement::new(
-            format!("UPDATE task_runs SET lease_end = $1 WHERE {ACTIVE} AND host IS NULL"),
-            arguments![lease_end],
-        ));
+        self.push(
+            Statement::new(
+                format!("UPDATE task_runs SET lease_end = $1 WHERE {ACTIVE} AND host IS NULL"),
+                arguments![lease_end],
+            )
+            .under([Lock::Store]),
+        );
     }
 
     pub fn delete_task(&mut self, id: &str) {
@@ -199,7 +209,7 @@ impl Tx {
             "DELETE FROM task_delivery_state WHERE task_id = $1",
             "DELETE FROM flow_requests WHERE subject_id = $1",
         ] {
-            self.change(sql, arguments![id]);
+            self.change_under(Lock::task(id), sql, arguments![id]);
         }
     }
 }
@@ -213,7 +223,11 @@ fn select(time: &str) -> Statement {
 }
 
 fn by_id(id: &str) -> Statement {
-    select("created_at").and("task_id = $1", Some(id))
+    select("created_at").and("task_id = $1", Some(id)).under([Lock::task(id)])
+}
+
+fn locks_of(task: &Task) -> impl Iterator<Item = Lock> {
+    task.parent_flow_id.as_deref().map(Lock::flow).into_iter().chain([Lock::task(&task.task_id)])
 }
 
 impl TaskFilter<'_> {
@@ -247,16 +261,16 @@ impl TaskFilter<'_> {
     }
 }
 
-fn count(row: &AnyRow) -> Option<(TaskStatus, Runtime, i64)> {
-    let word = |index| row.try_get::<String, usize>(index).ok();
-    Some((word(0)?.parse().ok()?, word(1)?.parse().ok()?, row.try_get(2).ok()?))
+fn count(row: &Row) -> Option<(TaskStatus, Runtime, i64)> {
+    let word = |index| row.get::<String>(index).ok();
+    Some((word(0)?.parse().ok()?, word(1)?.parse().ok()?, row.get(2).ok()?))
 }
 
-fn first(found: Vec<AnyRow>) -> Result<Option<Task>, Error> {
+fn first(found: Vec<Row>) -> Result<Option<Task>, Error> {
     Ok(found.first().map(rows::task).transpose()?)
 }
 
-fn readable(found: Vec<AnyRow>) -> Vec<Task> {
+fn readable(found: Vec<Row>) -> Vec<Task> {
     found
         .iter()
         .filter_map(|row| rows::task(row).inspect_err(|fault| tracing::warn!("{fault}")).ok())

@@ -20,6 +20,8 @@ pub use self::progress::{
     Branch, BranchState, Branching, Call, Continuation, Frame, Looping, Mark, Progress, Within,
 };
 pub use self::state::KeptState;
+use crate::engine::fault::DbResult;
+use crate::engine::locks::Lock;
 use crate::engine::statement::{Statement, arguments};
 use crate::{CheckedAddress, Store, Tx};
 
@@ -106,7 +108,7 @@ impl Checkpoint {
 
 impl Store {
     pub async fn checkpoint_of(&self, flow_id: &str) -> Result<Option<Checkpoint>, Error> {
-        Ok(match self.record::<Checkpoint>(by("flow_id = $1", flow_id)).await? {
+        Ok(match self.record::<Checkpoint>(by_flow(flow_id)).await? {
             Some(old) if old.progress.frames.is_empty() => {
                 Some(old.with_progress(&self.step_results(flow_id, ALL_SLOTS).await?))
             }
@@ -135,8 +137,8 @@ impl Store {
 }
 
 impl Tx {
-    pub async fn checkpoint_of(&mut self, flow_id: &str) -> sqlx::Result<Option<Checkpoint>> {
-        Ok(match self.record::<Checkpoint>(by("flow_id = $1", flow_id)).await? {
+    pub async fn checkpoint_of(&mut self, flow_id: &str) -> DbResult<Option<Checkpoint>> {
+        Ok(match self.record::<Checkpoint>(by_flow(flow_id)).await? {
             Some(old) if old.progress.frames.is_empty() => {
                 Some(old.with_progress(&self.step_results(flow_id, ALL_SLOTS).await?))
             }
@@ -144,12 +146,15 @@ impl Tx {
         })
     }
 
-    pub async fn flow_at_gate(&mut self, key: &GateKey) -> sqlx::Result<Option<String>> {
+    pub async fn flow_at_gate(&mut self, key: &GateKey) -> DbResult<Option<String>> {
         let query = match key {
             GateKey::Token(token) => by("resume_token = $1", token),
             GateKey::ApprovalId(id) => by("approval_id = $1", id),
         };
-        Ok(self.record::<Checkpoint>(query).await?.map(|checkpoint| checkpoint.flow_id))
+        let found = self.record::<Checkpoint>(query.clone()).await?;
+        let Some(Checkpoint { flow_id, .. }) = found else { return Ok(None) };
+        // Only under its lock is it sure to be at that gate still.
+        Ok(self.rows(query.under([Lock::flow(&flow_id)])).await?.pop().map(|_| flow_id))
     }
 
     pub fn save_checkpoint(&mut self, checkpoint: &Checkpoint) {
@@ -161,12 +166,16 @@ impl Tx {
         // It is cut off whenever a later one is, so it tells of them all.
         let oldest_task =
             checkpoint.task_id.clone().or_else(|| checkpoint.progress.oldest_branch_task());
-        self.change(
+        self.change_under(Lock::flow(&checkpoint.flow_id), 
             "INSERT INTO pipeline_runs (flow_id, is_open, task_id, resume_token, approval_id, record) VALUES ($1, $2, $3, $4, $5, $6)
              ON CONFLICT (flow_id) DO UPDATE SET is_open = $2, task_id = $3, resume_token = $4, approval_id = $5, record = $6",
             arguments![&checkpoint.flow_id, checkpoint.is_open(), &oldest_task, token, approval_id, json::encode(checkpoint)],
         );
     }
+}
+
+fn by_flow(flow_id: &str) -> Statement {
+    by("flow_id = $1", flow_id).under([Lock::flow(flow_id)])
 }
 
 fn by(test: &str, value: &str) -> Statement {

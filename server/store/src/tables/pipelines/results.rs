@@ -5,10 +5,11 @@ use std::ops::Range;
 
 use headway_model::flow::StepResult;
 use headway_model::wire::{Error, json};
-use sqlx::Row;
-use sqlx::any::AnyRow;
 
+use crate::engine::fault::DbResult;
+use crate::engine::locks::Lock;
 use crate::engine::records;
+use crate::engine::row::Row;
 use crate::engine::statement::{Statement, arguments};
 use crate::{Store, Tx};
 
@@ -32,7 +33,7 @@ impl Tx {
         &mut self,
         flow_id: &str,
         slots: Range<usize>,
-    ) -> sqlx::Result<BTreeMap<usize, StepResult>> {
+    ) -> DbResult<BTreeMap<usize, StepResult>> {
         self.rows(select(flow_id, slots)).await?.iter().map(by_slot).collect()
     }
 
@@ -40,15 +41,20 @@ impl Tx {
     pub fn save_step_result(&mut self, flow_id: &str, slot: usize, result: &StepResult) {
         let sql = "INSERT INTO pipeline_results (flow_id, position, record) VALUES ($1, $2, $3)
              ON CONFLICT (flow_id, position) DO UPDATE SET record = $3";
-        self.change(sql, arguments![flow_id, slot as i64, json::encode(result)]);
+        self.change_under(
+            Lock::flow(flow_id),
+            sql,
+            arguments![flow_id, slot as i64, json::encode(result)],
+        );
     }
 }
 
 fn select(flow_id: &str, slots: Range<usize>) -> Statement {
     let sql = "SELECT record, position FROM pipeline_results WHERE flow_id = $1 AND position >= $2 AND position < $3";
     Statement::new(sql, arguments![flow_id, slots.start as i64, slots.end as i64])
+        .under([Lock::flow(flow_id)])
 }
 
-fn by_slot(row: &AnyRow) -> sqlx::Result<(usize, StepResult)> {
-    Ok((row.try_get::<i64, _>(1)? as usize, records::decode(row)?))
+fn by_slot(row: &Row) -> DbResult<(usize, StepResult)> {
+    Ok((row.get::<i64>(1)? as usize, records::decode(row)?))
 }

@@ -3,6 +3,7 @@
 use headway_model::wire::{Error, json};
 use serde::{Deserialize, Serialize};
 
+use crate::engine::fault::DbResult;
 use crate::engine::statement::{Statement, arguments};
 use crate::{Store, Tx};
 
@@ -23,7 +24,7 @@ impl Store {
 }
 
 impl Tx {
-    pub async fn pipeline_state(&mut self, key: &str) -> sqlx::Result<Option<KeptState>> {
+    pub async fn pipeline_state(&mut self, key: &str) -> DbResult<Option<KeptState>> {
         self.record(select(key)).await
     }
 
