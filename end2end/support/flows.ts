@@ -73,7 +73,7 @@ export class Flows {
     return this.gateway.rpc<{ cancelled: boolean }>("flows.cancel", { flowId });
   }
 
-  async get({ flowId }: Flow): Promise<FlowEntry> {
+  async get({ flowId }: Pick<Flow, "flowId">): Promise<FlowEntry> {
     const { flow, tasks } = await this.gateway.rpc<{ flow: Flow; tasks: Task[] }>("flows.get", { flowId });
     return { ...flow, tasks };
   }

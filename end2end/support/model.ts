@@ -36,7 +36,7 @@ export class ScriptedModel {
   ) {}
 
   static async start(dialect: DialectName = "chat completions", name = DIALECTS[dialect].model) {
-    const server = await new ModelServer(DIALECTS[dialect], name).listen();
+    const server = await new ModelServer(DIALECTS[dialect], name).start();
     return new ScriptedModel(server, await mkdtemp(join(tmpdir(), "headway-workspace-")));
   }
 
@@ -91,7 +91,7 @@ export class ScriptedModel {
 
   async dispose() {
     try {
-      this.server.close();
+      this.server.dispose();
     } finally {
       await rm(this.workspace, { recursive: true });
     }

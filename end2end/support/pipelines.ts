@@ -1,6 +1,6 @@
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { Flow, Task } from "./flows.ts";
+import { Flows } from "./flows.ts";
 import type { Gateway } from "./gateway.ts";
 import type { Process } from "./process.ts";
 
@@ -71,9 +71,8 @@ export class Pipelines {
     return this.gateway.rpc<Envelope>("pipelines.get", { flowId });
   }
 
-  async flow({ flowId }: Pick<Envelope, "flowId">) {
-    const { flow, tasks } = await this.gateway.rpc<{ flow: Flow; tasks: Task[] }>("flows.get", { flowId });
-    return { ...flow, tasks };
+  flow(run: Pick<Envelope, "flowId">) {
+    return new Flows(this.gateway).get(run);
   }
 
   release() {

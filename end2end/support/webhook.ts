@@ -1,35 +1,21 @@
-import { once } from "node:events";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
+import type { IncomingMessage, ServerResponse } from "node:http";
 import { json } from "node:stream/consumers";
+import { LoopbackServer } from "./http.ts";
 
 /** A loopback server that keeps the JSON that is posted to it. */
-export class Webhook {
+export class Webhook extends LoopbackServer {
   readonly bodies: { text: string }[] = [];
-  readonly #server = createServer((request, response) => {
-    json(request).then(
-      (body) => {
-        this.bodies.push(body as { text: string });
-        response.end();
-      },
-      () => response.destroy(),
-    );
-  });
-
-  async start() {
-    await once(this.#server.listen(0, "127.0.0.1"), "listening");
-    return this;
-  }
 
   get url() {
-    return `http://127.0.0.1:${(this.#server.address() as AddressInfo).port}/hook`;
+    return `${this.origin}/hook`;
   }
 
   get texts() {
     return this.bodies.map(({ text }) => text);
   }
 
-  dispose() {
-    this.#server.close().closeAllConnections();
+  protected async serve(request: IncomingMessage, response: ServerResponse) {
+    this.bodies.push((await json(request)) as { text: string });
+    response.end();
   }
 }

@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { randomBytes } from "node:crypto";
-import { Refusal } from "../channels/service.ts";
+import { Refusal } from "../http.ts";
 import { AlertService, type Post } from "./service.ts";
 
 // ntfy's `DefaultDisallowedTopics`.

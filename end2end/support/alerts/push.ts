@@ -1,5 +1,5 @@
 import { createDecipheriv, createECDH, createPublicKey, hkdfSync, randomBytes, verify, type ECDH } from "node:crypto";
-import { Refusal } from "../channels/service.ts";
+import { Refusal } from "../http.ts";
 import { AlertService, type Post } from "./service.ts";
 
 const URGENCIES = ["very-low", "low", "normal", "high"];

@@ -1,8 +1,6 @@
-import { once } from "node:events";
-import { createServer, type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from "node:http";
-import type { AddressInfo } from "node:net";
+import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from "node:http";
 import { buffer } from "node:stream/consumers";
-import { Refusal, type Reply } from "../channels/service.ts";
+import { LoopbackServer, Refusal, type Reply } from "../http.ts";
 
 export interface Post {
   method: string;
@@ -12,33 +10,17 @@ export interface Post {
 }
 
 /** What the emulators share: a loopback server, a record of its answers, and trouble on demand. */
-export abstract class AlertService {
+export abstract class AlertService extends LoopbackServer {
   /** For each request, oldest first: "ok", "rate-limited", "failed", or the words of a refusal. */
   readonly outcomes: string[] = [];
 
   #failing = { times: 0, status: 502 };
   #nextLimit?: number;
   #limitedUntil = 0;
-  readonly #server = createServer((request, response) => {
-    this.#serve(request, response).catch(() => response.destroy());
-  });
 
   /** May throw a `Refusal`. */
   protected abstract accept(post: Post): Reply;
   protected abstract tooManyRequests(seconds: number): Reply;
-
-  async start() {
-    await once(this.#server.listen(0, "127.0.0.1"), "listening");
-    return this;
-  }
-
-  dispose() {
-    this.#server.close().closeAllConnections();
-  }
-
-  get origin() {
-    return `http://127.0.0.1:${(this.#server.address() as AddressInfo).port}`;
-  }
 
   /** The next requests get `status`. */
   fail(times = Infinity, status = 502) {
@@ -64,7 +46,7 @@ export abstract class AlertService {
     if (seconds > 0) throw new Refusal("rate-limited", this.tooManyRequests(seconds));
   }
 
-  async #serve(request: IncomingMessage, response: ServerResponse) {
+  protected async serve(request: IncomingMessage, response: ServerResponse) {
     const { method = "", url = "", headers } = request;
     const post = { method, url: new URL(this.origin + url), headers, body: await buffer(request) };
     let reply: Reply;

@@ -1,4 +1,5 @@
-import { ChatService, Refusal, scalar, type Content, type Request } from "./service.ts";
+import { Refusal } from "../http.ts";
+import { ChatService, scalar, type Content, type Request } from "./service.ts";
 
 const refusal = (status: number, code: number, message: string) =>
   new Refusal(message, { status, body: { code, message } });

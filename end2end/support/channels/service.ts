@@ -1,7 +1,6 @@
-import { once } from "node:events";
-import { createServer, type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from "node:http";
-import type { AddressInfo } from "node:net";
+import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from "node:http";
 import { text as readText } from "node:stream/consumers";
+import { LoopbackServer, Refusal, type Reply } from "../http.ts";
 
 export interface Request {
   method: string;
@@ -10,12 +9,6 @@ export interface Request {
   body: Record<string, unknown>;
   /** Aborted when the caller goes away. */
   signal: AbortSignal;
-}
-
-export interface Reply {
-  status: number;
-  body?: object;
-  headers?: Record<string, string>;
 }
 
 export interface Button {
@@ -55,17 +48,8 @@ export interface Call {
   outcome: string;
 }
 
-export class Refusal extends Error {
-  constructor(
-    words: string,
-    readonly reply: Reply,
-  ) {
-    super(words);
-  }
-}
-
 /** What the emulators share: a loopback server, the chats' messages, a rate limit, and trouble on demand. */
-export abstract class ChatService {
+export abstract class ChatService extends LoopbackServer {
   abstract readonly name: "telegram" | "slack" | "discord";
   /** Replace it to revoke the one that a gateway has. */
   abstract token: string;
@@ -79,7 +63,6 @@ export abstract class ChatService {
   readonly #failures = new Map<string, number>();
   readonly #losing = new Set<string>();
   #hang?: { over: Promise<void>; end: () => void };
-  readonly #server = createServer((request, response) => void this.#serve(request, response));
 
   /** May throw a `Refusal`. */
   protected abstract route(request: Request): Promise<Reply> | Reply;
@@ -89,19 +72,9 @@ export abstract class ChatService {
   protected abstract rates(chat: string): [calls: number, seconds: number][];
   protected abstract messageId(count: number): string;
 
-  async start() {
-    await once(this.#server.listen(0, "127.0.0.1"), "listening");
-    return this;
-  }
-
-  dispose() {
-    this.#server.close().closeAllConnections();
-  }
-
   /** This service's table in `headway.toml`, with `more` keys. */
   config(more = "") {
-    const apiBase = `http://127.0.0.1:${(this.#server.address() as AddressInfo).port}`;
-    return `\n[channels.${this.name}]\ntoken = "${this.token}"\napiBase = "${apiBase}"\n${more}\n`;
+    return `\n[channels.${this.name}]\ntoken = "${this.token}"\napiBase = "${this.origin}"\n${more}\n`;
   }
 
   /** Oldest first. */
@@ -217,7 +190,7 @@ export abstract class ChatService {
     return Math.max(this.#limitedUntil.get(chat) ?? 0, ...ends) - now;
   }
 
-  async #serve(request: IncomingMessage, response: ServerResponse) {
+  protected async serve(request: IncomingMessage, response: ServerResponse) {
     const gone = new AbortController();
     response.on("close", () => gone.abort());
     let reply: Reply;
@@ -237,7 +210,7 @@ export abstract class ChatService {
         ? ["text/html", "<h1>502 Bad Gateway</h1>"]
         : ["application/json", JSON.stringify(reply.body)];
     response.writeHead(reply.status, { "content-type": type, ...reply.headers });
-    if (reply.status === 204) return response.end();
+    if (reply.status === 204) return void response.end();
     // HTTP/1.1 lets a chunk end anywhere, also inside a character.
     const bytes = Buffer.from(text);
     const cut = bytes.findIndex((byte) => byte > 127) + 1 || bytes.length >> 1;

@@ -1,4 +1,5 @@
-import { ChatService, Refusal, scalar, type Content, type Reply, type Request } from "./service.ts";
+import { Refusal, type Reply } from "../http.ts";
+import { ChatService, scalar, type Content, type Request } from "./service.ts";
 
 const ENTITIES: Record<string, string> = { "&lt;": "<", "&gt;": ">", "&amp;": "&" };
 

@@ -1,16 +1,8 @@
 import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
-import {
-  ChatService,
-  Refusal,
-  scalar,
-  type Button,
-  type Content,
-  type Message,
-  type Reply,
-  type Request,
-} from "./service.ts";
+import { Refusal, type Reply } from "../http.ts";
+import { ChatService, scalar, type Button, type Content, type Message, type Request } from "./service.ts";
 
 const ENTITIES: Record<string, string> = { "&lt;": "<", "&gt;": ">", "&amp;": "&", "&quot;": '"' };
 const TAGS = [
@@ -140,11 +132,6 @@ export class Telegram extends ChatService {
     const query = { id, from: user(from), message: quote(message), chat_instance: `9${message.chat}`, data };
     this.#announce("callback_query", query);
     return press;
-  }
-
-  /** The texts with which the bot has answered, in the order of the presses. */
-  get answers() {
-    return [...this.#presses.values()].flatMap(({ answer }) => answer?.text ?? []);
   }
 
   /** Whether a poll has confirmed every update. */

@@ -1,7 +1,7 @@
-import { once } from "node:events";
-import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
-import type { AddressInfo } from "node:net";
+import { EventEmitter, once } from "node:events";
+import type { IncomingMessage, ServerResponse } from "node:http";
 import { text as readText } from "node:stream/consumers";
+import { LoopbackServer } from "../http.ts";
 import { Refusal, type Accepted, type Dialect, type Usage } from "./dialect.ts";
 
 /** A request from the gateway, which waits until the test replies. */
@@ -112,29 +112,21 @@ export class ModelRequest {
 }
 
 /** A model service on loopback. It refuses what its dialect refuses, and leaves every other answer to the test. */
-export class ModelServer {
+export class ModelServer extends LoopbackServer {
   closedUntil = 0;
   readonly #requests: ModelRequest[] = [];
   readonly #refusals: Refusal[] = [];
-  readonly #http = createServer((request, response) => {
-    readText(request).then(
-      (body) => this.#serve(request, body, response),
-      () => response.destroy(),
-    );
-  });
+  readonly #events = new EventEmitter();
 
   constructor(
     readonly dialect: Dialect,
     readonly model: string,
-  ) {}
-
-  async listen() {
-    await once(this.#http.listen(0, "127.0.0.1"), "listening");
-    return this;
+  ) {
+    super();
   }
 
   get baseUrl() {
-    return `http://127.0.0.1:${(this.#http.address() as AddressInfo).port}${this.dialect.root}`;
+    return `${this.origin}${this.dialect.root}`;
   }
 
   /** Waits for the oldest request that has not been taken yet. */
@@ -151,8 +143,8 @@ export class ModelServer {
   }
 
   /** Throws if there was a refusal that the test did not take. */
-  close() {
-    this.#http.close().closeAllConnections();
+  override dispose() {
+    super.dispose();
     this.#throwRefusals();
   }
 
@@ -165,11 +157,13 @@ export class ModelServer {
     for (;;) {
       const taken = take();
       if (taken) return taken;
-      await once(this.#http, "asked");
+      await once(this.#events, "asked");
     }
   }
 
-  #serve({ method, url = "", headers }: IncomingMessage, body: string, response: ServerResponse) {
+  protected async serve(request: IncomingMessage, response: ServerResponse) {
+    const { method, url = "", headers } = request;
+    const body = await readText(request);
     const { dialect, model } = this;
     try {
       if (!url.startsWith(dialect.root)) throw dialect.error(404, `Nothing is at ${url}`);
@@ -188,7 +182,7 @@ export class ModelServer {
       this.#refusals.push(refusal);
       refuse(response, refusal);
     }
-    this.#http.emit("asked");
+    this.#events.emit("asked");
   }
 }
 
