@@ -81,6 +81,18 @@ for (const database of DATABASES) {
       expect(await pipelines.trail()).toEqual(["flaky", "flaky"]);
     });
 
+    test("what one run sets, a later run gets after a kill", async ({ gateway, pipelines }) => {
+      const recall = () => pipelines.run([{ id: "recall", pipeline: "state.get cursor" }]);
+      const cursor = { page: 7, seen: ["Tides", "基隆"] };
+      expect(await recall()).toMatchObject({ status: "ok", output: [null] });
+
+      const keep = { id: "keep", pipeline: "state.set cursor", stdin: cursor };
+      expect(await pipelines.run([keep])).toMatchObject({ status: "ok" });
+      await crash(gateway);
+
+      expect((await recall()).output).toEqual([cursor]);
+    });
+
     test("a cancel stops the running step, whatever it says about errors", async ({ flows, pipelines }) => {
       const run = pipelines.run([traced("held", { retry: { max: 3 }, on_error: "continue" }, HOLD), traced("never")]);
       await expect.poll(() => pipelines.trail()).toEqual(["held"]);
