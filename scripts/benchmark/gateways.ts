@@ -1,5 +1,6 @@
 // Throwaway gateways, and filling a SQLite store far faster than the protocol could.
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { Gateway } from "../../end2end/support/gateway.ts";
 import { doing, done, keyOf, todo } from "../../end2end/support/wire.ts";
 
@@ -28,6 +29,12 @@ export async function whileStopped(gateway: Gateway, change: (store: Store) => P
   await gateway.start();
 }
 
+/** Waits until the gateway has indexed the copied sessions, which it does in the background. */
+export async function untilIndexed(gateway: Gateway) {
+  const stale = `SELECT COUNT(*) FROM search_entries WHERE grams IS NULL AND session_key LIKE '${keyOf("copy-")}%';`;
+  while (Number(await new Store(gateway).run(stale)) > 0) await sleep(500);
+}
+
 class Store {
   constructor(private readonly gateway: Gateway) {}
 
@@ -53,16 +60,16 @@ class Store {
     `);
   }
 
-  /** Copies the session `original` as `copy-<n>`, each a little older than the one before. */
+  /** Copies the session `original` as `copy-<n>`, each a little older than the one before, from an hour ago. */
   async copySession(first: number, last: number) {
     const [original, key, id] = [keyOf("original"), `'${keyOf("copy-")}' || n`, "'session-' || n"];
     const renamed = (column: string) => `replace(${column}, '${original}', ${key})`;
     await this.copyRow("sessions", `session_key = '${original}'`, first, last, {
       session_key: key,
       display_key: key,
-      updated_at: "updated_at - n",
+      updated_at: "updated_at - 3600000 - n",
       search_text: renamed("search_text"),
-      record: `json_set(${renamed("record")}, '$.sessionId', ${id}, '$.label', 'Copy ' || n, '$.updatedAt', updated_at - n)`,
+      record: `json_set(${renamed("record")}, '$.sessionId', ${id}, '$.label', 'Copy ' || n, '$.updatedAt', updated_at - 3600000 - n)`,
     });
     const isOriginal = `session_id = (SELECT json_extract(record, '$.sessionId') FROM sessions WHERE session_key = '${original}')`;
     await this.copyRow("card_revisions", isOriginal, first, last, { session_id: id, record: renamed("record") });

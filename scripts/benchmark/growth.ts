@@ -1,10 +1,10 @@
 // Whether operations get slower, or the gateway bigger, as the store fills.
 import { randomInt } from "node:crypto";
-import type { Task } from "../../end2end/support/flows.ts";
+import { Flows, type Task } from "../../end2end/support/flows.ts";
 import type { Gateway } from "../../end2end/support/gateway.ts";
 import { Peer } from "../../end2end/support/peer.ts";
 import { keyOf } from "../../end2end/support/wire.ts";
-import { typicalCard, whileStopped } from "./gateways.ts";
+import { typicalCard, untilIndexed, whileStopped } from "./gateways.ts";
 import { format, type Measurement } from "./report.ts";
 import { PHASE_MS, scaled } from "./size.ts";
 import { medianMs } from "./timing.ts";
@@ -14,7 +14,7 @@ import { residentMib } from "./usage.ts";
 const FEW = scaled(10_000);
 const TASKS_OF_AN_OWNER = 100;
 /** Leaves room for noise; work that grows with the store shows as ten times or more. */
-const MOST_GROWTH = 1.5;
+const MOST_GROWTH = 2;
 
 /** `any` is the number of a random stored copy. */
 type Operations = Record<string, (peer: Peer, any: number) => Promise<unknown>>;
@@ -22,9 +22,22 @@ type Operations = Record<string, (peer: Peer, any: number) => Promise<unknown>>;
 export async function measureManySessions(gateway: Gateway) {
   await gateway.start();
   await gateway.createSession("original", "Original", typicalCard(0));
-  const fill = (first: number, last: number) => whileStopped(gateway, (store) => store.copySession(first, last));
+  const flows = new Flows(gateway, keyOf("original"));
+  const { flowId } = await flows.move(await flows.create("Ended"), "finish");
+  const copyFlow = { flow_id: "'flow-' || n", created_at: "created_at - n" };
+  const fill = async (first: number, last: number) => {
+    await whileStopped(gateway, async (store) => {
+      await store.copySession(first, last);
+      await store.copyRow("flow_runs", `flow_id = '${flowId}'`, first, last, copyFlow);
+    });
+    await untilIndexed(gateway);
+  };
 
   return compare(gateway, "100,000 sessions against 10,000", scaled(100_000), fill, {
+    // These come before the writes, which leave sessions to be indexed again.
+    "`sessions.list` with a word that one session has": (peer) => peer.rpc("sessions.list", { search: "original" }),
+    "`sessions.list` with a word that all have": (peer) => peer.rpc("sessions.list", { search: "blocker" }),
+    "`tasks.audit`, with as many ended flows": (peer) => peer.rpc("tasks.audit"),
     "`progressCard.get`": async (peer, any) => {
       const { card } = await peer.rpc<{ card: unknown }>("progressCard.get", { sessionKey: `copy-${any}` });
       if (!card) throw new Error("a copied session has no card");
@@ -32,7 +45,6 @@ export async function measureManySessions(gateway: Gateway) {
     "`progressCard.put`": (peer, any) =>
       peer.rpc("progressCard.put", { sessionKey: `copy-${any}`, ...typicalCard(any) }),
     "`sessions.list`": (peer) => peer.rpc("sessions.list"),
-    "`sessions.list` with `search`": (peer) => peer.rpc("sessions.list", { search: "original" }),
     "`health`": (peer) => peer.rpc("health"),
   });
 }

@@ -1,8 +1,9 @@
 //! The writer's own work: run a batch of jobs, commit it, and run it again where that is safe and may help.
 
+use std::ops::RangeInclusive;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use futures::FutureExt;
 use headway_model::wire::Error;
@@ -23,6 +24,8 @@ use super::tx::{Link, Tx, TxError};
 use crate::{SessionCache, unavailable};
 
 const BATCH: usize = 64;
+/// The runtime's timer is no finer than the first.
+const GATHERING: RangeInclusive<Duration> = Duration::from_millis(1)..=Duration::from_millis(2);
 
 pub enum Message {
     Job(Queued),
@@ -72,8 +75,12 @@ impl Committer {
                     Message::Close(reply) => close = Some(reply),
                 }
             }
+            let (started, has_several) = (Instant::now(), jobs.len() > 1);
             if self.settle(jobs).await && !self.database.is_exclusive() {
                 catching_up.clear();
+                if has_several && queue.len() < BATCH {
+                    gather(started.elapsed()).await;
+                }
             }
             if let Some(reply) = close {
                 _ = reply.send(self.close());
@@ -232,5 +239,14 @@ impl Committer {
             return Ok(());
         };
         connection.rows(&Statement::new("PRAGMA wal_checkpoint(TRUNCATE)", [])).map(drop)
+    }
+}
+
+/// Lets those who were just answered join the next batch, where a distant database makes it costly
+/// to miss one.
+async fn gather(last_batch: Duration) {
+    let pause = last_batch / 8;
+    if pause >= *GATHERING.start() {
+        tokio::time::sleep(pause.min(*GATHERING.end())).await;
     }
 }

@@ -27,6 +27,8 @@ pub enum Lock {
     Task(String),
     /// An idempotency key, or what became of a request.
     Request(String),
+    /// Its beat.
+    Gateway(i64),
     /// Alerts and their rules, which many may read at once.
     Alerts,
     /// Whatever a statement that names no lock is about.
@@ -64,6 +66,7 @@ impl Lock {
             Self::Flow(id) => format!("flow {id}"),
             Self::Task(id) => format!("task {id}"),
             Self::Request(id) => format!("request {id}"),
+            Self::Gateway(id) => format!("gateway {id}"),
             Self::Alerts => "alerts".to_owned(),
             Self::Rest => "rest".to_owned(),
         }
@@ -153,5 +156,42 @@ impl Locks {
 
     fn be_alone(&mut self) {
         self.wanted = [(Lock::Store, Mode::Alone)].into();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn about(ids: impl IntoIterator<Item = usize>) -> Statement {
+        Statement::new("", []).under(ids.into_iter().map(|id| Lock::flow(&id.to_string())))
+    }
+
+    fn waiting_for(locks: &[(Lock, Mode)]) -> Vec<Statement> {
+        locks.iter().map(|(lock, mode)| lock.statement(*mode, true)).collect()
+    }
+
+    #[test]
+    fn after_a_conflict_all_locks_are_waited_for_in_one_order() {
+        let mut locks = Locks::default();
+        locks.want([&about([2])]);
+        assert!(locks.take(&[]) && locks.cover(&about([2])));
+        locks.want([&about([1, 2])]);
+        assert!(locks.statements(false) == [Lock::flow("1").statement(Mode::Alone, false)]);
+        assert!(!locks.take(&[Vec::new()]) && !locks.cover(&about([2])));
+        let [one, two] = ["1", "2"].map(|id| (Lock::flow(id), Mode::Alone));
+        assert!(locks.statements(true) == waiting_for(&[(Lock::Store, Mode::Shared), one, two]));
+    }
+
+    #[test]
+    fn too_many_locks_or_conflicts_take_the_whole_store() {
+        let (mut many, mut unlucky) = (Locks::default(), Locks::default());
+        many.want([&about(0..MOST_LOCKS)]);
+        (0..MOST_CONFLICTS).for_each(|_| assert!(!unlucky.take(&[Vec::new()])));
+        for mut locks in [many, unlucky] {
+            locks.want([&about([7])]);
+            assert!(locks.statements(true) == waiting_for(&[(Lock::Store, Mode::Alone)]));
+            assert!(locks.take(&[]) && locks.cover(&about([9999])));
+        }
     }
 }

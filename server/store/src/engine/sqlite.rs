@@ -1,8 +1,10 @@
 //! Running statements on SQLite. Each call blocks its thread.
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
+use rusqlite::config::DbConfig;
 use rusqlite::types::ValueRef;
 use rusqlite::{InterruptHandle, OpenFlags};
 use sqlx::ConnectOptions;
@@ -17,15 +19,27 @@ const ON_CONNECT: &str = "PRAGMA busy_timeout = 3000; PRAGMA journal_mode = WAL;
     PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 67108864; PRAGMA temp_store = MEMORY";
 const PREPARED: usize = 128;
 
-pub struct Connection(rusqlite::Connection);
+pub struct Connection {
+    driver: rusqlite::Connection,
+    forms: HashMap<String, Form>,
+}
+
+/// What is the same each time that a statement runs.
+struct Form {
+    /// SQLite reads `$1` as a name, so this has `?1`.
+    sql: String,
+    columns: Arc<[String]>,
+}
 
 impl Connection {
     pub fn open(file: &Path) -> DbResult<Self> {
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-        let connection = rusqlite::Connection::open_with_flags(file, flags)?;
-        connection.set_prepared_statement_cache_capacity(PREPARED);
-        connection.execute_batch(ON_CONNECT)?;
-        Ok(Self(connection))
+        let driver = rusqlite::Connection::open_with_flags(file, flags)?;
+        driver.set_prepared_statement_cache_capacity(PREPARED);
+        // Or SQLite prepares a statement again for each new limit or status that is bound to it.
+        driver.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+        driver.execute_batch(ON_CONNECT)?;
+        Ok(Self { driver, forms: HashMap::new() })
     }
 
     pub async fn migrated(file: &Path) -> anyhow::Result<Self> {
@@ -51,22 +65,33 @@ impl Connection {
         statement: &Statement,
         take: &mut dyn FnMut(Row) -> DbResult<()>,
     ) -> DbResult<()> {
-        // SQLite reads `$1` as a name, and `?1` as a number.
-        let mut prepared = self.0.prepare_cached(&statement.sql.replace('$', "?"))?;
+        if !self.forms.contains_key(&*statement.sql) {
+            self.learn(&statement.sql)?;
+        }
+        let Form { sql, columns } = &self.forms[&*statement.sql];
+        let mut prepared = self.driver.prepare_cached(sql)?;
         for (index, argument) in (1..=prepared.parameter_count()).zip(&statement.arguments) {
             match argument {
                 Argument::Number(number) => prepared.raw_bind_parameter(index, number)?,
                 Argument::Text(text) => prepared.raw_bind_parameter(index, text)?,
             }
         }
-        let (mut rows, mut names) = (prepared.raw_query(), None::<Arc<[String]>>);
+        let mut rows = prepared.raw_query();
         while let Some(row) = rows.next()? {
-            let names = names.get_or_insert_with(|| {
-                row.as_ref().column_names().into_iter().map(str::to_owned).collect()
-            });
-            let values = (0..names.len()).map(|index| value(row.get_ref_unwrap(index))).collect();
-            take(Row { names: names.clone(), values })?;
+            let values = (0..columns.len()).map(|it| value(row.get_ref_unwrap(it))).collect();
+            take(Row { names: columns.clone(), values })?;
         }
+        Ok(())
+    }
+
+    fn learn(&mut self, own_sql: &str) -> DbResult<()> {
+        if self.forms.len() >= PREPARED {
+            self.forms.clear();
+        }
+        let sql = own_sql.replace('$', "?");
+        let prepared = self.driver.prepare_cached(&sql)?;
+        let columns = prepared.column_names().into_iter().map(str::to_owned).collect();
+        self.forms.insert(own_sql.to_owned(), Form { sql, columns });
         Ok(())
     }
 
@@ -75,7 +100,7 @@ impl Connection {
         mut self,
         work: impl FnOnce(&mut Self) -> DbResult<T> + Send + 'static,
     ) -> DbResult<(Self, T)> {
-        let _interrupt = InterruptOnDrop(self.0.get_interrupt_handle());
+        let _interrupt = InterruptOnDrop(self.driver.get_interrupt_handle());
         let working = tokio::task::spawn_blocking(|| work(&mut self).map(|done| (self, done)));
         working.await.unwrap_or(Err(Fault::BrokenOff))
     }

@@ -161,7 +161,7 @@ impl Tx {
             AlertStage::Delivered(Some((chat, id))) => Some(message_key(chat, id)),
             _ => None,
         };
-        self.change_under(Lock::Alerts, 
+        self.change_under(Lock::Alerts,
             "INSERT INTO alerts (alert_id, rule_id, occasion, message, due_at, created_at, record) VALUES ($1, $2, $3, $4, $5, $6, $7)
              ON CONFLICT (alert_id) DO UPDATE SET message = $4, due_at = $5, record = $7",
             [

@@ -5,6 +5,7 @@ use sqlx::postgres::PgListener;
 
 use crate::engine::database::Engine;
 use crate::engine::fault::DbResult;
+use crate::engine::locks::Lock;
 use crate::engine::relay::CHANNEL;
 use crate::engine::statement::{Statement, arguments};
 use crate::{Store, Tx};
@@ -58,14 +59,23 @@ impl Presence {
 impl Tx {
     /// Joins if need be, and returns all members, the most senior first.
     pub async fn beat(&mut self, id: i64) -> DbResult<Vec<Member>> {
+        let sql = "UPDATE gateways SET beats = beats + 1 WHERE gateway_id = $1";
+        self.change_under(Lock::Gateway(id), sql, arguments![id]);
+        let members = self.members(id).await?;
+        if members.iter().any(|member| member.id == id) {
+            return Ok(members);
+        }
         self.change(
-            "INSERT INTO gateways (gateway_id, seniority, beats) SELECT $1, COALESCE(MAX(seniority), 0) + 1, 0 FROM gateways
-             ON CONFLICT (gateway_id) DO UPDATE SET beats = gateways.beats + 1",
+            "INSERT INTO gateways (gateway_id, seniority, beats) SELECT $1, COALESCE(MAX(seniority), 0) + 1, 0 FROM gateways",
             arguments![id],
         );
-        let rows = self
-            .rows(Statement::new("SELECT gateway_id, beats FROM gateways ORDER BY seniority", []))
-            .await?;
+        self.members(id).await
+    }
+
+    /// The others go on beating meanwhile.
+    async fn members(&mut self, own_id: i64) -> DbResult<Vec<Member>> {
+        let query = Statement::new("SELECT gateway_id, beats FROM gateways ORDER BY seniority", []);
+        let rows = self.rows(query.under([Lock::Gateway(own_id)])).await?;
         rows.iter().map(|row| Ok(Member { id: row.get(0)?, beats: row.get(1)? })).collect()
     }
 

@@ -28,7 +28,7 @@ impl Tx {
             "SELECT record, session_key, agent_id FROM sessions WHERE attention IS NULL LIMIT $1";
         for row in self.rows(Statement::new(sql, arguments![AT_ONCE]).under([Lock::Store])).await? {
             let session = records::decode::<Session>(&row).ok();
-            self.change_under(Lock::Store, 
+            self.change_under(Lock::Store,
                 "UPDATE sessions SET attention = $3, search_text = COALESCE($4, search_text), private_text = COALESCE($5, private_text)
                  WHERE session_key = $1 AND agent_id = $2",
                 [

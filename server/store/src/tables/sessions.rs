@@ -125,7 +125,7 @@ impl Tx {
     }
 
     pub fn save_session(&mut self, session: Arc<Session>) {
-        self.change_under(Lock::session(&session.address), 
+        self.change_under(Lock::session(&session.address),
             "INSERT INTO sessions (session_key, agent_id, display_key, updated_at, lease_end, search_text, record, turn_id, parent_key, private_text, is_asking, attention)
              VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
              ON CONFLICT (session_key, agent_id)

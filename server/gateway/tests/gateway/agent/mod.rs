@@ -1,4 +1,4 @@
-//! The built-in agent. Every scenario runs against both model APIs.
+//! The built-in agent. Every scenario runs against Chat Completions and Anthropic's API.
 
 macro_rules! on_both_apis {
     ($(async fn $name:ident($api:ident: Api $(,)?) $body:block)*) => {$(

@@ -80,6 +80,28 @@ async fn the_audit_names_a_bad_row_and_the_others_stay_usable() {
 }
 
 #[tokio::test]
+async fn the_audit_finds_what_is_wrong_with_a_flow_that_has_ended() {
+    let (gateway, mut owner) = start().await;
+    for (damage, code) in [
+        ("goal = 'Fine'", None),
+        ("state_json = '{'", Some("restore_failed")),
+        ("wake_json = 'nul'", Some("restore_failed")),
+        ("notify_policy = 'loud'", Some("restore_failed")),
+        ("status = 'gone'", Some("restore_failed")),
+        ("ended_at = 1", Some("inconsistent_timestamps")),
+        ("updated_at = 1", Some("inconsistent_timestamps")),
+        ("ended_at = NULL, blocked_task_id = 'none'", Some("blocked_task_missing")),
+    ] {
+        let flow = owner.new_flow(json!({ "stateJson": { "a": "\u{0}" } })).await;
+        owner.transition("flows.finish", &flow, json!({})).await;
+        gateway.sql(&format!("UPDATE flow_runs SET {damage}")).await;
+        let findings = &owner.ok("tasks.audit", json!({})).await["findings"];
+        assert_eq!(each(findings, "code"), json!(Vec::from_iter(code)), "{damage}");
+        gateway.sql("DELETE FROM flow_runs").await;
+    }
+}
+
+#[tokio::test]
 async fn the_sweep_runs_by_itself() {
     let clock = manual_clock();
     let (_gateway, mut owner) = start_with_clock(&clock, "").await;

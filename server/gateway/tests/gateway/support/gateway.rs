@@ -68,6 +68,12 @@ impl TestGateway {
         Self { url, state_dir, config, clock, database_url, running: (stop, serving) }
     }
 
+    /// Another gateway on the same database, if that can be shared.
+    pub async fn peer(&self) -> Option<Self> {
+        let (config, url) = (self.config.clone(), Some(self.database_url.clone()?));
+        Some(Self::launch(TempDir::new().unwrap(), config, self.clock.clone(), url).await)
+    }
+
     pub async fn restart(self) -> (Self, Peer) {
         self.restart_after(|| ()).await
     }

@@ -1,4 +1,4 @@
-//! A model server on loopback, speaking either API, whose every reply the test dictates.
+//! A model server on loopback, for Chat Completions or Anthropic's API, whose replies the test dictates.
 
 use std::convert::Infallible;
 use std::time::Duration;

@@ -100,7 +100,7 @@ impl Tx {
     pub fn add_flow(&mut self, flow: &Flow) {
         self.note_new(Lock::flow(&flow.flow_id));
         let origin = flow.requester_origin.as_ref().map(json::encode);
-        self.change_under(Lock::flow(&flow.flow_id), 
+        self.change_under(Lock::flow(&flow.flow_id),
             "INSERT INTO flow_runs (flow_id, sync_mode, owner_key, requester_origin_json, controller_id, revision, status,
              notify_policy, goal, current_step, blocked_task_id, blocked_summary, state_json, wait_json, cancel_requested_at,
              created_at, updated_at, ended_at, serial)
@@ -115,7 +115,7 @@ impl Tx {
     }
 
     pub fn update_flow(&mut self, flow: &Flow, wake_at: Option<Millis>) {
-        self.change_under(Lock::flow(&flow.flow_id), 
+        self.change_under(Lock::flow(&flow.flow_id),
             "UPDATE flow_runs SET revision = $2, status = $3, notify_policy = $4, current_step = $5, blocked_task_id = $6,
              blocked_summary = $7, state_json = $8, wait_json = $9, cancel_requested_at = $10, updated_at = $11,
              ended_at = $12, wake_json = $13, wake_at = $14 WHERE flow_id = $1",

@@ -55,7 +55,7 @@ impl Tx {
 
     pub fn note_call(&mut self, request: &RequestKey, subject_id: &str, has_woken: bool) {
         let Some(key) = &request.key else { return };
-        self.change_under(request.lock(key), 
+        self.change_under(request.lock(key),
             "INSERT INTO flow_requests (owner_key, method, request_key, subject_id, has_woken) VALUES ($1, $2, $3, $4, $5)
              ON CONFLICT (owner_key, method, request_key) DO UPDATE SET subject_id = $4, has_woken = $5",
             arguments![&request.owner_key, request.method, key, subject_id, has_woken],

@@ -18,7 +18,7 @@ impl Tx {
     }
 
     pub fn add_signal(&mut self, flow_id: &str, name: &str, payload: Option<&Value>) {
-        self.change_under(Lock::flow(flow_id), 
+        self.change_under(Lock::flow(flow_id),
             "INSERT INTO flow_signals (flow_id, position, name, payload_json)
              SELECT $1, COALESCE(MAX(position), 0) + 1, $2, $3 FROM flow_signals WHERE flow_id = $1",
             arguments![flow_id, name, payload.map(json::encode)],

@@ -166,7 +166,7 @@ impl Tx {
         // It is cut off whenever a later one is, so it tells of them all.
         let oldest_task =
             checkpoint.task_id.clone().or_else(|| checkpoint.progress.oldest_branch_task());
-        self.change_under(Lock::flow(&checkpoint.flow_id), 
+        self.change_under(Lock::flow(&checkpoint.flow_id),
             "INSERT INTO pipeline_runs (flow_id, is_open, task_id, resume_token, approval_id, record) VALUES ($1, $2, $3, $4, $5, $6)
              ON CONFLICT (flow_id) DO UPDATE SET is_open = $2, task_id = $3, resume_token = $4, approval_id = $5, record = $6",
             arguments![&checkpoint.flow_id, checkpoint.is_open(), &oldest_task, token, approval_id, json::encode(checkpoint)],
