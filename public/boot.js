@@ -106,10 +106,12 @@
    * section closed that the server drew open; its button then says so, and waits too.
    */
   function disableControls() {
+    const isShown = (/** @type {Element | null} */ element) =>
+      element && element.getClientRects().length > 0 && getComputedStyle(element).visibility === "visible";
     const isKeptClosed = (/** @type {Element} */ button) =>
       button.ariaExpanded === "true" &&
-      button.getClientRects().length > 0 &&
-      document.getElementById(button.getAttribute("aria-controls") ?? "")?.getClientRects().length === 0;
+      isShown(button) &&
+      isShown(document.getElementById(button.getAttribute("aria-controls") ?? "")) === false;
     const all = [...document.querySelectorAll("#root :is(button, select, [type=checkbox], [type=radio]):enabled")];
     const closed = all.filter(isKeptClosed);
     const waiting = [...closed, ...all.filter((it) => !it.matches("[aria-controls][aria-expanded], [method=post] *"))];

@@ -75,6 +75,22 @@ test("an input is a form made from its schema, and an answer that does not fit l
   await expect(page.getByRole("region", { name: "Steps" })).toContainText("Answered by owner");
 });
 
+test("cancelling a run at its input asks first, and sends no answer", async ({ page, pipelines, ui }) => {
+  const responseSchema = { properties: { note: { type: "string" } } };
+  const run = await pipelines.run([{ id: "order", input: { prompt: "Any note?", responseSchema } }]);
+  await ui.signIn("/");
+  const dialog = page.getByRole("dialog", { name: "Cancel this run?" });
+
+  await ui.button("Cancel the run").click();
+  await dialog.getByRole("button", { name: "Keep it" }).click();
+  expect((await pipelines.get(run)).status).toBe("needs_input");
+  await ui.button("Cancel the run").click();
+  await page.screenshot({ path: "/tmp/x/dialog.png" });
+  await dialog.getByRole("button", { name: "Cancel the run" }).click();
+
+  await expect.poll(async () => (await pipelines.get(run)).status).toBe("cancelled");
+});
+
 test("the example tidies the merged branches of a repository", async ({ gateway, pipelines }) => {
   const repository = await Repository.create(gateway, { "README.md": "" });
   for (const branch of ["a;b", "kept", "old"]) await repository.git("branch", branch);

@@ -56,15 +56,18 @@ test("a gate shows its items beside what the step printed", async ({ pipelines, 
   await expect(ui.approval).toContainText(/Checked one file.*ledger\.csv/s);
 });
 
-acpTest("a hosted agent's edit shows its diff", async ({ acp, gateway, ui }) => {
+acpTest("a hosted agent's edit shows its diff, and whatever else it was given", async ({ acp, gateway, ui }) => {
   await gateway.send("port", "Raise the rate");
   const content = [{ type: "diff", path: "tax.py", oldText: "rate = 5\n", newText: "rate = 7\n" }];
-  const answer = (await acp.next()).asks({ title: "Edit tax.py", kind: "edit", content });
+  const rawInput = { file_path: "tax.py", new_string: "rate = 7", mode: "0777" };
+  const answer = (await acp.next()).asks({ title: "Edit tax.py", kind: "edit", content, rawInput });
 
   await ui.signIn(sessionPath("port"));
 
   await expect(ui.approval.locator(".removed")).toHaveText("-rate = 5");
   await expect(ui.approval.locator(".added")).toHaveText("+rate = 7");
+  await expect(ui.approval).toContainText('"mode": "0777"');
+  await expect(ui.approval).not.toContainText("new_string");
   await ui.button("Allow").click();
   expect(await answer).toBe("allow_once");
 });

@@ -17,6 +17,18 @@ test("the pages show progress before the WASM arrives", async ({ gateway, page, 
   await expect(page.locator("html")).not.toHaveAttribute("data-ready");
 });
 
+test("on a phone the embed says that its card is closed before the WASM arrives", async ({ gateway, page, ui }) => {
+  await gateway.createSession("release", "Release", { plan: [done("Compile"), doing("Publish")] });
+  await page.setViewportSize({ width: 390, height: 800 });
+  await ui.signIn("/embed/release");
+  await page.route(/\.wasm/, () => {});
+
+  await page.reload({ waitUntil: "commit" });
+
+  await expect(ui.cardHeader).toBeDisabled();
+  await expect(ui.cardHeader).toHaveAttribute("aria-expanded", "false");
+});
+
 for (const width of [390, 1280]) {
   test(`nothing shifts when the WASM arrives, at ${width} px`, async ({ gateway, page, ui }) => {
     await page.setViewportSize({ width, height: 800 });

@@ -21,6 +21,7 @@ pub fn Dialog(
         <dialog node_ref=dialog aria-labelledby="dialog-title" on:close=move |_| on_close.run(())>
             <form on:submit=move |submit| {
                 submit.prevent_default();
+                submit.stop_propagation();
                 on_action.run(());
                 close()
             }>

@@ -12,7 +12,7 @@ pub fn Disclosure(
     children: Children,
 ) -> AnyView {
     view! {
-        <section class="disclosure">
+        <section>
             <h2>
                 <button
                     class="toggle"

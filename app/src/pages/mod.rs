@@ -85,7 +85,7 @@ pub fn title() -> String {
 fn NotFound() -> AnyView {
     view! {
         <main id="main" class="page">
-            <h1 class="unseen">"Not found"</h1>
+            <h1 class="visually-hidden">"Not found"</h1>
             <Empty title="There is no such page">
                 <p>
                     <a href="/">"Go to the overview"</a>

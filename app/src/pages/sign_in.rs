@@ -49,7 +49,7 @@ pub fn SignIn(refusal: Option<String>) -> AnyView {
 pub fn EmbedRefusal(refusal: Option<String>) -> AnyView {
     view! {
         <main class="page">
-            <h1 class="unseen">"Headway"</h1>
+            <h1 class="visually-hidden">"Headway"</h1>
             <Empty title="This view needs a token">
                 <p role="alert">
                     {refusal.map(|refusal| refusal + " ")}"Ask whoever shared it for a new link."

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use headway_client::Client;
-use headway_model::chat::{Ask, Decision, Prompt};
+use headway_model::chat::{Decision, Prompt};
 use headway_model::text::reveal_invisible;
 use headway_model::wire::Error;
 use headway_model::wire::methods::{AnswerQuestion, ResolveApproval};
@@ -13,15 +13,11 @@ pub const READING_TIME: Duration = Duration::from_millis(600);
 
 /// All of it, indented, so that its text cannot pass for another request.
 pub fn describe(prompt: &Prompt, client_name: Option<&str>) -> String {
-    let place = match &prompt.ask {
-        Ask::Approval { folder, .. } if !folder.is_empty() => format!(" in {folder}"),
-        _ => String::new(),
-    };
     let options = (1..).zip(prompt.ask.options()).map(|(number, it)| format!("\n{number}. {it}"));
     let detail = prompt.detail.iter().map(|detail| format!("\n\n{}", detail.trim_end()));
     let advice = prompt.advice().map(|advice| format!("\n{advice}"));
     let rest: String = options.chain(detail).chain(advice).collect();
-    let text = format!("{}{place}:\n{}{rest}", prompt.heading(client_name), prompt.ask.text());
+    let text = format!("{}:\n{}{rest}", prompt.heading_with_folder(client_name), prompt.ask.text());
     let cut =
         if prompt.is_cut { "\nIt is cut short, so it can only be refused from here." } else { "" };
     reveal_invisible(&text).replace('\n', "\n  ") + cut

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{AlertKind, Occasion, Rule};
 use crate::chat::policy::for_a_chat;
-use crate::chat::{Ask, Prompt, Resolution};
+use crate::chat::{Prompt, Resolution};
 use crate::session::{ProgressState, RunSummary, Session, SessionRow};
 use crate::text::{one_line, reveal_invisible, shorten};
 use crate::time::duration_words;
@@ -133,16 +133,12 @@ fn name(rule: &Rule, row: &SessionRow) -> String {
 
 /// Also says whether that is all of the request.
 fn request_text(rule: &Rule, row: &SessionRow, prompt: &Prompt) -> (String, bool) {
-    let heading = prompt.heading(row.identity.client_name.as_deref());
-    let place = match &prompt.ask {
-        Ask::Approval { folder, .. } if !folder.is_empty() => format!(" in {folder}"),
-        _ => String::new(),
-    };
+    let heading = prompt.heading_with_folder(row.identity.client_name.as_deref());
     let options = prompt.ask.options().iter().map(|option| format!("\n• {option}"));
     let detail = prompt.detail.iter().map(|detail| format!("\n\n{detail}"));
     let advice = prompt.advice().filter(|_| rule.can_answer).map(|advice| format!("\n\n{advice}"));
     let rest: String = options.chain(detail).chain(advice).collect();
-    let text = reveal_invisible(&format!("{heading}{place}:\n{}{rest}", prompt.ask.text()));
+    let text = reveal_invisible(&format!("{heading}:\n{}{rest}", prompt.ask.text()));
     let limit = if rule.can_answer { MAX_REQUEST_BYTES } else { MAX_TEXT_BYTES };
     match text.len() <= limit && !prompt.is_cut {
         true => (text, true),

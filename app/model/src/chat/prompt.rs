@@ -154,6 +154,15 @@ impl Prompt {
         if self.is_gate() { self.ask.line() } else { self.ask.summary() }
     }
 
+    /// "Claude Code asks to use Bash in /srv/shop"
+    pub fn heading_with_folder(&self, client_name: Option<&str>) -> String {
+        let heading = self.heading(client_name);
+        match &self.ask {
+            Ask::Approval { folder, .. } if !folder.is_empty() => format!("{heading} in {folder}"),
+            _ => heading,
+        }
+    }
+
     /// "Claude Code asks to use Bash"
     pub fn heading(&self, client_name: Option<&str>) -> String {
         let asker = match client_name {

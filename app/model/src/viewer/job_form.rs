@@ -163,6 +163,9 @@ pub fn standing(job: &Job, runs: &[JobRun]) -> (ProgressState, &'static str) {
         (Some(failed @ (ProgressState::Failed, _)), _) if job.is_one_shot() => failed,
         _ if !job.enabled && job.is_one_shot() => (ProgressState::Paused, "Not scheduled"),
         _ if !job.enabled => (ProgressState::Paused, "Paused"),
+        (Some((ProgressState::Done, _)), _) if job.state.last_delivery_error.is_some() => {
+            (ProgressState::Failed, "Not delivered")
+        }
         (Some(last), _) => last,
         (None, Some(RunStatus::Error)) => (ProgressState::Failed, "Failed"),
         (None, Some(RunStatus::Skipped)) => (ProgressState::Idle, "Skipped"),
@@ -302,6 +305,9 @@ mod tests {
         ] {
             assert_eq!(standing(&job(), &runs).1, word);
         }
+        let mut cut_off = job();
+        cut_off.state.last_delivery_error = Some("the topic is gone".to_owned());
+        assert_eq!(standing(&cut_off, &[run("ok", "succeeded", None)]).1, "Not delivered");
     }
 
     #[test]

@@ -77,7 +77,7 @@ fn StepItem(step: Memo<Option<Step>>, state: Signal<ProgressState>) -> AnyView {
                 {move || step.get().map(|step| step.step)}
             </span>
             " "
-            <span class="step-status" class:unseen=move || look.get().0 != "held">
+            <span class="step-status" class:visually-hidden=move || look.get().0 != "held">
                 {move || look.get().2}
             </span>
         </li>

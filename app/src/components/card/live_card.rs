@@ -78,7 +78,7 @@ pub fn StepAnnouncer(live: LiveCard) -> AnyView {
         false,
     );
     view! {
-        <p class="unseen" aria-live="polite" aria-atomic="true">
+        <p class="visually-hidden" aria-live="polite" aria-atomic="true">
             {announced}
         </p>
     }

@@ -36,7 +36,7 @@ pub fn MessageView(
                 .then(|| view! { <p class="hint">"Waiting for the agent's next step"</p> });
             view! {
                 <div class="message from-user">
-                    <span class="unseen">"You: "</span>
+                    <span class="visually-hidden">"You: "</span>
                     <p class="bubble" dir="auto">
                         {text}
                     </p>

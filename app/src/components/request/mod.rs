@@ -10,7 +10,7 @@ use headway_model::wire::Error;
 use headway_model::wire::methods::{AnswerQuestion, Method, ResolveApproval};
 use leptos::prelude::*;
 
-use super::{DiffText, Icon, icon};
+use super::{Dialog, DiffText, Icon, icon};
 use crate::live::browser::storage::draft;
 use crate::live::{ClickGuard, Connection, Notices};
 
@@ -219,7 +219,26 @@ fn to_read(prompt: &Prompt, why: String, answering: Answering) -> AnyView {
 }
 
 fn skip(prompt: &Prompt, answering: Answering) -> AnyView {
-    answering.button("button", prompt.skip_label(), move || answering.say(None))
+    if !prompt.is_gate() {
+        return answering.button("button", prompt.skip_label(), move || answering.say(None));
+    }
+    let is_asking = RwSignal::new(false);
+    view! {
+        {answering
+            .button("button", prompt.skip_label(), move || is_asking.set(!answering.is_off()))}
+        <Show when=move || is_asking.get()>
+            <Dialog
+                title="Cancel this run?"
+                action="Cancel the run"
+                dismissal="Keep it"
+                on_action=move || answering.say(None)
+                on_close=move || is_asking.set(false)
+            >
+                <p>"Its remaining steps will not run. A cancelled run cannot be resumed."</p>
+            </Dialog>
+        </Show>
+    }
+    .into_any()
 }
 
 impl Answering {

@@ -34,7 +34,7 @@ pub fn EmbeddedChat(address: Address) -> AnyView {
     let is_denied = Memo::new(move |_| live.status.get() == ReadStatus::Denied);
     view! {
         <main class="embed chat">
-            <h1 class="unseen">{move || sessions.name_of(&address)}</h1>
+            <h1 class="visually-hidden">{move || sessions.name_of(&address)}</h1>
             <Show
                 when=move || !is_denied.get()
                 fallback=|| {

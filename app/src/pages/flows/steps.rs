@@ -121,7 +121,7 @@ fn cells(step: PipelineStep, table: Table) -> AnyView {
         view! {
             <span class="run-attempts">
                 {step.attempts.to_string()}
-                <span class="unseen">
+                <span class="visually-hidden">
                     {if step.attempts == 1 { " attempt" } else { " attempts" }}
                 </span>
             </span>
@@ -131,7 +131,7 @@ fn cells(step: PipelineStep, table: Table) -> AnyView {
     view! {
         {icon(mark)}
         <span class="run-name">
-            <span class="unseen">{outer}</span>
+            <span class="visually-hidden">{outer}</span>
             <b>{step.id}</b>
             " "
             <span class="hint">{words}<code>{code}</code></span>

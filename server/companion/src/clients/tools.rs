@@ -144,8 +144,11 @@ fn question<'a>(
     options: impl Iterator<Item = &'a Value>,
     multiple: bool,
 ) -> Option<Request> {
-    let options = options.filter_map(|option| line(word(option))).take(MAX_OPTIONS).collect();
+    let labels = Vec::from_iter(options.map(word));
+    let options = labels.iter().copied().filter_map(line).take(MAX_OPTIONS).collect();
     let mut request = Request::question(reveal_invisible(&text(words)?), options, multiple);
+    request.is_cut =
+        labels.len() > MAX_OPTIONS || labels.iter().any(|it| it.len() > MAX_LINE_BYTES);
     request.fit(MAX_TEXT_BYTES);
     Some(request)
 }
@@ -169,4 +172,20 @@ fn written(input: &Value) -> Option<String> {
 fn patched_files(patch: &str) -> String {
     let file = |line| str::strip_prefix(line, "*** ")?.split_once(" File: ").map(|(_, file)| file);
     patch.lines().filter_map(file).collect::<Vec<_>>().join(", ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_question_whose_options_do_not_all_show_is_cut() {
+        let is_cut = |labels: Vec<String>| {
+            let labels = Vec::from_iter(labels.into_iter().map(Value::from));
+            question(&"Which?".into(), labels.iter(), false).map(|request| request.is_cut)
+        };
+        assert_eq!(is_cut(vec!["a".repeat(MAX_LINE_BYTES); MAX_OPTIONS]), Some(false));
+        assert_eq!(is_cut(vec!["a".repeat(MAX_LINE_BYTES + 1)]), Some(true));
+        assert_eq!(is_cut(vec!["a".to_owned(); MAX_OPTIONS + 1]), Some(true));
+    }
 }

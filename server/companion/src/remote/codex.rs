@@ -136,8 +136,7 @@ impl Remote for Codex {
             _ => {
                 let ids =
                     items(&request["params"]["questions"]).map(|it| word(&it["id"]).to_owned());
-                let chosen =
-                    dialog.requests.iter().zip(resolutions).map(|(it, answer)| choices(it, answer));
+                let chosen = choices(dialog, resolutions).into_iter();
                 json!({ "answers": Map::from_iter(ids.zip(chosen.map(|it| json!({ "answers": it })))) })
             }
         };

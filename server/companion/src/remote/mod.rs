@@ -80,10 +80,44 @@ fn result(order: &str, failure: Option<&str>) -> OrderResult {
     OrderResult { id: order.to_owned(), failure: failure.map(str::to_owned) }
 }
 
-/// Several options come as one text, parted by commas.
-fn choices<'a>(request: &Request, resolution: &'a Resolution) -> Vec<&'a str> {
-    let Some(answer) = resolution.words() else { return Vec::new() };
-    let is_option = |part: &&str| request.ask.options().iter().any(|option| option == part);
-    let parts: Vec<_> = answer.split(", ").collect();
-    if request.multiple && parts.iter().all(is_option) { parts } else { vec![answer] }
+/// What was chosen or typed for each question of a dialog.
+fn choices<'a>(dialog: &'a Dialog, resolutions: &'a [Resolution]) -> Vec<Vec<&'a str>> {
+    let chosen = |(request, resolution): (&'a Request, &'a Resolution)| {
+        let Some(answer) = resolution.words() else { return Vec::new() };
+        let options = request.multiple.then(|| options_in(answer, request.ask.options()));
+        options.flatten().unwrap_or_else(|| vec![answer])
+    };
+    dialog.requests.iter().zip(resolutions).map(chosen).collect()
+}
+
+/// Several options come as one text, parted by commas, which an option may hold too.
+fn options_in<'a>(answer: &str, options: &'a [String]) -> Option<Vec<&'a str>> {
+    let (list, mut found) = (format!("{answer}, "), Vec::new());
+    let mut rest = list.as_str();
+    while !rest.is_empty() {
+        let after =
+            |option: &'a String| Some((option, rest.strip_prefix(option)?.strip_prefix(", ")?));
+        let (option, after) = options.iter().filter_map(after).max_by_key(|(it, _)| it.len())?;
+        found.push(option.as_str());
+        rest = after;
+    }
+    Some(found)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_answer_is_parted_only_between_whole_options() {
+        let options = ["Yes", "Yes, always", "Tests"].map(str::to_owned);
+        for (answer, expected) in [
+            ("Yes, Tests", Some(vec!["Yes", "Tests"])),
+            ("Yes, always, Tests", Some(vec!["Yes, always", "Tests"])),
+            ("Tests, and the docs", None),
+            ("Yesterday", None),
+        ] {
+            assert_eq!(options_in(answer, &options), expected, "{answer}");
+        }
+    }
 }

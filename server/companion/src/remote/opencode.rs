@@ -45,11 +45,7 @@ impl Remote for Opencode {
             [denial] if denial.is_for_approval() => {
                 json!({ "reply": "reject", "message": instructions::denial(denial.words()) })
             }
-            _ => {
-                let chosen =
-                    dialog.requests.iter().zip(resolutions).map(|(it, answer)| choices(it, answer));
-                json!({ "answers": Vec::from_iter(chosen) })
-            }
+            _ => json!({ "answers": choices(dialog, resolutions) }),
         };
         self.send(order, json!({ "posts": [{ "url": url(dialog, "reply"), "body": body }] }));
     }

@@ -46,7 +46,7 @@ pub async fn reply(
     let question = session.own_prompts().find(|prompt| {
         *occasion == Occasion::Request(prompt.id.clone()) && !prompt.ask.is_approval()
     });
-    let words = match (super::inbound::command_in(&text).as_str(), question) {
+    let words = match (super::telegram_poller::command_in(&text).as_str(), question) {
         ("/stop", _) => {
             match chat::abort(gateway, &caller, AbortChat::of(address)).await?.aborted {
                 true => "Asked it to stop.",

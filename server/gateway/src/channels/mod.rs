@@ -8,12 +8,12 @@ mod alert_answers;
 mod delivery_loop;
 mod drafts;
 pub mod follows;
-mod inbound;
 pub mod last_error;
 mod layout;
 mod send_outbox;
 mod services;
 mod supervisor;
+mod telegram_poller;
 
 pub use services::probe;
 
@@ -24,5 +24,5 @@ const RUN_PREFIX: &str = "telegram:";
 
 /// One gateway at a time runs this.
 pub async fn run(gateway: Gateway) {
-    tokio::join!(supervisor::run(&gateway), inbound::run(&gateway));
+    tokio::join!(supervisor::run(&gateway), telegram_poller::run(&gateway));
 }

@@ -16,7 +16,7 @@ use super::notices;
 use crate::Gateway;
 use crate::events::{Announcement, Subject};
 
-const SAMPLE: i64 = 16;
+const CHILDREN_SAMPLED: i64 = 16;
 
 pub fn new_id() -> String {
     Uuid::new_v4().to_string()
@@ -177,11 +177,11 @@ pub async fn wake_if_met(gateway: &Gateway, tx: &mut Tx, flow: &mut Flow) -> TxR
 
 /// A few of the active children nearly always say no, so that the rest need not be read.
 async fn have_ended(tx: &mut Tx, flow_id: &str, task_ids: &[String]) -> TxResult<bool> {
-    if tx.active_children(flow_id, SAMPLE).await?.iter().any(|id| task_ids.contains(id)) {
+    if tx.active_children(flow_id, CHILDREN_SAMPLED).await?.iter().any(|id| task_ids.contains(id)) {
         return Ok(false);
     }
-    let states = tx.child_states(flow_id, task_ids).await?;
-    Ok(task_ids.iter().all(|id| states.get(id) == Some(&false)))
+    let is_active = tx.child_states(flow_id, task_ids).await?;
+    Ok(task_ids.iter().all(|id| is_active.get(id) == Some(&false)))
 }
 
 pub fn delete_flow(gateway: &Gateway, tx: &mut Tx, flow_id: String, owner_key: &str) {

@@ -26,6 +26,6 @@ pub async fn run(gateway: Gateway) {
 
 async fn pull_back(gateway: &Gateway) -> Result<(), Error> {
     schedules::pull_back_slots(gateway).await?;
-    pipelines::pull_back_retries(gateway).await?;
+    pipelines::upkeep::pull_back_retries(gateway).await?;
     runs::pull_back_leases(gateway).await
 }

@@ -77,7 +77,7 @@ impl Server {
         let recovered = async {
             cluster::join(&gateway).await?;
             runs::jobs::extend_leases(&gateway).await?;
-            pipelines::list_old_gates(&gateway).await?;
+            pipelines::upkeep::list_old_gates(&gateway).await?;
             sweep::renew_worker_leases(&gateway).await
         };
         recovered.await.context("cannot end the work that was cut off")?;
@@ -134,7 +134,7 @@ fn spawn_work(site: Site, listener: TcpListener, pages: Router<Site>) {
     gateway.spawn(info_span!("leases"), runs::expire_leases(gateway.clone()));
     gateway.spawn(info_span!("flow_timers"), timers::run(gateway.clone()));
     gateway.spawn(info_span!("cluster"), cluster::lead(gateway.clone(), leader_work));
-    gateway.spawn(info_span!("pipelines"), pipelines::recover_stalled(gateway.clone()));
+    gateway.spawn(info_span!("pipelines"), pipelines::upkeep::recover_stalled(gateway.clone()));
     gateway.spawn(info_span!("checkpoints"), checkpoint(gateway.clone()));
     gateway.spawn(info_span!("ticks"), tick(gateway.clone()));
     gateway.spawn(

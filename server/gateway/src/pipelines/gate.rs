@@ -67,8 +67,8 @@ pub fn approval_of(prompt: &str, items: Vec<Value>, preview: Option<String>) -> 
         items,
         preview: Some(long_prompt.into_iter().chain(preview).collect::<String>())
             .filter(|it| !it.is_empty()),
-        resume_token: Some(new_token()),
-        approval_id: Some(new_id()),
+        resume_token: Some(new_resume_token()),
+        approval_id: Some(new_approval_id()),
         ..ApprovalRequest::default()
     }
 }
@@ -80,8 +80,8 @@ pub fn input(prompt: &str, response_schema: Value, subject: Option<Json>) -> Inp
         response_schema,
         defaults: None,
         subject: subject.map(Json::into_value),
-        resume_token: Some(new_token()),
-        approval_id: Some(new_id()),
+        resume_token: Some(new_resume_token()),
+        approval_id: Some(new_approval_id()),
     }
 }
 
@@ -132,10 +132,10 @@ fn shown(prompt: &str) -> String {
     shorten(&strip_invisible(prompt), MAX_PROMPT_BYTES)
 }
 
-fn new_token() -> String {
+fn new_resume_token() -> String {
     generate_token().replace("hw_", "resume_")
 }
 
-fn new_id() -> String {
+fn new_approval_id() -> String {
     Uuid::new_v4().simple().to_string()[..12].to_owned()
 }

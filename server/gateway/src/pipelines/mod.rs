@@ -7,11 +7,11 @@ mod display;
 mod gate;
 pub(crate) mod inspect;
 mod levels;
+pub(crate) mod upkeep;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use headway_model::SECOND;
 use headway_model::address::Address;
 use headway_model::flow::{Flow, NotifyPolicy, PIPELINE_CONTROLLER, check_value};
 use headway_model::text::{one_line, shorten};
@@ -33,8 +33,8 @@ use crate::flows::changes;
 const MAX_NAME_BYTES: usize = 200;
 const NO_GATE: &str = "no gate or input is open under that token or id: it is unknown, was answered, or its run was cancelled";
 /// The run may go on in another gateway, so a caller that waits asks the store, ever less often.
-const FIRST_LOOK: Duration = Duration::from_millis(5);
-const RAREST_LOOK: Duration = Duration::from_millis(250);
+const FIRST_PAUSE: Duration = Duration::from_millis(5);
+const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 
 #[derive(Clone)]
 pub(crate) struct Launch {
@@ -141,24 +141,6 @@ async fn open<'t>(
     Ok(Controller::load(gateway, tx, &flow_id).await?.filter(|it| !it.is_cancelled()))
 }
 
-/// A gate that the first release opened is not among its session's requests yet.
-pub(crate) async fn list_old_gates(gateway: &Gateway) -> Result<(), Error> {
-    for checkpoint in gateway.store.checkpoints_at_gates().await? {
-        let session = gateway.store.session(&checkpoint.session).await.ok().flatten();
-        let flow_id = checkpoint.flow_id;
-        if session.is_some_and(|it| it.own_prompts().all(|prompt| prompt.run_id != flow_id)) {
-            let listed = gateway.write(async move |gateway, tx| {
-                match open(gateway, tx, Some(flow_id)).await? {
-                    Some(controller) => controller.list_gate().await,
-                    None => Ok(()),
-                }
-            });
-            listed.await.or_else(|error| if error.retryable { Err(error) } else { Ok(()) })?;
-        }
-    }
-    Ok(())
-}
-
 pub(crate) async fn get(
     gateway: &Gateway,
     _: &Caller,
@@ -245,7 +227,7 @@ pub(crate) async fn envelope(
     flow_id: &str,
     waits: bool,
 ) -> Result<Envelope, Error> {
-    let mut pause = FIRST_LOOK;
+    let mut pause = FIRST_PAUSE;
     loop {
         match gateway.store.checkpoint_of(flow_id).await {
             Ok(None) => {
@@ -259,7 +241,7 @@ pub(crate) async fn envelope(
             Err(error) if !waits => return Err(error),
             _ => sleep(pause).await,
         }
-        pause = RAREST_LOOK.min(2 * pause);
+        pause = LONGEST_PAUSE.min(2 * pause);
     }
 }
 
@@ -281,36 +263,4 @@ pub(crate) fn envelope_of(checkpoint: Checkpoint) -> Envelope {
     };
     let warnings = Some(checkpoint.progress.warnings).filter(|it| !it.is_empty());
     Envelope { flow_id: Some(checkpoint.flow_id), warnings, ..envelope }
-}
-
-/// Takes up the runs whose flow a timer, a cancel or a restart has changed.
-pub(crate) async fn recover_stalled(gateway: Gateway) {
-    loop {
-        gateway.pipeline_timer.fired(SECOND).await;
-        for flow_id in gateway.store.stalled_pipelines().await.unwrap_or_default() {
-            let recovered = gateway.write(async move |gateway, tx| {
-                match Controller::load(gateway, tx, &flow_id).await? {
-                    Some(controller) => controller.recover().await,
-                    None => Ok(()),
-                }
-            });
-            if let Some(error) = recovered.await.err().filter(|error| !error.retryable) {
-                tracing::warn!("a pipeline cannot go on: {error}");
-            }
-        }
-    }
-}
-
-pub(crate) async fn pull_back_retries(gateway: &Gateway) -> Result<(), Error> {
-    for flow_id in gateway.store.retries_set_after(gateway.clock.now()).await? {
-        let pulled = gateway.write(async move |gateway, tx| {
-            let controller = Controller::load(gateway, tx, &flow_id).await;
-            if let Some(controller) = controller.or_else(|error| error.unless_refusal(None))? {
-                controller.pull_back_retry();
-            }
-            Ok(())
-        });
-        pulled.await?;
-    }
-    Ok(())
 }
