@@ -85,7 +85,6 @@ test("cancelling a run at its input asks first, and sends no answer", async ({ p
   await dialog.getByRole("button", { name: "Keep it" }).click();
   expect((await pipelines.get(run)).status).toBe("needs_input");
   await ui.button("Cancel the run").click();
-  await page.screenshot({ path: "/tmp/x/dialog.png" });
   await dialog.getByRole("button", { name: "Cancel the run" }).click();
 
   await expect.poll(async () => (await pipelines.get(run)).status).toBe("cancelled");

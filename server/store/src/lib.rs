@@ -36,8 +36,8 @@ pub use self::tables::gateways::{Member, Presence};
 pub use self::tables::job_results::JobResult;
 pub use self::tables::outbox::{OutgoingMessage, Receipt};
 pub use self::tables::pipelines::{
-    Branch, BranchState, Branching, Call, Checkpoint, Continuation, Frame, GateKey, Halt, Included,
-    KeptState, Looping, Mark, Progress, Within,
+    Branch, BranchState, Branching, Call, Checkpoint, Continuation, Definition, Frame, GateKey,
+    Halt, Included, KeptState, Looping, Mark, Progress, Within,
 };
 pub use self::tables::schedules::MAX_RUNS_PER_JOB;
 pub use self::tables::sessions::SessionFilter;

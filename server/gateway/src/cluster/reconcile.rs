@@ -12,6 +12,7 @@ pub async fn run(gateway: Gateway) {
 
 /// Reads again in a transaction, so that what it finds takes its place in the order of commits.
 async fn attempt(gateway: &Gateway) -> Result<(), Error> {
+    gateway.write(async |_, tx| Ok(tx.wait_for_others().await?)).await?;
     let stored_turns =
         gateway.store.sessions_with_turn().await?.into_iter().map(|session| session.address);
     let stored_tasks = gateway

@@ -33,7 +33,7 @@ impl Level {
     }
 
     pub fn root(checkpoint: &Checkpoint) -> Result<Self, Error> {
-        Self::of(&checkpoint.definition, &checkpoint.file)
+        Self::of(checkpoint.definition.json(), &checkpoint.file)
     }
 
     pub fn included(checkpoint: &Checkpoint, file: &str) -> Result<Self, Error> {
@@ -41,12 +41,12 @@ impl Level {
             .includes
             .get(file)
             .ok_or_else(|| Error::invalid(format!("the run has not read {file}")))?;
-        Self::of(&included.definition, file.as_ref())
+        Self::of(included.definition.get(), file.as_ref())
     }
 
-    fn of(definition: &RawValue, file: &Path) -> Result<Self, Error> {
-        let workflow = WORKFLOWS.get_or_insert_with(definition.get(), || {
-            let value = serde_json::from_str(definition.get())
+    fn of(definition: &str, file: &Path) -> Result<Self, Error> {
+        let workflow = WORKFLOWS.get_or_insert_with(definition, || {
+            let value = serde_json::from_str(definition)
                 .map_err(|fault| Error::invalid(fault.to_string()))?;
             Ok::<_, Error>(Workflow::read(&value).0.into())
         })?;

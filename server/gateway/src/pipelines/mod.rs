@@ -20,7 +20,9 @@ use headway_model::wire::methods::{
     Envelope, GetPipeline, PipelineErrorType, PipelineStatus, ResumePipeline, RunPipeline,
 };
 pub use headway_pipeline_language::{Checked, Diagnostic, Severity, check_file};
-use headway_store::{CheckedAddress, Checkpoint, GateKey, Halt, Progress, Tx, TxResult};
+use headway_store::{
+    CheckedAddress, Checkpoint, Definition, GateKey, Halt, Progress, Tx, TxResult,
+};
 use serde_json::{Map, Value};
 use tokio::time::sleep;
 
@@ -185,7 +187,7 @@ pub(crate) async fn start(
     gateway.config.agent(session.agent_id())?;
     let checkpoint = Checkpoint {
         flow_id: launch.flow_id,
-        definition: levels::stored(&checked.definition),
+        definition: Definition::new(levels::stored(&checked.definition)),
         real_file: checked.real_file.clone(),
         includes: checked.includes.iter().map(levels::included).collect(),
         file: checked.file.clone(),

@@ -108,6 +108,11 @@ impl LiveTurn {
             && session.turn().is_some_and(|turn| turn.id == self.id)
     }
 
+    /// For the event that ends it, which a write may make more than once.
+    pub fn last_event_seq(&self) -> u64 {
+        self.events_sent.load(Ordering::Relaxed) + 1
+    }
+
     pub fn next_event_seq(&self) -> u64 {
         self.events_sent.fetch_add(1, Ordering::Relaxed) + 1
     }

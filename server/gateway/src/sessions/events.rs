@@ -50,7 +50,7 @@ impl<'a> SessionEvents<'a> {
         };
         let turn =
             self.gateway.live_turns.get(&self.session.address).filter(|turn| turn.id == run_id);
-        let seq = turn.map_or(1, |turn| turn.next_event_seq());
+        let seq = turn.map_or(1, |turn| turn.last_event_seq());
         self.event(Chat {
             about: (&self.session.address).into(),
             run_id: run_id.to_owned(),

@@ -155,3 +155,25 @@ async fn a_batch_takes_a_few_round_trips_however_many_writes_it_holds() {
     let round_trips = cable.take_round_trips("EXECUTE");
     assert!((2..WRITES / 2).contains(&round_trips), "{round_trips} round trips");
 }
+
+/// Tokens share one lock, which a batch has to try for after it has written a card.
+#[tokio::test]
+async fn a_batch_that_meets_a_held_lock_loses_none_of_its_writes() {
+    let (gateway, _) = start().await;
+    let (mut peers, _other) = owners(&gateway, 4).await;
+    let work = async |(index, peer): (usize, &mut Peer)| {
+        let key = format!("agent:main:batch-{index}");
+        for round in 1..=20 {
+            let name = format!("token-{index}-{round}");
+            peer.send("progressCard.report", json!({ "sessionKey": key, "markdown": name })).await;
+            peer.send("tokens.create", json!({ "name": name, "scope": "read" })).await;
+            peer.send("tokens.revoke", json!({ "name": name })).await;
+            for _ in 0..3 {
+                assert_eq!(peer.response().await["ok"], true);
+            }
+            let stored = peer.ok("progressCard.get", json!({ "sessionKey": key })).await;
+            assert_eq!(stored["card"]["revision"], round);
+        }
+    };
+    join_all(peers.iter_mut().enumerate().map(work)).await;
+}

@@ -89,3 +89,11 @@ async fn a_lost_database_is_a_retryable_error_and_the_gateway_recovers() {
     assert_eq!(owner.ok("progressCard.put", note("back")).await["card"]["revision"], 1);
     assert_eq!(owner.card().await["markdown"], "back");
 }
+
+#[tokio::test]
+async fn a_database_that_defaults_to_a_stricter_isolation_takes_writes() {
+    let strict = |url: String| url + "+-cdefault_transaction_isolation%3Dserializable";
+    let (_gateway, mut owner) =
+        start_on(fresh_database().await.map(strict), Clock::SYSTEM, "").await;
+    assert_eq!(owner.ok("progressCard.put", note("a")).await["card"]["revision"], 1);
+}

@@ -6,7 +6,7 @@ use headway_model::flow::{FlowEntry, FlowStatus};
 use headway_model::wire::methods::{CancelFlow, QueryFlows};
 use serde::Serialize;
 
-use super::{Output, text, word};
+use super::{Output, parse_flag, text};
 
 #[derive(Subcommand)]
 pub enum FlowCommand {
@@ -36,7 +36,7 @@ impl FlowCommand {
     pub(super) async fn execute(self, out: &mut Output) -> Result<()> {
         match self {
             Self::List { status, limit } => {
-                let status = word("--status", status)?;
+                let status = parse_flag("--status", status)?;
                 let page =
                     |limit, cursor| QueryFlows { status, limit, cursor, ..QueryFlows::default() };
                 let flows =

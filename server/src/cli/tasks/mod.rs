@@ -103,7 +103,8 @@ impl TasksCommand {
     async fn execute(self, out: &mut Output) -> Result<()> {
         match self {
             Self::List(Filter { runtime, status, limit }) => {
-                let (runtime, status) = (word("--runtime", runtime)?, word("--status", status)?);
+                let (runtime, status) =
+                    (parse_flag("--runtime", runtime)?, parse_flag("--status", status)?);
                 let page = |limit, cursor| QueryTasks {
                     runtime,
                     status,
@@ -149,9 +150,9 @@ impl TasksCommand {
             Self::Flow(command) => command.execute(out).await,
             Self::Audit { severity, code, limit } => {
                 let params = AuditTasks {
-                    severity: word("--severity", severity)?,
-                    code: word("--code", code)?,
-                    limit: word("--limit", limit)?,
+                    severity: parse_flag("--severity", severity)?,
+                    code: parse_flag("--code", code)?,
+                    limit: parse_flag("--limit", limit)?,
                 };
                 let audit = out.source.call(params).await?;
                 out.print(&audit, text::audit)
@@ -180,7 +181,7 @@ impl Output {
     }
 }
 
-fn word<T: std::str::FromStr<Err: std::fmt::Display>>(
+fn parse_flag<T: std::str::FromStr<Err: std::fmt::Display>>(
     flag: &str,
     text: Option<String>,
 ) -> Result<Option<T>> {

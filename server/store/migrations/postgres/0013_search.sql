@@ -1,3 +1,6 @@
+-- Keeps the writers of running gateways out, whose table locks could deadlock with these.
+SELECT pg_advisory_xact_lock(18790, hashtext(current_schema()));
+
 -- One for each session. `grams` is NULL from a change of its texts until it has been indexed again.
 CREATE TABLE search_entries (
     session_key TEXT NOT NULL,
@@ -23,7 +26,6 @@ CREATE TRIGGER search_entry_outdated AFTER UPDATE OF search_text, private_text O
 WHEN (NEW.search_text <> OLD.search_text OR NEW.private_text IS DISTINCT FROM OLD.private_text)
 EXECUTE FUNCTION follow_session_texts();
 
--- After the triggers, whose lock keeps running gateways from adding a session in between.
 INSERT INTO search_entries (session_key, agent_id) SELECT session_key, agent_id FROM sessions;
 CREATE INDEX search_entries_stale ON search_entries (session_key, agent_id) WHERE grams IS NULL;
 CREATE INDEX search_grams ON search_entries USING gin (string_to_array(grams, ' ')) WITH (fastupdate = off);

@@ -95,7 +95,13 @@ impl Committer {
         loop {
             let unseen = match &mut self.connection {
                 Some(Connection::Sqlite(connection)) => connection.rows(&relay.unseen()),
-                _ => self.database.patiently(self.readers.rows(relay.unseen())).await,
+                _ => {
+                    // A task of its own, since the pool closes a connection whose read is dropped.
+                    let (database, readers) = (self.database.clone(), self.readers.clone());
+                    let query = relay.unseen();
+                    let read = async move { database.patiently(readers.rows(query)).await };
+                    tokio::spawn(read).await.unwrap_or(Err(Fault::BrokenOff))
+                }
             };
             if !unseen.is_ok_and(|rows| relay.pass_on(&rows)) {
                 return;
@@ -112,7 +118,8 @@ impl Committer {
         let had_connection = self.connection.is_some();
         let batches = match self.commit(&mut jobs).await {
             Ok(()) => return true,
-            // PostgreSQL refuses values that SQLite takes, such as a key too long for an index.
+            // PostgreSQL refuses values that SQLite takes, such as a key too long for an index. It
+            // also ends one of two transactions that wait for each other's rows.
             Err(Fault::Postgres(sqlx::Error::Database(_))) if had_connection || jobs.len() > 1 => {
                 jobs.into_iter().map(|job| vec![job]).collect()
             }
@@ -226,6 +233,7 @@ impl Committer {
                     Err(unavailable())
                 }
             };
+            tx.check_unbroken()?;
             if outcome.is_err() {
                 tx.undo_job().await?;
             }

@@ -2,7 +2,7 @@
 //! or changes, and runs only once its transaction holds their locks, which it keeps to its end.
 //!
 //! A transaction waits only for its first locks, which it takes in one order. It merely tries for
-//! later ones, and begins again if that fails. So no two ever wait for each other.
+//! later ones, and begins again if that fails. So no two ever wait for each other's locks.
 
 use std::collections::BTreeMap;
 

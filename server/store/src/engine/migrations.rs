@@ -28,6 +28,7 @@ for_both_engines! {
     "0011_pipeline_state",
     "0012_thoughts",
     "0013_search",
+    "0014_pipeline_definitions",
 }
 
 pub async fn run(scripts: &[&'static str], connection: &mut impl Migrate) -> Result<()> {

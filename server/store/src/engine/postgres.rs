@@ -17,7 +17,8 @@ use super::statement::{Argument, Statement};
 
 /// The timeout frees the locks of a gateway that vanished in mid-transaction.
 pub const ON_CONNECT: &str =
-    "SET synchronous_commit = on; SET idle_in_transaction_session_timeout = '5s'";
+    "SET synchronous_commit = on; SET idle_in_transaction_session_timeout = '5s';
+    SET default_transaction_isolation = 'read committed'";
 pub const COMMIT: &str = "COMMIT";
 const MOST_PREPARED: usize = 512;
 

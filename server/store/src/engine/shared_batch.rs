@@ -141,7 +141,7 @@ impl SharedBatch {
     /// gateways did under them is passed on, so that a job finds this process up to date.
     async fn send(&mut self, statements: Vec<Statement>) -> DbResult<Vec<Vec<Row>>> {
         let begins = !std::mem::replace(&mut self.has_begun, true);
-        let begin = begins.then(|| Statement::new("BEGIN ISOLATION LEVEL READ COMMITTED", []));
+        let begin = begins.then(|| Statement::new("BEGIN", []));
         let locking = self.locks.statements(begins);
         let relay = self.relay.as_ref().filter(|_| !locking.is_empty());
         let locks_at = usize::from(begins)..usize::from(begins) + locking.len();

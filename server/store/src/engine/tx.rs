@@ -70,6 +70,8 @@ pub struct Tx {
     /// JSON for the other processes that use this database.
     for_peers: Vec<String>,
     job: JobStart,
+    /// After a fault the changes so far may be gone, so nothing commits, even if a job ignores it.
+    failure: Option<fn() -> Fault>,
 }
 
 pub(super) enum Link {
@@ -107,6 +109,11 @@ impl Tx {
         Relay::forget_through(mark).into_iter().for_each(|change| self.push(change));
     }
 
+    /// Returns once every transaction that began earlier has ended, also one that seemed to fail.
+    pub async fn wait_for_others(&mut self) -> DbResult<()> {
+        self.rows(Statement::new("SELECT 1", []).under([Lock::Store])).await.map(drop)
+    }
+
     pub(super) fn new(link: Link, cache: Option<Arc<SessionCache>>) -> Self {
         Self {
             now: 0,
@@ -117,6 +124,7 @@ impl Tx {
             effects: Vec::new(),
             for_peers: Vec::new(),
             job: JobStart::default(),
+            failure: None,
         }
     }
 
@@ -186,33 +194,46 @@ impl Tx {
     /// Runs a query that sees every change so far. Boxed, since it may rehearse other jobs.
     pub(crate) fn rows(&mut self, query: Statement) -> BoxFuture<'_, DbResult<Vec<Row>>> {
         Box::pin(async move {
-            let Self { now, changed, link, held, job, .. } = self;
-            match link {
-                Link::Local(connection) => {
-                    run_all(connection, job.release(held))?;
-                    connection.rows(&query)
-                }
-                Link::Shared(batch) => {
-                    if let Some(rows) = batch.answer_to(&query) {
-                        return Ok(rows);
-                    }
-                    let ahead =
-                        batch.look_ahead(|job, it| rehearse(job, it, *now, changed.clone()));
-                    let ahead = ahead.await;
-                    batch.rows(job.release(held), query, ahead).await
-                }
-                Link::Rehearsal { answers, unanswered } => {
-                    let changed = held.iter().flat_map(Statement::locks).map(|it| it.0.clone());
-                    if query.is_unaffected_by(&HashSet::from_iter(changed)) {
-                        if let Some(rows) = answers.get(&query) {
-                            return Ok(rows.clone());
-                        }
-                        *unanswered = Some(query);
-                    }
-                    Err(Fault::NotReadYet)
-                }
-            }
+            self.check_unbroken()?;
+            self.send(query).await.inspect_err(|fault| {
+                self.failure = Some(match fault {
+                    Fault::Contended => || Fault::Contended,
+                    _ => || Fault::BrokenOff,
+                })
+            })
         })
+    }
+
+    pub(super) fn check_unbroken(&self) -> DbResult<()> {
+        self.failure.map_or(Ok(()), |fault| Err(fault()))
+    }
+
+    async fn send(&mut self, query: Statement) -> DbResult<Vec<Row>> {
+        let Self { now, changed, link, held, job, .. } = self;
+        match link {
+            Link::Local(connection) => {
+                run_all(connection, job.release(held))?;
+                connection.rows(&query)
+            }
+            Link::Shared(batch) => {
+                if let Some(rows) = batch.answer_to(&query) {
+                    return Ok(rows);
+                }
+                let ahead = batch.look_ahead(|job, it| rehearse(job, it, *now, changed.clone()));
+                let ahead = ahead.await;
+                batch.rows(job.release(held), query, ahead).await
+            }
+            Link::Rehearsal { answers, unanswered } => {
+                let changed = held.iter().flat_map(Statement::locks).map(|it| it.0.clone());
+                if query.is_unaffected_by(&HashSet::from_iter(changed)) {
+                    if let Some(rows) = answers.get(&query) {
+                        return Ok(rows.clone());
+                    }
+                    *unanswered = Some(query);
+                }
+                Err(Fault::NotReadYet)
+            }
+        }
     }
 
     pub(super) async fn undo_job(&mut self) -> DbResult<()> {

@@ -15,15 +15,15 @@ use crate::engine::records;
 use crate::engine::row::Row;
 use crate::engine::statement::Statement;
 use crate::{
-    Alert, Checkpoint, ClosedRequest, Draft, KeptRule, KeptState, OutgoingMessage, SessionFilter,
-    SignIn, Store,
+    Alert, Checkpoint, ClosedRequest, Definition, Draft, KeptRule, KeptState, OutgoingMessage,
+    SessionFilter, SignIn, Store,
 };
 
 /// Its name, the columns that name a row, and whether a row's record can be read.
 type Table = (&'static str, &'static str, fn(&Row) -> bool);
 
 /// Flows and tasks have their audit.
-const TABLES: [Table; 18] = [
+const TABLES: [Table; 19] = [
     ("sessions", "display_key", is_readable::<Session>),
     ("card_revisions", "session_id || ' ' || revision", is_readable::<Revision>),
     ("messages", "session_id || ' ' || seq", is_readable::<Message>),
@@ -38,6 +38,7 @@ const TABLES: [Table; 18] = [
     ("drafts", "draft_id", is_readable::<Draft>),
     ("outbox", "letter_id", is_readable::<OutgoingMessage>),
     ("pipeline_runs", "flow_id", is_readable::<Checkpoint>),
+    ("pipeline_definitions", "flow_id", is_readable::<Definition>),
     ("pipeline_results", "flow_id || ' ' || position", is_readable::<StepResult>),
     ("pipeline_state", "state_key", is_readable::<KeptState>),
     ("cron_jobs", "job_id", is_readable::<Job>),

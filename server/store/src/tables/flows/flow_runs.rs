@@ -141,6 +141,7 @@ impl Tx {
         for sql in [
             "DELETE FROM flow_runs WHERE flow_id = $1",
             "DELETE FROM pipeline_runs WHERE flow_id = $1",
+            "DELETE FROM pipeline_definitions WHERE flow_id = $1",
             "DELETE FROM pipeline_results WHERE flow_id = $1",
             "DELETE FROM flow_signals WHERE flow_id = $1",
             "DELETE FROM flow_requests WHERE subject_id = $1",

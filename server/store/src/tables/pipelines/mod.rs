@@ -1,5 +1,6 @@
 //! The checkpoints of pipeline runs.
 
+mod definitions;
 mod progress;
 mod results;
 mod state;
@@ -16,6 +17,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
+pub use self::definitions::Definition;
 pub use self::progress::{
     Branch, BranchState, Branching, Call, Continuation, Frame, Looping, Mark, Progress, Within,
 };
@@ -32,7 +34,8 @@ const ALL_SLOTS: std::ops::Range<usize> = 0..i32::MAX as usize;
 pub struct Checkpoint {
     pub flow_id: String,
     /// The file as it was when the run began.
-    pub definition: Box<RawValue>,
+    #[serde(default, skip_serializing)]
+    pub definition: Definition,
     pub file: PathBuf,
     pub folder: PathBuf,
     pub args: Map<String, Value>,
@@ -108,14 +111,17 @@ impl Checkpoint {
 
 impl Store {
     pub async fn checkpoint_of(&self, flow_id: &str) -> Result<Option<Checkpoint>, Error> {
-        Ok(match self.record::<Checkpoint>(by_flow(flow_id)).await? {
-            Some(old) if old.progress.frames.is_empty() => {
-                Some(old.with_progress(&self.step_results(flow_id, ALL_SLOTS).await?))
-            }
-            found => found,
-        })
+        let Some(mut found) = self.record::<Checkpoint>(by_flow(flow_id)).await? else {
+            return Ok(None);
+        };
+        found.definition = self.definition(flow_id, found.definition).await?;
+        if found.progress.frames.is_empty() {
+            found = found.with_progress(&self.step_results(flow_id, ALL_SLOTS).await?);
+        }
+        Ok(Some(found))
     }
 
+    /// Without their definitions.
     pub async fn checkpoints_at_gates(&self) -> Result<Vec<Checkpoint>, Error> {
         let sql = "SELECT record FROM pipeline_runs WHERE approval_id IS NOT NULL";
         self.records(Statement::new(sql, [])).await
@@ -138,12 +144,14 @@ impl Store {
 
 impl Tx {
     pub async fn checkpoint_of(&mut self, flow_id: &str) -> DbResult<Option<Checkpoint>> {
-        Ok(match self.record::<Checkpoint>(by_flow(flow_id)).await? {
-            Some(old) if old.progress.frames.is_empty() => {
-                Some(old.with_progress(&self.step_results(flow_id, ALL_SLOTS).await?))
-            }
-            found => found,
-        })
+        let Some(mut found) = self.record::<Checkpoint>(by_flow(flow_id)).await? else {
+            return Ok(None);
+        };
+        found.definition = self.definition(flow_id, found.definition).await?;
+        if found.progress.frames.is_empty() {
+            found = found.with_progress(&self.step_results(flow_id, ALL_SLOTS).await?);
+        }
+        Ok(Some(found))
     }
 
     pub async fn flow_at_gate(&mut self, key: &GateKey) -> DbResult<Option<String>> {
@@ -163,6 +171,7 @@ impl Tx {
             Some(Halt::Input(request, _)) => (&request.resume_token, &request.approval_id),
             _ => (&None, &None),
         };
+        self.save_definition(&checkpoint.flow_id, &checkpoint.definition);
         // It is cut off whenever a later one is, so it tells of them all.
         let oldest_task =
             checkpoint.task_id.clone().or_else(|| checkpoint.progress.oldest_branch_task());
