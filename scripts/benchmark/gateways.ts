@@ -68,7 +68,7 @@ class Store {
       session_key: key,
       display_key: key,
       updated_at: "updated_at - 3600000 - n",
-      search_text: renamed("search_text"),
+      search_text: "replace(search_text, 'original', 'copy-' || n)",
       record: `json_set(${renamed("record")}, '$.sessionId', ${id}, '$.label', 'Copy ' || n, '$.updatedAt', updated_at - 3600000 - n)`,
     });
     const isOriginal = `session_id = (SELECT json_extract(record, '$.sessionId') FROM sessions WHERE session_key = '${original}')`;
