@@ -90,7 +90,7 @@ impl Connection {
         }
         let sql = own_sql.replace('$', "?");
         let prepared = self.driver.prepare_cached(&sql)?;
-        let columns = prepared.column_names().into_iter().map(str::to_owned).collect();
+        let columns = prepared.column_names().map(str::to_owned).collect();
         self.forms.insert(own_sql.to_owned(), Form { sql, columns });
         Ok(())
     }
