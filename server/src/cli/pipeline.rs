@@ -267,7 +267,7 @@ async fn follow(remote: &Remote, client: Client, mut envelope: Envelope) -> Enve
                     && heard_at.elapsed() < RECONNECT_TIME => {}
             Err(error) => {
                 let message =
-                    format!("{error:#}. The run is stored, and goes on when a gateway does.");
+                    format!("The run is stored, and goes on when a gateway does: {error:#}");
                 envelope = Envelope {
                     flow_id: Some(flow_id.clone()),
                     ..Envelope::failure(PipelineErrorType::Runtime, message)

@@ -144,7 +144,8 @@ async fn contents(offline: &Offline) -> Check {
         Ok(contents) => contents,
         Err(error) => return Check::of("store", Err::<String, _>(error), "Restore a backup."),
     };
-    let size = format!("its size is {:.1} MB, with {sessions} sessions", bytes as f64 / 1e6);
+    let noun = if sessions == 1 { "session" } else { "sessions" };
+    let size = format!("its size is {:.1} MB, with {sessions} {noun}", bytes as f64 / 1e6);
     if unreadable.is_empty() {
         return Check::ok("store", size);
     }
