@@ -50,7 +50,7 @@ impl Connection {
         while let Some(answer) = answers.next().await {
             match answer {
                 Ok(Either::Left(_)) => results.push(std::mem::take(&mut rows)),
-                Ok(Either::Right(found)) => rows.push(row(&found, rows.last())),
+                Ok(Either::Right(found)) => rows.push(row(&found, rows.last().map(|it| &it.names))),
                 Err(error @ sqlx::Error::Database(_)) if results.len() + 1 < count => Err(error)?,
                 Err(error) if commits => return Err(Fault::Unconfirmed(error)),
                 Err(error) => Err(error)?,
@@ -94,10 +94,10 @@ pub fn stream<'e>(
         Argument::Number(number) => query.bind(number),
         Argument::Text(text) => query.bind(text),
     });
-    let mut first = None;
+    let mut names = None;
     let convert = move |found| {
-        let row = row(&found, first.as_ref());
-        first.get_or_insert_with(|| Row { names: row.names.clone(), values: Vec::new() });
+        let row = row(&found, names.as_ref());
+        names = Some(row.names.clone());
         row
     };
     query.fetch(executor).map_ok(convert).err_into().boxed()
@@ -119,8 +119,8 @@ fn literal(argument: &Argument) -> String {
     }
 }
 
-/// It shares its names with an `earlier` row of the same query.
-fn row(found: &PgRow, earlier: Option<&Row>) -> Row {
+/// `names` are those of an earlier row of the same query.
+fn row(found: &PgRow, names: Option<&Arc<[String]>>) -> Row {
     let own_names = || Arc::from_iter(found.columns().iter().map(|it| it.name().to_owned()));
     let value = |index| match found.column(index).type_info() {
         kind if <i64 as sqlx::Type<sqlx::Postgres>>::compatible(kind) => {
@@ -132,7 +132,7 @@ fn row(found: &PgRow, earlier: Option<&Row>) -> Row {
         _ => Ok(Value::Other),
     };
     Row {
-        names: earlier.map_or_else(own_names, |earlier| earlier.names.clone()),
+        names: names.map_or_else(own_names, Arc::clone),
         values: (0..found.len()).map(|index| value(index).unwrap_or(Value::Other)).collect(),
     }
 }

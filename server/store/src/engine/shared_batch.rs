@@ -83,18 +83,16 @@ impl SharedBatch {
         mut ahead: Vec<Statement>,
     ) -> DbResult<Vec<Row>> {
         ahead.retain(|other| *other != query);
-        ahead.push(query);
-        self.locks.want(changes.iter().chain(&ahead));
+        let is_worth_keeping = !self.upcoming.is_empty() && query.is_unaffected_by(&self.changed);
+        self.locks.want(changes.iter().chain(&ahead).chain([&query]));
         self.lock_for(&changes).await?;
         let change_count = changes.len();
-        let results = self.send(changes.into_iter().chain(ahead.clone()).collect()).await?;
-        let rows = results.last().cloned().unwrap_or_default();
-        let answers = ahead.into_iter().zip(results.into_iter().skip(change_count));
-        let worth_keeping = |(query, _): &(Statement, _)| {
-            !self.upcoming.is_empty() && query.is_unaffected_by(&self.changed)
-        };
-        let answers = Vec::from_iter(answers.filter(worth_keeping));
-        Arc::make_mut(&mut self.answers).extend(answers);
+        let queries = ahead.iter().chain([&query]).cloned();
+        let mut results = self.send(changes.into_iter().chain(queries).collect()).await?;
+        let rows = results.pop().unwrap_or_default();
+        let answers = Arc::make_mut(&mut self.answers);
+        answers.extend(ahead.into_iter().zip(results.into_iter().skip(change_count)));
+        answers.extend(is_worth_keeping.then(|| (query, rows.clone())));
         Ok(rows)
     }
 
