@@ -63,6 +63,18 @@ export class PageSocket {
     return expect.poll(() => this.#answered.filter(callOf(method)).length, method).toBeGreaterThanOrEqual(count);
   }
 
+  /** Lets the page connect with `allow`, and waits until it has had its answers and has stopped asking. */
+  async hasReadAfter(allow: () => void) {
+    const lists = this.#answered.filter(callOf("sessions.list")).length;
+    const start = this.requests.length;
+    allow();
+    await this.answered("sessions.list", lists + 1);
+    let asked = start;
+    const isQuiet = () =>
+      asked === (asked = this.requests.length) && this.requests.slice(start).every((it) => this.#answered.includes(it));
+    await expect.poll(isQuiet, { intervals: [300] }).toBe(true);
+  }
+
   holdRequests(matches: Matcher) {
     return (this.#heldRequests = new Hold(matches));
   }

@@ -149,11 +149,11 @@ impl Connection {
         if page.token_name == hello.auth.token_name && page.scope != hello.auth.level {
             self.lacks_key.set(hello.auth.level < page.scope);
         }
-        self.viewer.set(Viewer::new(
-            hello.auth.token_name,
-            hello.auth.level,
-            &hello.snapshot.health,
-        ));
+        let viewer = Viewer::new(hello.auth.token_name, hello.auth.level, &hello.snapshot.health);
+        // Whatever asks about the viewer is drawn anew by a write, and so loses the focus.
+        if viewer != page {
+            self.viewer.set(viewer);
+        }
         SOCKET.set(Some(socket));
         self.status.set(Status::Live);
         self.generation.update(|generation| *generation += 1);
