@@ -6,6 +6,7 @@ import type { Gateway } from "../support/gateway.ts";
 import { asTodos } from "../support/hooks.ts";
 import { test as mcpTest } from "../support/mcp.ts";
 import { headwayBinary } from "../support/paths.ts";
+import { Peer } from "../support/peer.ts";
 import { DATABASES, expect } from "../support/test.ts";
 import { sessionPath } from "../support/ui.ts";
 import { doing, done, keyOf } from "../support/wire.ts";
@@ -157,6 +158,7 @@ for (const database of DATABASES) {
       const turn = (await acp.next()).plans(asTodos(plan));
       await expect.poll(() => gateway.card(session)).not.toBeNull();
 
+      const reader = await Peer.subscribe(gateway);
       await refresh("first");
       turn.ends();
       const status = await acp.next();
@@ -167,8 +169,9 @@ for (const database of DATABASES) {
         .plans(asTodos([done("Read"), done("Rewrite")]))
         .ends();
 
-      await reaches(gateway, "done");
-      await expect(async () => expect(refresh(crypto.randomUUID())).rejects.toThrow("REFRESH_UNSUPPORTED")).toPass();
+      await expect.poll(() => reader.heard("progressCard.refreshEnded")).toHaveLength(1);
+      expect(await gateway.state(session)).toBe("done");
+      await expect(refresh("second")).rejects.toThrow("REFRESH_UNSUPPORTED");
       expect(await transcript(gateway)).not.toMatch(/Hidden words|status only/);
     });
 
