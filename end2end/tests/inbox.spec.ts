@@ -102,6 +102,20 @@ test.describe("with three finished sessions and one at work", () => {
     await expect(ui.page.getByRole("button", { name: /^Archive/ })).toHaveCount(0);
   });
 
+  test("a row keeps the focus when it moves, within its group or to another", async ({ gateway, ui }) => {
+    await ui.signIn();
+    const rows = ui.page.getByRole("main").getByRole("listitem");
+    await ui.overviewRow("Gamma").focus();
+
+    await gateway.put("Gamma", { plan: [done("Ship again")] });
+    await expect(rows).toHaveText([/Busy/, /Gamma/, /Alpha/, /Beta/]);
+    await expect(ui.overviewRow("Gamma")).toBeFocused();
+
+    await gateway.report("Gamma", "waiting", "Publish it?");
+    await expect(rows).toHaveText([/Gamma/, /Busy/, /Alpha/, /Beta/]);
+    await expect(ui.overviewRow("Gamma")).toBeFocused();
+  });
+
   test("j, k, e, /, ? and Enter", async ({ gateway, page, ui }) => {
     await ui.signIn();
     const [search, keys] = [page.getByRole("searchbox"), page.getByRole("dialog", { name: "Keys" })];

@@ -14,7 +14,7 @@ use headway_model::wire::methods::{ListSessions, SessionList};
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 
-use super::browser::sleep;
+use super::browser::{keep_focus_on_row, sleep};
 use super::{Clock, Connection, Preferences, notices};
 
 const RETRY_AFTER: Duration = Duration::from_secs(3);
@@ -170,6 +170,7 @@ impl Sessions {
             shown.set(row);
         }
         if has_moved {
+            keep_focus_on_row();
             self.rows.notify();
         }
     }

@@ -11,7 +11,7 @@ use leptos::ev::EventDescriptor;
 use leptos::prelude::*;
 use wasm_bindgen::JsCast;
 use wasm_bindgen::closure::Closure;
-use web_sys::{Element, Event, HtmlElement, ResizeObserver};
+use web_sys::{Element, Event, FocusOptions, HtmlElement, ResizeObserver};
 
 /// Listens on `window` for as long as the current owner lives.
 pub fn on_window<E>(event: E, handler: impl Fn(E::EventType) + Clone + 'static)
@@ -78,6 +78,28 @@ pub fn all(selector: &str) -> Vec<HtmlElement> {
 
 pub fn focus(selector: &str) {
     _ = document().body().and_then(|body| find(&body, selector)).map(|element| element.focus());
+}
+
+/// A row that changes its place is taken out of the page, which drops the focus. This gives it
+/// back after the redraw: to the same element, or else to the link that now leads to the same place.
+pub fn keep_focus_on_row() {
+    let Some(focused) = all("li :focus").pop() else { return };
+    let area = focused.closest("main, .sidebar").ok().flatten();
+    request_animation_frame(move || {
+        let twin = || {
+            let href = focused.get_attribute("href")?;
+            all("li > a").into_iter().find(|link| {
+                link.get_attribute("href").as_ref() == Some(&href)
+                    && area.as_ref().is_some_and(|area| area.contains(Some(link)))
+            })
+        };
+        let heir = if focused.is_connected() { Some(focused.clone()) } else { twin() };
+        if let Some(heir) = heir.filter(|_| all(":focus").is_empty()) {
+            let options = FocusOptions::new();
+            options.set_prevent_scroll(true);
+            _ = heir.focus_with_options(&options);
+        }
+    });
 }
 
 /// Sets a custom property through the CSSOM, since the content policy forbids style attributes.
