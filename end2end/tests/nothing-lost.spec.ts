@@ -75,6 +75,35 @@ test("a message survives a request's arrival, a collapse and a reload", async ({
   await expect(ui.messageBox).toHaveValue("");
 });
 
+test("a new name, a token and an alert rule survive a reload, each with its choices", async ({ page, ui }) => {
+  const field = (name: string) => page.getByLabel(name, { exact: true });
+  await ui.signIn(sessionPath("release"));
+  await ui.choose("Session options", "Rename");
+  await field("Name").fill("Laun");
+  await ui.visit(sessionPath("release"));
+  await ui.choose("Session options", "Rename");
+  await expect(field("Name")).toHaveValue("Laun");
+  await ui.button("Cancel").click();
+  await ui.choose("Session options", "Rename");
+  await expect(field("Name")).toHaveValue("Release");
+
+  await ui.visit("/settings");
+  await field("Token name").fill("laptop");
+  await field("Scope").selectOption("view");
+  await field("Channel").selectOption("webhook");
+  await field("Send to").fill("https://example.org/ho");
+  await field("With text").uncheck();
+  await field("Done").uncheck();
+  await ui.visit("/settings");
+
+  await expect(field("Token name")).toHaveValue("laptop");
+  await expect(field("Scope")).toHaveValue("view");
+  await expect(field("Channel")).toHaveValue("webhook");
+  await expect(field("Send to")).toHaveValue("https://example.org/ho");
+  await expect(field("With text")).not.toBeChecked();
+  await expect(field("Done")).not.toBeChecked();
+});
+
 test("controls look disabled until the bundle is there, and what was typed stays", async ({ gateway, page, ui }) => {
   await gateway.createSession("website", "Website");
   const { decision } = await (await workingClaude(gateway)).waits("Bash", { command: "make deploy" });

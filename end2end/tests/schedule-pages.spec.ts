@@ -35,6 +35,36 @@ test("a job is made, run, paused, edited and deleted", async ({ jobs, page, ui }
   expect(await jobs.names()).toEqual([]);
 });
 
+test("a pipeline's job takes arguments, and its form keeps its choices through a reload", async ({
+  page,
+  pipelines,
+  ui,
+}) => {
+  const file = await pipelines.write({
+    args: { days: {} },
+    steps: [{ id: "say", run: "echo Last $LOBSTER_ARG_DAYS days" }],
+  });
+  const field = (name: string) => page.getByLabel(name, { exact: true });
+  await ui.signIn("/schedules");
+  await ui.button("New job").click();
+  await field("Name").fill("Digest");
+  await field("Every").fill("300d");
+  await field("What it does").selectOption("pipeline");
+  await field("Pipeline file").fill(pipelines.path(file));
+  await field("Arguments").fill("days=7");
+  await ui.visit("/schedules");
+  await ui.button("New job").click();
+  await expect(field("What it does")).toHaveValue("pipeline");
+
+  await ui.button("Add job").click();
+  await expect(page.getByRole("alert")).toContainText("Write the arguments as a JSON object");
+  await field("Arguments").fill('{"days": 7}');
+  await ui.button("Add job").click();
+  await ui.button("Run now: Digest").click();
+
+  await expect(page.getByRole("main").getByRole("listitem")).toHaveText([/Done.*Last 7 days/s]);
+});
+
 test("the list says why a job failed, and its page has the run", async ({ jobs, page, ui }) => {
   await ui.signIn("/schedules");
   await jobs.run(await jobs.add("Backup", ...RARELY, "--command", "echo Over by $((6 * 7)) GB >&2; exit 3"));

@@ -49,7 +49,8 @@ impl Panes {
     }
 
     pub fn of(self, address: &Address) -> Pane {
-        let new = || Pane { unsent: storage::draft(&address.display_key()), ..Pane::default() };
+        let unsent = || storage::draft(&address.display_key(), String::new());
+        let new = || Pane { unsent: unsent(), ..Pane::default() };
         *self
             .by_session
             .write_value()

@@ -6,6 +6,7 @@ use crate::schedule::{
 };
 use crate::session::ProgressState;
 use crate::time::parse_duration;
+use crate::wire::json;
 use crate::wire::methods::JobFields;
 use crate::{DAY, HOUR, MINUTE, Millis, SECOND};
 
@@ -29,6 +30,8 @@ pub struct JobForm {
     pub command: String,
     pub message: String,
     pub file: String,
+    /// A JSON object, or blank.
+    pub args: String,
     pub folder: String,
     pub time_limit: String,
     /// `none`, `webhook`, or the name of a channel.
@@ -57,7 +60,10 @@ impl JobForm {
         match job.payload.work {
             Work::Command { command } => form.command = command,
             Work::AgentTurn { message } => (form.what, form.message) = ("message".into(), message),
-            Work::Pipeline { file, .. } => (form.what, form.file) = ("pipeline".into(), file),
+            Work::Pipeline { file, args } => {
+                (form.what, form.file) = ("pipeline".into(), file);
+                form.args = if args.is_empty() { String::new() } else { json::encode(&args) };
+            }
         }
         form.folder = job.payload.cwd.unwrap_or_default();
         if let Some(seconds) = job.payload.timeout_seconds {
@@ -78,12 +84,12 @@ impl JobForm {
     /// What differs from the form as it was `opened`. What no field shows is kept from `job`.
     pub fn changes(&self, opened: &Self, job: Option<&Job>) -> Result<JobFields, &'static str> {
         let name = filled(&self.name).ok_or("Give the job a name.")?;
-        let (schedule, payload) = (self.schedule()?, self.payload(job)?);
+        let (schedule, payload) = (self.schedule()?, self.payload()?);
         let is_new = job.is_none();
         Ok(JobFields {
             name: Some(name).filter(|it| is_new || *it != opened.name),
             schedule: Some(schedule).filter(|it| is_new || opened.schedule().as_ref() != Ok(it)),
-            payload: Some(payload).filter(|it| is_new || opened.payload(job).as_ref() != Ok(it)),
+            payload: Some(payload).filter(|it| is_new || opened.payload().as_ref() != Ok(it)),
             delivery: Some(self.route(job)).filter(|it| *it != opened.route(job)),
             ..JobFields::default()
         })
@@ -100,15 +106,13 @@ impl JobForm {
         })
     }
 
-    fn payload(&self, job: Option<&Job>) -> Result<Payload, &'static str> {
+    fn payload(&self) -> Result<Payload, &'static str> {
         let work = match self.what.as_str() {
             "message" => Work::AgentTurn { message: self.message.clone() },
             "pipeline" => Work::Pipeline {
                 file: self.file.trim().into(),
-                args: match job.map(|job| &job.payload.work) {
-                    Some(Work::Pipeline { args, .. }) => args.clone(),
-                    _ => Default::default(),
-                },
+                args: serde_json::from_str(filled(&self.args).as_deref().unwrap_or("{}"))
+                    .map_err(|_| r#"Write the arguments as a JSON object, like {"days": 7}."#)?,
             },
             _ => Work::Command { command: self.command.clone() },
         };
@@ -281,13 +285,18 @@ mod tests {
             json!({ "payload": { "kind": "pipeline", "file": "/r", "args": { "a": 1 } } }),
         );
         check(
+            |form| form.args = " ".into(),
+            json!({ "payload": { "kind": "pipeline", "file": "/r", "timeoutSeconds": 90 } }),
+        );
+        check(
             |form| form.delivery = "none".into(),
             json!({ "delivery": { "mode": "none", "failureDestination": { "to": "C2" } } }),
         );
     }
 
     #[test]
-    fn a_bad_duration_is_refused() {
+    fn a_bad_duration_or_argument_is_refused() {
+        assert!(sent(Some(&job()), |form| form.args = "days=7".into()).is_err());
         assert!(sent(Some(&job()), |form| form.every = "often".into()).is_err());
         assert!(sent(Some(&job()), |form| form.time_limit = "1500ms".into()).is_err());
     }

@@ -10,17 +10,16 @@ use crate::live::browser::storage::draft;
 
 pub(super) fn fields(prompt: &Prompt, form: &Form, answering: Answering) -> AnyView {
     let (form, fault) = (form.clone(), RwSignal::new(None::<String>));
-    let entries = (0..).zip(&form.fields).map(|(number, field)| Entry {
-        typed: draft(&format!("{}:{number}", prompt.id)),
-        first: StoredValue::new(field.text.clone()),
-    });
+    let entries = (0..)
+        .zip(&form.fields)
+        .map(|(number, field)| draft(&format!("{}:{number}", prompt.id), field.text.clone()));
     let entries = Vec::from_iter(entries);
     let controls = Vec::from_iter(
         form.fields.iter().zip(&entries).map(|(field, entry)| control(field, *entry)),
     );
     let submit = move |submit: leptos::ev::SubmitEvent| {
         submit.prevent_default();
-        match form.response(&Vec::from_iter(entries.iter().map(|entry| entry.text()))) {
+        match form.response(&Vec::from_iter(entries.iter().map(Get::get))) {
             Ok(response) => {
                 let answer = AnswerQuestion {
                     id: answering.id.get_value(),
@@ -63,30 +62,16 @@ pub(super) fn fields(prompt: &Prompt, form: &Form, answering: Answering) -> AnyV
     .into_any()
 }
 
-#[derive(Clone, Copy)]
-struct Entry {
-    /// Behind a mark, so that a field that was emptied does not get its default back.
-    typed: RwSignal<String>,
-    first: StoredValue<String>,
-}
-
-impl Entry {
-    fn text(self) -> String {
-        self.typed.read().get(1..).map_or_else(|| self.first.get_value(), str::to_owned)
-    }
-}
-
-fn control(field: &Field, entry: Entry) -> AnyView {
-    let (text, is_required) = (move || entry.text(), field.is_required);
-    let put =
-        move |event: web_sys::Event| entry.typed.set(format!("={}", event_target_value(&event)));
+fn control(field: &Field, text: RwSignal<String>) -> AnyView {
+    let is_required = field.is_required;
+    let put = move |event: web_sys::Event| text.set(event_target_value(&event));
     let control = match field.kind {
         FieldKind::Choice => {
             let labels = std::iter::once(String::new()).chain(field.choices.iter().map(|(label, _)| label.clone()));
             let option = |label: String| {
                 let own = label.clone();
                 view! {
-                    <option value=label.clone() prop:selected=move || entry.text() == own>
+                    <option value=label.clone() prop:selected=move || *text.read() == own>
                         {label.clone()}
                     </option>
                 }

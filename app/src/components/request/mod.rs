@@ -128,7 +128,7 @@ fn evidence(prompt: &Prompt) -> AnyView {
 }
 
 fn decisions(prompt: &Prompt, answering: Answering) -> AnyView {
-    let ([yes, no], words) = (prompt.decision_labels(), draft(&prompt.id));
+    let ([yes, no], words) = (prompt.decision_labels(), draft(&prompt.id, String::new()));
     let decide = move |decision| {
         let message = Some(words.get_untracked()).filter(|_| decision == Decision::Deny);
         answering.send(ResolveApproval { id: answering.id.get_value(), decision, message });
@@ -147,7 +147,7 @@ fn decisions(prompt: &Prompt, answering: Answering) -> AnyView {
 }
 
 fn answers(prompt: &Prompt, answering: Answering) -> AnyView {
-    let (typed, chosen) = (draft(&prompt.id), RwSignal::new(Vec::<String>::new()));
+    let (typed, chosen) = (draft(&prompt.id, String::new()), RwSignal::new(Vec::<String>::new()));
     let is_multiple = prompt.multiple;
     let option = move |option: String| {
         if !is_multiple {

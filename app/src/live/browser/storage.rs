@@ -38,20 +38,28 @@ where
     signal
 }
 
-/// Text that is being typed. It stays with this tab, also through a reload.
-pub fn draft(name: &str) -> RwSignal<String> {
-    let (text, name) = (RwSignal::new(String::new()), format!("{DRAFT_PREFIX}{name}"));
+/// What is being typed. It stays with this tab, also through a reload, while it differs from `untouched`.
+/// What was kept follows in an effect, so a control must track the signal.
+pub fn draft<T>(name: &str, untouched: T) -> RwSignal<T>
+where
+    T: Serialize + DeserializeOwned + Clone + PartialEq + Send + Sync + 'static,
+{
+    let (typed, name) = (RwSignal::new(untouched.clone()), format!("{DRAFT_PREFIX}{name}"));
     Effect::new(move |previous: Option<()>| {
         let Ok(Some(storage)) = window().session_storage() else { return };
-        if previous.is_none() && text.read_untracked().is_empty() {
-            text.set(storage.get_item(&name).ok().flatten().unwrap_or_default());
+        if previous.is_none()
+            && *typed.read_untracked() == untouched
+            && let Ok(Some(kept)) = storage.get_item(&name)
+            && let Ok(kept) = serde_json::from_str(&kept)
+        {
+            typed.set(kept);
         }
-        _ = match text.get().as_str() {
-            "" => storage.remove_item(&name),
-            typed => storage.set_item(&name, typed),
+        _ = match *typed.read() == untouched {
+            true => storage.remove_item(&name),
+            false => storage.set_item(&name, &json::encode(&*typed.read())),
         };
     });
-    text
+    typed
 }
 
 pub fn forget_draft(name: &str) {

@@ -3,7 +3,6 @@
 use headway_model::schedule::Job;
 use headway_model::viewer::job_form::JobForm;
 use headway_model::viewer::route::Route;
-use headway_model::wire::json;
 use headway_model::wire::methods::{AddJob, UpdateJob};
 use leptos::ev::SubmitEvent;
 use leptos::prelude::*;
@@ -39,17 +38,9 @@ pub fn job_form(job: Option<Memo<Job>>, close: Callback<()>) -> AnyView {
     let (connection, navigation) = (expect_context::<Connection>(), expect_context::<Navigation>());
     let current = move || job.map(|job| job.get_untracked());
     let opened = JobForm::new(current().as_ref());
-    let draft = Draft(RwSignal::new(opened.clone()));
     // A reload closes the form. It opens again as it was.
     let name = StoredValue::new(format!("job.{}", current().map(|job| job.id).unwrap_or_default()));
-    let (kept, untouched) = (storage::draft(&name.read_value()), opened.clone());
-    Effect::new(move |previous: Option<()>| {
-        if let (None, Ok(form)) = (previous, serde_json::from_str(&kept.read_untracked())) {
-            draft.0.set(form);
-        }
-        let form = draft.0.get();
-        kept.set(if form == untouched { String::new() } else { json::encode(&form) });
-    });
+    let draft = Draft(storage::draft(&name.read_value(), opened.clone()));
     let forget = move || storage::forget_draft(&name.read_value());
     let close = Callback::new(move |()| {
         forget();
@@ -102,9 +93,12 @@ pub fn job_form(job: Option<Memo<Job>>, close: Callback<()>) -> AnyView {
         _ => vec![draft.line("Every", "15m, 6h or 1d", true, |it| &mut it.every)],
     };
     let work = move || match what.get().as_str() {
-        "message" => draft.text("Message", |it| &mut it.message),
-        "pipeline" => draft.line("Pipeline file", "Its full path", true, |it| &mut it.file),
-        _ => draft.text("Command", |it| &mut it.command),
+        "message" => vec![draft.text("Message", |it| &mut it.message)],
+        "pipeline" => vec![
+            draft.line("Pipeline file", "Its full path", true, |it| &mut it.file),
+            draft.line("Arguments", r#"Optional, such as {"days": 7}"#, false, |it| &mut it.args),
+        ],
+        _ => vec![draft.text("Command", |it| &mut it.command)],
     };
     let target = move || match delivery.get().as_str() {
         "none" => None,
@@ -211,11 +205,10 @@ impl Draft {
     }
 
     fn choice(self, id: &'static str, label: &'static str, all: Options, field: Field) -> AnyView {
-        let chosen = self.value(field);
         let options = Vec::from_iter(all.iter().map(|&(value, words)| {
-            let is_chosen = value == chosen;
+            let is_chosen = move || field(&mut self.0.get()) == value;
             view! {
-                <option value=value selected=is_chosen>
+                <option value=value prop:selected=is_chosen>
                     {words}
                 </option>
             }

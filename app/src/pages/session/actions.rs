@@ -7,6 +7,7 @@ use leptos::prelude::*;
 
 use crate::components::card::LiveCard;
 use crate::components::{Dialog, Menu, MenuItem};
+use crate::live::browser::storage;
 use crate::live::{Connection, Navigation, Notices};
 
 const RESET_EFFECT: &str = "Its run stops, its card is cleared, and the agent starts afresh. \
@@ -53,8 +54,13 @@ fn confirmation(action: Action, live: LiveCard, on_close: Callback<()>) -> AnyVi
         expect_context::<Notices>(),
         expect_context::<Navigation>(),
     );
-    let name =
-        RwSignal::new(live.row.get_untracked().and_then(|row| row.label).unwrap_or_default());
+    let label = live.row.get_untracked().and_then(|row| row.label).unwrap_or_default();
+    let draft_name = format!("name.{}", live.address.read_value().display_key());
+    let name = storage::draft(&draft_name, label);
+    let on_close = move || {
+        storage::forget_draft(&draft_name);
+        on_close.run(())
+    };
     let on_action = move || {
         let (key, agent_id) =
             live.address.with_value(|address| (address.key().to_owned(), address.agent_param()));

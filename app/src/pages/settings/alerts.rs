@@ -8,6 +8,7 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 
 use crate::components::ReadFailure;
+use crate::live::browser::storage::draft;
 use crate::live::{Clock, Connection, Notices, Query, push};
 
 /// No event tells of a route that begins to fail.
@@ -97,9 +98,11 @@ fn ThisDevice(rules: Rules) -> AnyView {
 
 #[component]
 fn NewRule(rules: Rules) -> AnyView {
-    let (channel, to) = (RwSignal::new(AlertChannel::Ntfy), RwSignal::new(String::new()));
-    let (sessions, on) = (RwSignal::new(String::new()), RwSignal::new(AlertKind::ALL.to_vec()));
-    let (has_text, can_answer) = (RwSignal::new(true), RwSignal::new(false));
+    let (channel, to) =
+        (draft("rule.channel", AlertChannel::Ntfy), draft("rule.to", String::new()));
+    let sessions = draft("rule.sessions", String::new());
+    let (on, has_text) = (draft("rule.on", AlertKind::ALL.to_vec()), draft("rule.text", true));
+    let can_answer = RwSignal::new(false);
     let channels = Memo::new(move |_| {
         let usable = rules.list.value.get().map_or(vec![AlertChannel::Ntfy], |list| list.channels);
         Vec::from_iter(usable.into_iter().filter(|channel| *channel != AlertChannel::Push))
@@ -119,7 +122,7 @@ fn NewRule(rules: Rules) -> AnyView {
         rules.add(params, move || _ = to.try_set(String::new()));
     };
     let option = move |it: AlertChannel| {
-        view! { <option selected=it == channel.get_untracked()>{it.as_str()}</option> }
+        view! { <option prop:selected=move || channel.get() == it>{it.as_str()}</option> }
     };
     let kind = move |&kind: &AlertKind| {
         let toggle = move |change| {
@@ -128,7 +131,12 @@ fn NewRule(rules: Rules) -> AnyView {
         };
         view! {
             <label class="choice">
-                <input type="checkbox" checked on:change=toggle />
+                <input
+                    type="checkbox"
+                    checked
+                    prop:checked=move || on.read().contains(&kind)
+                    on:change=toggle
+                />
                 {kind.label()}
             </label>
         }

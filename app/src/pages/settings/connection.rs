@@ -5,11 +5,12 @@ use headway_model::viewer::route::SIGN_OUT_PATH;
 use leptos::prelude::*;
 
 use crate::live::Connection;
+use crate::live::browser::storage::draft;
 
 #[component]
 pub fn ConnectionSettings() -> AnyView {
     let viewer = expect_context::<Connection>().viewer;
-    let address = RwSignal::new(String::new());
+    let address = draft("gateway", String::new());
     let open = move |submit: leptos::ev::SubmitEvent| {
         submit.prevent_default();
         _ = window().location().assign(&address.get());

@@ -7,6 +7,7 @@ use leptos::prelude::*;
 
 use crate::components::{Dialog, LocalTime, ReadFailure, SessionSelect};
 use crate::live::browser::random_id;
+use crate::live::browser::storage::draft;
 use crate::live::{Connection, Notices, Preloaded, Query};
 
 /// A share link is a view token with a name like this.
@@ -78,12 +79,9 @@ fn ShareLinks(tokens: Tokens) -> AnyView {
 
 #[component]
 fn OtherTokens(tokens: Tokens) -> AnyView {
-    let (name, scope, sessions, made) = (
-        RwSignal::new(String::new()),
-        RwSignal::new(Scope::Read),
-        RwSignal::new(String::new()),
-        Made::default(),
-    );
+    let (name, sessions) =
+        (draft("token.name", String::new()), draft("token.sessions", String::new()));
+    let (scope, made) = (draft("token.scope", Scope::Read), Made::default());
     let create = move |submit: leptos::ev::SubmitEvent| {
         submit.prevent_default();
         let sessions: Vec<_> = sessions
@@ -108,6 +106,13 @@ fn OtherTokens(tokens: Tokens) -> AnyView {
             .find(|scope| scope.name() == event_target_value(&change))
             .map(|chosen| scope.set(chosen))
     };
+    let option = move |it: Scope| {
+        view! {
+            <option selected=it == Scope::Read prop:selected=move || scope.get() == it>
+                {it.name()}
+            </option>
+        }
+    };
     view! {
         <div class="panel">
             <div>
@@ -118,13 +123,7 @@ fn OtherTokens(tokens: Tokens) -> AnyView {
                     <span class="field narrow">
                         <label for="scope">"Scope"</label>
                         <select id="scope" on:change=choose>
-                            {Scope::ALL
-                                .map(|scope| {
-                                    view! {
-                                        <option selected=scope
-                                            == Scope::Read>{scope.name()}</option>
-                                    }
-                                })}
+                            {Scope::ALL.map(option)}
                         </select>
                     </span>
                     <label class="field">
