@@ -33,6 +33,12 @@ test("a sound set-up passes, and a stopped gateway is only a warning", async ({ 
   expect(await gateway.headway("doctor")).toMatch(/^warn +gateway.*\n +Start it with `headway serve`/m);
 });
 
+test("a gateway that refuses the token is not said to be stopped", async ({ gateway }) => {
+  const printed = await gateway.cli(["doctor"], { env: { HEADWAY_TOKEN: "wrong" } }).succeeded();
+
+  expect(printed).toMatch(/^warn +gateway: it is running, but the token is wrong/m);
+});
+
 test("the store's size and sessions are counted", async ({ flows, gateway }) => {
   const measure = async () =>
     /^ok +store.* ([\d.]+) MB, with (\d+) sessions?$/m

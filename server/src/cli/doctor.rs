@@ -10,6 +10,7 @@ use headway_gateway::config::Config;
 use headway_gateway::ops::doctor::{Check, Examination, Status};
 use headway_model::text::one_line;
 use headway_model::wire::methods::SyncJob;
+use headway_model::wire::{Code, Error};
 use serde_json::json;
 
 use super::connect;
@@ -63,7 +64,18 @@ async fn running_gateway(remote: &Remote) -> Vec<Check> {
             "Update it.",
         )],
         Ok(_) => vec![Check::ok("gateway", "it is running")],
-        Err(_) => vec![Check::warn("gateway", "none answers", "Start it with `headway serve`.")],
+        Err(error) => vec![match error.downcast_ref::<Error>() {
+            Some(Error { code, message, .. }) if *code != Code::Unavailable => Check::warn(
+                "gateway",
+                format!("it is running, but {message}"),
+                "Give a valid token with HEADWAY_TOKEN.",
+            ),
+            _ => Check::warn(
+                "gateway",
+                format!("none answers: {error:#}"),
+                "Start it with `headway serve`, or name it with --url.",
+            ),
+        }],
     }
 }
 
