@@ -159,3 +159,37 @@ test("the manifest and its icons need no sign-in, and the worker caches nothing"
   expect(await page.evaluate(() => navigator.serviceWorker.controller?.scriptURL)).toContain("service-worker.js");
   expect(await page.evaluate(() => caches.keys())).toEqual([]);
 });
+
+test("the worker shows a push that the gateway sent", async ({ context, gateway, page, push, ui }) => {
+  await context.grantPermissions(["notifications"]);
+  const subscriptions = await lendPushService(page, push);
+  await ui.signIn("/settings");
+  await ui.button("Switch alerts on").tap();
+  await page.getByRole("button", { name: /^Test push/ }).tap();
+  await expect(ui.notice("was delivered")).toBeVisible();
+  const alert = push.alerts(subscriptions[0]!)[0]!;
+
+  // The browser's own push service is out of reach, so the debugger hands the worker what it would.
+  const debug = await context.newCDPSession(page);
+  const registered = new Promise<string>((resolve) =>
+    debug.on("ServiceWorker.workerRegistrationUpdated", ({ registrations: [first] }) => {
+      if (first) resolve(first.registrationId);
+    }),
+  );
+  await debug.send("ServiceWorker.enable");
+  const [registrationId, data] = [await registered, JSON.stringify(alert)];
+  await page.waitForFunction(() => navigator.serviceWorker.controller?.state === "activated");
+  // Noted as they are shown, since listing notifications can drop one that is on its way to the screen.
+  const shown = await context.serviceWorkers()[0]!.evaluateHandle(() => {
+    const { registration } = self as unknown as { registration: ServiceWorkerRegistration };
+    const [shown, show] = [[] as object[], registration.showNotification.bind(registration)];
+    registration.showNotification = async (title, options) => {
+      await show(title, options);
+      shown.push({ title, text: options?.body, path: options?.data as unknown });
+    };
+    return shown;
+  });
+  await debug.send("ServiceWorker.deliverPushMessage", { origin: gateway.url, registrationId, data });
+
+  await expect.poll(() => shown.jsonValue()).toEqual([{ title: alert.title, text: alert.text, path: alert.path }]);
+});
