@@ -12,7 +12,7 @@ use headway_gateway::HOSTED_VARIABLE;
 use headway_model::text::one_line;
 use serde_json::Value;
 use tokio::task::spawn_blocking;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, timeout};
 
 use super::connect::client_parser;
 use super::output;
@@ -49,10 +49,14 @@ impl Hook {
     }
 
     async fn answer(&self, remote: &Remote) -> Result<()> {
-        let deadline = Instant::now() + PATIENCE;
-        let event = timeout_at(deadline, spawn_blocking(read_event)).await;
-        let event = event.context("the event on stdin does not end")???;
-        let response = timeout_at(deadline, self.pass_on(&event, remote)).await;
+        let started = Instant::now();
+        let bytes = timeout(PATIENCE, spawn_blocking(read_stdin)).await;
+        let bytes = bytes.context("the event on stdin does not end")???;
+        // Only waiting counts, so that a slow machine does not lose a large event.
+        let patience = PATIENCE.saturating_sub(started.elapsed());
+        let event = input::parse(&bytes).context("stdin holds no hook event of at most 256 MiB")?;
+        drop(bytes);
+        let response = timeout(patience, self.pass_on(&event, remote)).await;
         let (response, line) = match response.context("the companion does not answer").flatten() {
             Ok(Some((response, line))) => (response, Some(line)),
             Ok(None) => (Response::default(), None),
@@ -101,8 +105,8 @@ async fn print_orders(mut line: Line) -> Result<()> {
 }
 
 /// In one go: Tokio's stdin would hand each small read to a thread, while the agent waits.
-fn read_event() -> Result<Value> {
+fn read_stdin() -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     std::io::stdin().take(input::MAX_EVENT_BYTES).read_to_end(&mut bytes)?;
-    input::parse(&bytes).context("stdin holds no hook event of at most 256 MiB")
+    Ok(bytes)
 }
