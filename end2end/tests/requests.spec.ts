@@ -98,6 +98,16 @@ test("characters that hide or reorder are spelled out", async ({ gateway, ui }) 
   await expect(ui.approval).toContainText(String.raw`echo \u{202e}eno\u{200b}\rtwo`);
 });
 
+test("a command's right-to-left words stand in the order that the shell reads", async ({ gateway, ui }) => {
+  const claude = await workingClaude(gateway);
+  await claude.waits("Bash", { command: "cp קובץ גיבוי" });
+
+  await ui.signIn(sessionPath(claude.session));
+
+  const left = async (word: string) => (await ui.approval.getByText(word, { exact: true }).boundingBox())!.x;
+  expect(await left("קובץ")).toBeLessThan(await left("גיבוי"));
+});
+
 test("a coding agent's question takes several answers", async ({ gateway, page, ui }) => {
   const claude = await workingClaude(gateway);
   const [question] = asQuestion("Which files?", "tax.py", "total.py", "cli.py").questions;

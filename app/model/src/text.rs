@@ -43,6 +43,14 @@ pub fn reveal_in_command(command: &str) -> String {
     reveal_invisible(&command.replace('\r', r"\r"))
 }
 
+/// Whether it is in one of Unicode's blocks for scripts that are written from right to left.
+pub fn is_right_to_left(c: char) -> bool {
+    matches!(
+        u32::from(c),
+        0x590..=0x8ff | 0xfb1d..=0xfdff | 0xfe70..=0xfeff | 0x10800..=0x10fff | 0x1e800..=0x1efff
+    )
+}
+
 /// The same JSON, with such characters as escapes, so that a terminal does not act on them.
 pub fn escape_invisible(json: &str) -> String {
     let mut escaped = String::with_capacity(json.len());

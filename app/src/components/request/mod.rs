@@ -5,7 +5,7 @@ mod form;
 use headway_model::access::Scope;
 use headway_model::chat::{Ask, Decision, Prompt};
 use headway_model::outside::Identity;
-use headway_model::text::{is_blank, reveal_invisible};
+use headway_model::text::{is_blank, is_right_to_left, reveal_invisible};
 use headway_model::wire::Error;
 use headway_model::wire::methods::{AnswerQuestion, Method, ResolveApproval};
 use leptos::prelude::*;
@@ -81,6 +81,17 @@ pub fn RequestView(
     .into_any()
 }
 
+/// Neighbouring words of a right-to-left script would swap places, and so would what `cp` copies.
+fn in_typed_order(command: &str) -> Vec<AnyView> {
+    let letters = Vec::from_iter(command.chars());
+    let runs = letters.chunk_by(|one, next| is_right_to_left(*one) == is_right_to_left(*next));
+    let isolated = |run: &[char]| match (is_right_to_left(run[0]), String::from_iter(run)) {
+        (true, word) => view! { <bdi>{word}</bdi> }.into_any(),
+        (false, rest) => rest.into_any(),
+    };
+    runs.map(isolated).collect()
+}
+
 fn evidence(prompt: &Prompt) -> AnyView {
     let text = reveal_invisible(prompt.ask.text());
     let detail = prompt.detail.as_deref().map(reveal_invisible);
@@ -99,7 +110,7 @@ fn evidence(prompt: &Prompt) -> AnyView {
     let asked = match prompt.ask.is_approval() && !prompt.is_gate() {
         true => view! {
             <pre class="evidence" tabindex="0">
-                {text}
+                {in_typed_order(&text)}
             </pre>
         }
         .into_any(),
