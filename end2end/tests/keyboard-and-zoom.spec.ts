@@ -63,6 +63,7 @@ test("keys make, run, pause, edit and delete a job", async ({ jobs, page, ui }) 
   await expect(ui.button("Edit")).toBeVisible();
   await activate(ui.button("Run now: Sums"));
   await expect(page.getByRole("main").getByRole("listitem")).toHaveText([/Done.*Total 42/s]);
+  await expect(ui.button("Run now: Sums")).toBeFocused();
   await activate(ui.button("Pause: Sums"));
   await expect(ui.button("Resume: Sums")).toBeFocused();
 
@@ -108,7 +109,8 @@ test("keys make and revoke a token", async ({ page, ui }) => {
   await typeInto(page.getByLabel("Token name"), "deploy");
   await page.keyboard.press("Enter");
   await expect(ui.button("Revoke deploy")).toBeVisible();
-  await tabTo(page.getByLabel("New token"));
+  await expect(page.getByLabel("New token")).toBeFocused();
+  await expect(page.getByLabel("New token")).toBeInViewport();
 
   await activate(ui.button("Revoke deploy"));
   await activate(ui.button("Revoke", page.getByRole("dialog")));
@@ -139,4 +141,9 @@ test("at 200% the pages fit, and every control is in reach", async ({ gateway, j
     await expect.poll(() => outOfReach(page), path).toEqual([]);
     await expectAccessible(page, path);
   }
+
+  await ui.visit(sessionPath(claude.session));
+  await ui.details.click();
+  await expect(ui.button("Allow")).toBeHidden();
+  await expect.poll(() => outOfReach(page), "Details").toEqual([]);
 });

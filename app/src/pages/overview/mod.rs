@@ -33,8 +33,8 @@ pub fn Overview() -> AnyView {
     let has_sessions = Memo::new(move |_| !sessions.ordered.read().is_empty());
     let is_empty = move || matching.read().iter().all(|(group, _)| !filter.read().shows(*group));
     let waiting = rows_of(Group::NeedsYou);
-    let may_read = expect_context::<Connection>().may(Scope::Read);
-    let is_asking = Memo::new(move |_| may_read && !waiting.read().is_empty());
+    let connection = expect_context::<Connection>();
+    let is_asking = Memo::new(move |_| connection.may(Scope::Read) && !waiting.read().is_empty());
     let preloaded = expect_context::<Preloaded>();
     provide_context(Inbox(watch_requests(
         None,

@@ -34,8 +34,12 @@ pub fn controls(job: Memo<Job>, runs: Memo<Vec<JobRun>>) -> AnyView {
     let (connection, notices) = (expect_context::<Connection>(), expect_context::<Notices>());
     // A quick job has ended before the second half of a double click, so the gateway would run it again.
     let is_first = |click: &MouseEvent| click.detail() < 2;
+    // Only marked as disabled meanwhile, so that the button keeps the focus.
+    let is_running = move || {
+        job.read().state.running.is_some() || last_started(&runs.read()).is_some_and(is_at_gate)
+    };
     let run = move |click: MouseEvent| {
-        if is_first(&click) {
+        if is_first(&click) && !is_running() {
             let params = RunJob { id: job.read_untracked().id.clone(), mode: None };
             notices.attempt(async move {
                 connection.call(params).await.map(|started| {
@@ -53,17 +57,13 @@ pub fn controls(job: Memo<Job>, runs: Memo<Vec<JobRun>>) -> AnyView {
             notices.attempt(connection.call(UpdateJob { id, patch }));
         }
     };
-    let cannot_run = move || {
-        !connection.is_ready()
-            || job.read().state.running.is_some()
-            || last_started(&runs.read()).is_some_and(is_at_gate)
-    };
     let verb = move || if job.read().enabled { "Pause" } else { "Resume" };
     view! {
         <button
             class="button"
             aria-label=move || format!("Run now: {}", job.read().name)
-            disabled=cannot_run
+            aria-disabled=move || is_running().then_some("true")
+            disabled=move || !connection.is_ready()
             on:click=run
         >
             "Run now"

@@ -145,10 +145,18 @@ fn OtherTokens(tokens: Tokens) -> AnyView {
 #[component]
 fn Secret(label: &'static str, made: Made) -> AnyView {
     let show = move |(_, secret): (String, String)| {
+        // It is shown once, so it must not appear out of sight.
+        let field = NodeRef::<leptos::html::Input>::new();
+        field.on_load(|field| _ = field.focus());
         view! {
             <label class="field secret">
                 {label}
-                <input readonly value=secret on:focus:target=|focus| focus.target().select() />
+                <input
+                    readonly
+                    node_ref=field
+                    value=secret
+                    on:focus:target=|focus| focus.target().select()
+                />
             </label>
             <p class="hint">"Copy it now; it is not shown again."</p>
         }
