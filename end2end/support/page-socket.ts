@@ -70,8 +70,11 @@ export class PageSocket {
     allow();
     await this.answered("sessions.list", lists + 1);
     let asked = start;
-    const isQuiet = () =>
-      asked === (asked = this.requests.length) && this.requests.slice(start).every((it) => this.#answered.includes(it));
+    const isQuiet = () => {
+      const hasAskedMore = this.requests.length !== asked;
+      asked = this.requests.length;
+      return !hasAskedMore && this.requests.slice(start).every((it) => this.#answered.includes(it));
+    };
     await expect.poll(isQuiet, { intervals: [300] }).toBe(true);
   }
 

@@ -3,6 +3,7 @@ import { expectAccessible } from "../support/accessibility.ts";
 import { test } from "../support/automation.ts";
 import { workingClaude } from "../support/hooks.ts";
 import { RARELY } from "../support/jobs.ts";
+import { tabTo } from "../support/keyboard.ts";
 import { traced } from "../support/pipelines.ts";
 import { expect } from "../support/test.ts";
 import { sessionPath } from "../support/ui.ts";
@@ -12,26 +13,21 @@ import { doing, todo } from "../support/wire.ts";
 test.use({ viewport: { width: 640, height: 400 }, deviceScaleFactor: 2, contextOptions: { reducedMotion: "reduce" } });
 test.slow();
 
-/** Tab goes round, so this also finds a control that lies behind the focus. */
-async function tabTo(target: Locator) {
+async function tabIntoSight(target: Locator) {
   await expect(target).toBeEnabled();
-  for (let presses = 0; presses < 100; presses += 1) {
-    if (await target.evaluate((element) => element === document.activeElement)) break;
-    await target.page().keyboard.press("Tab");
-  }
-  await expect(target).toBeFocused();
+  await tabTo(target, 100);
   await expect(target).toBeInViewport();
 }
 
 async function activate(target: Locator) {
-  await tabTo(target);
+  await tabIntoSight(target);
   // A request ignores input for a moment whenever one appears.
   await expect(target).toBeEnabled();
   await target.page().keyboard.press("Enter");
 }
 
 async function typeInto(field: Locator, text: string) {
-  await tabTo(field);
+  await tabIntoSight(field);
   await field.page().keyboard.press("ControlOrMeta+A");
   await field.page().keyboard.type(text);
 }

@@ -1,17 +1,8 @@
-import type { Locator } from "@playwright/test";
+import { tabTo } from "../support/keyboard.ts";
 import { test } from "../support/model.ts";
 import { expect } from "../support/test.ts";
 import { sessionPath } from "../support/ui.ts";
 import { doing, done, todo } from "../support/wire.ts";
-
-async function tabTo(target: Locator) {
-  await expect(target).toBeVisible();
-  for (let presses = 0; presses < 30; presses += 1) {
-    if (await target.evaluate((element) => element === document.activeElement)) break;
-    await target.page().keyboard.press("Tab");
-  }
-  await expect(target).toBeFocused();
-}
 
 test.beforeEach(({ gateway }) =>
   gateway.createSession("release", "Release", { plan: [doing("Compile"), todo("Publish")] }),
