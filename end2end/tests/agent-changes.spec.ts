@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
-import { mkdir, readdir, rm, symlink, utimes } from "node:fs/promises";
+import { mkdir, readdir, rm, symlink, utimes, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import type { Gateway } from "../support/gateway.ts";
 import { HookedConversation } from "../support/hooks.ts";
 import { Repository } from "../support/repository.ts";
 import { expect, test } from "../support/test.ts";
@@ -27,6 +28,35 @@ test("what was there before the job is not counted", async ({ gateway }) => {
   const { diff, isCut } = await finish(claude, [2, 2, 1]);
   expect(diff.match(/^[+-]\w+$/gm)).toEqual(["+more", "-two", "+2"]);
   expect(isCut).toBe(false);
+});
+
+/** A conversation whose Git waits at the listing of a work tree, as in a very large one. */
+async function withSlowGit(gateway: Gateway, folder: string) {
+  const script = `#!/bin/sh
+    if [ "$1" = ls-files ]; then touch "$HOME/listing"; until [ -e "$HOME/listed" ]; do sleep 0.05; done; fi
+    PATH=\${PATH#*:} exec git "$@"`;
+  await mkdir(join(gateway.folder, "bin"));
+  await writeFile(join(gateway.folder, "bin/git"), script, { mode: 0o755 });
+  const env = { PATH: `${join(gateway.folder, "bin")}:${gateway.env.PATH}` };
+  const claude = new HookedConversation(gateway, "claude", ["--text"], { folder, env });
+  await claude.prompts();
+  await expect.poll(() => existsSync(join(gateway.folder, "listing"))).toBe(true);
+  return { claude, release: () => writeFile(join(gateway.folder, "listed"), "") };
+}
+
+test("what a job writes while its start is still being read counts", async ({ gateway }) => {
+  const repository = await Repository.create(gateway, FILES);
+  await repository.write({ "tax.py": "mine\n", "notes.txt": "mine\n", "dated.txt": "mine\n" });
+  await utimes(join(repository.path, "dated.txt"), new Date("2200"), new Date("2200"));
+  const { claude, release } = await withSlowGit(gateway, repository.path);
+
+  await repository.write({ "total.py": "one\n2\n", "new.py": "new\n" });
+  await claude.uses("Edit");
+  // Other tests take the project as the sign that the start has been read.
+  expect.soft(await claude.row()).not.toHaveProperty("project");
+  await release();
+
+  expect((await finish(claude, [2, 2, 1])).diff).not.toContain("mine");
 });
 
 test("new and deleted files count, whether or not the job committed them", async ({ gateway }) => {

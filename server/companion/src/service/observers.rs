@@ -3,6 +3,7 @@
 use std::collections::{HashSet, VecDeque};
 use std::path::PathBuf;
 
+use headway_model::Millis;
 use headway_model::outside::{Diff, Identity, MAIN_AGENT, MAX_SHELLS, line};
 use headway_model::wire::json;
 use serde_json::Value;
@@ -45,7 +46,8 @@ struct Moment {
     job_id: Option<String>,
     is_start: bool,
     folder: PathBuf,
-    wants_diff: bool,
+    /// When the job began, if its changes are wanted.
+    diff_since: Option<Millis>,
 }
 
 impl Conversation {
@@ -124,9 +126,9 @@ impl Conversation {
         }
         // Of a job that began before this companion did, the start is not known.
         let is_whole = self.tracker.job_start() >= Some(self.heard_at) || !is_start;
-        let wants_diff = self.sends_text && is_whole;
+        let diff_since = self.tracker.job_start().filter(|_| self.sends_text && is_whole);
         let moment =
-            Moment { job_id: now.0, is_start, folder: self.folder.clone().into(), wants_diff };
+            Moment { job_id: now.0, is_start, folder: self.folder.clone().into(), diff_since };
         let key = self.key();
         let reader = self.observers.repository.get_or_insert_with(|| {
             let (sender, moments) = mpsc::unbounded_channel();
@@ -175,11 +177,11 @@ async fn read_repository(
     inputs: UnboundedSender<Input>,
 ) {
     let mut baseline = None;
-    while let Some(Moment { job_id, is_start, folder, wants_diff }) = moments.recv().await {
+    while let Some(Moment { job_id, is_start, folder, diff_since }) = moments.recv().await {
         if is_start {
-            baseline = match wants_diff && job_id.is_some() {
-                true => Baseline::take(&folder, &scratch).await.ok(),
-                false => None,
+            baseline = match diff_since {
+                Some(job_start) => Baseline::take(&folder, job_start, &scratch).await.ok(),
+                None => None,
             };
         }
         let diff = match baseline.as_mut().filter(|_| !is_start) {

@@ -205,7 +205,10 @@ impl Companion {
         }
         conversation.note_command(&call.event);
         let signs = conversation.read_files();
-        self.notice(key, signs);
+        // A new one has no time to let pass, and a look at its folder would delay that at its job's start.
+        if !is_new || !signs.is_empty() {
+            self.notice(key, signs);
+        }
     }
 
     /// The conversation that the call names, else the one in the asker's client that is calling

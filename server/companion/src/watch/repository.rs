@@ -6,10 +6,12 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, ensure};
+use headway_model::Millis;
 use headway_model::outside::{Changes, Diff, Identity, MAX_DIFF_BYTES};
+use headway_system::clock;
 use tempfile::TempDir;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
@@ -71,7 +73,7 @@ pub async fn place(folder: &Path) -> Identity {
 
 impl Baseline {
     /// Keeps what it needs in a new folder within `scratch`.
-    pub async fn take(folder: &Path, scratch: &Path) -> Result<Self> {
+    pub async fn take(folder: &Path, job_start: Millis, scratch: &Path) -> Result<Self> {
         let mut git = Git::in_folder(&Git::in_folder(folder).path("--show-toplevel").await?);
         let objects = git.path("--git-common-dir").await?.join("objects");
         let index = git.path("--git-dir").await?.join("index");
@@ -88,15 +90,18 @@ impl Baseline {
         }
         git.variables = vec![("GIT_INDEX_FILE", own_index), ("GIT_OBJECT_DIRECTORY", own_objects)];
 
-        let is_small = |path: &Vec<u8>| {
-            let facts = git.folder.join(OsStr::from_bytes(path)).symlink_metadata();
-            facts.is_ok_and(|facts| facts.len() <= MAX_UNTRACKED_BYTES)
-        };
+        let facts = |path: &[u8]| git.folder.join(OsStr::from_bytes(path)).symlink_metadata();
+        let is_small = |path: &[u8]| facts(path).is_ok_and(|it| it.len() <= MAX_UNTRACKED_BYTES);
         let untracked = git.untracked().await?;
         let is_few = untracked.len() <= MAX_UNTRACKED_FILES;
         let (mut copied, left_out): (Vec<_>, Vec<_>) =
             untracked.into_iter().partition(|path| is_few && is_small(path));
         copied.extend(git.list(&["ls-files", "-z", "--modified"]).await?);
+        // The job does not wait for these lists, so some of what they hold may be its own work.
+        let since_start = SystemTime::UNIX_EPOCH + clock::duration(job_start)..SystemTime::now();
+        copied.retain(|path| {
+            !facts(path).and_then(|it| it.modified()).is_ok_and(|at| since_start.contains(&at))
+        });
         let add = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
         git.run(&add, &copied.join(&0), 0).await?;
         Ok(Self {
