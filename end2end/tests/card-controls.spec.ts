@@ -128,6 +128,10 @@ test("the collapse preference decides for new cards only", async ({ gateway, ui 
   await settings.visit("/settings");
   await expect(settings.page.getByLabel(COLLAPSE_CARDS)).not.toBeChecked();
   await settings.page.getByLabel(COLLAPSE_CARDS).check();
+  // Another tab hears of it a moment later.
+  await expect
+    .poll(() => ui.page.evaluate(() => localStorage.getItem("headway.preferences")))
+    .toContain('"collapsesCards":true');
 
   await gateway.put("release", { markdown: "An update" });
   await expect(ui.card.getByText("An update")).toBeVisible();

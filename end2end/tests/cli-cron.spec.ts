@@ -9,25 +9,28 @@ test("a morning brief goes from the model to Slack, and remembers across a resta
   model,
   slack,
 }) => {
-  const job = await jobs.add(
-    "Morning brief",
-    ...["--cron", "0 7 * * 1-5", "--tz", "America/New_York", "--session", "session:brief", "--message", "What is new?"],
-    ...["--announce", "--channel", "slack", "--to", "channel:C042"],
-  );
-  expect(job).toMatchObject({
-    enabled: true,
-    schedule: { kind: "cron", expr: "0 7 * * 1-5", tz: "America/New_York" },
-    sessionTarget: "session:brief",
-    payload: { kind: "agentTurn", message: "What is new?" },
-    delivery: { mode: "announce", channel: "slack", to: "channel:C042" },
-  });
   const inNewYork = new Intl.DateTimeFormat("en", {
     timeZone: "America/New_York",
     weekday: "short",
     hour: "numeric",
     minute: "numeric",
   });
-  expect(inNewYork.format(job.state.nextRunAtMs)).toMatch(/^(Mon|Tue|Wed|Thu|Fri),? 7:00\sAM$/);
+  // The slot must not come while the test runs.
+  const hour = inNewYork.format().includes(" 6:") ? 8 : 7;
+  const expr = `0 ${hour} * * 1-5`;
+  const job = await jobs.add(
+    "Morning brief",
+    ...["--cron", expr, "--tz", "America/New_York", "--session", "session:brief", "--message", "What is new?"],
+    ...["--announce", "--channel", "slack", "--to", "channel:C042"],
+  );
+  expect(job).toMatchObject({
+    enabled: true,
+    schedule: { kind: "cron", expr, tz: "America/New_York" },
+    sessionTarget: "session:brief",
+    payload: { kind: "agentTurn", message: "What is new?" },
+    delivery: { mode: "announce", channel: "slack", to: "channel:C042" },
+  });
+  expect(inNewYork.format(job.state.nextRunAtMs)).toMatch(new RegExp(`^(Mon|Tue|Wed|Thu|Fri),? ${hour}:00\\sAM$`));
 
   const [first] = await Promise.all([jobs.run(job), model.says("Tides are high.")]);
   expect(first).toMatchObject({

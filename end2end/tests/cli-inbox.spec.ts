@@ -53,10 +53,12 @@ test("in a terminal it asks, and takes no line that was typed ahead", async ({ g
   terminal.press("headway inbox\ry\r");
   await terminal.shows("type it again");
   await sleep(READING_MS);
-  await terminal.enter("n");
+  terminal.press("n\r1\r");
   expect(await command.decision()).toMatchObject({ behavior: "deny" });
 
   await terminal.shows("Your answer");
+  // The reading time starts only after the question is printed, and this shows that it has.
+  await terminal.shows("type it again");
   await sleep(READING_MS);
   await terminal.enter("2");
   expect(await question.decision()).toMatchObject({ updatedInput: { answers: { "Which rate?": "Seven" } } });

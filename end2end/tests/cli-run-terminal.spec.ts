@@ -3,7 +3,8 @@ import { Scripts } from "../support/scripts.ts";
 import { CTRL, test, type PseudoTerminal } from "../support/terminal.ts";
 import { expect } from "../support/test.ts";
 
-const SLEEPER = "echo started; exec sleep 60";
+/** Bash ignores Ctrl-\, so the word comes from the program that has taken its place. */
+const SLEEPER = "exec cat <(echo started) -";
 const WITH_A_CHILD = 'sleep 60 & echo "child $!;"; wait';
 /** As a full-screen program does, it sets the modes through its output. */
 const ONE_KEY = 'stty raw -echo <&1; printf "press:"; key=$(head -c 1); stty sane <&1; echo "got $key"';
@@ -254,7 +255,9 @@ test.describe("job control", () => {
     terminal,
     gateway,
   }) => {
-    await terminal.save("job", "trap 'echo resumed' CONT; echo started; while sleep 0.05; do :; done");
+    // Without a trap, bash drops a Ctrl-C that comes just as a sleep ends.
+    const traps = "trap 'echo resumed' CONT; trap 'exit 130' INT";
+    await terminal.save("job", `${traps}; echo started; while sleep 0.05; do :; done`);
     await terminal.enter("PS1='inner> ' headway run -- bash --norc --noediting");
     await terminal.shows("inner> ");
     await terminal.enter("./job");

@@ -157,6 +157,8 @@ test("a state directory may have a path too long for a socket", () =>
 test("its socket and files are their user's alone", async ({ gateway }) => {
   const { folder } = gateway.companion;
   await inTerminal(gateway).prompts();
+  // A save's temporary file could go between the listing and the look. A kill leaves the socket.
+  await gateway.companion.stop("SIGKILL");
 
   for (const name of [".", ...(await readdir(folder))]) {
     const entry = await stat(join(folder, name));
@@ -169,6 +171,7 @@ test("it keeps no token in its files, and no secret of a client's in its environ
   const env = { HEADWAY_TOKEN: await gateway.createToken("write"), ANTHROPIC_API_KEY: "the-secret-key" };
   await inTerminal(gateway, new Terminal(gateway, env)).prompts();
 
+  await expect.poll(() => gateway.companion.pids()).toHaveLength(1);
   const [pid] = await gateway.companion.pids();
   const environment = await readFile(`/proc/${pid}/environ`, "utf8");
   await gateway.companion.stop();
@@ -183,7 +186,7 @@ test("it holds none of the pipes of the hook that started it", async ({ gateway 
 
   await gateway.spawn("sh", ["-c", '"$0" hook claude 3>&1 9>&2', headwayBinary], { input }).succeeded();
 
-  expect(await gateway.companion.pids()).toHaveLength(1);
+  await expect.poll(() => gateway.companion.pids()).toHaveLength(1);
 });
 
 test("a terminal's variables move its own conversation, and no other", ({ gateway }) =>

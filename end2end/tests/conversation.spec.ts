@@ -172,10 +172,13 @@ test("the transcript follows its end until the reader leaves, and Latest returns
 }) => {
   const message = (text: string) => ui.transcript.getByText(text, { exact: true });
   await model.fillTranscript(gateway, "release", 70);
+  const socket = await PageSocket.intercept(page);
   await ui.signIn(sessionPath("release"));
   await expect(message("Answer 35")).toBeInViewport();
   await expect(message("Question 1")).toHaveCount(0);
 
+  // An unfinished reply reaches only a page that is connected, which its first read shows.
+  await socket.answered("chat.history");
   await gateway.send("release", "Go on");
   const reply = (await model.next()).streams(`${"A line\n\n".repeat(30)}Halfway\n\n`);
   await expect(message("Halfway")).toBeInViewport();
@@ -226,6 +229,8 @@ test("a link to a session has a hovercard, and leads there without a reload", as
   await ui.send("What else is going on?");
   await model.says(`See [the other session](/chat/${keyOf("website")}).`);
   const link = ui.transcript.getByRole("link", { name: "the other session" });
+  // The link is drawn anew when the run ends, and Stop is also hidden before it begins.
+  await expect(link).toBeVisible();
   await expect(ui.button("Stop")).toBeHidden();
 
   await link.hover();

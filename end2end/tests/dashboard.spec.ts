@@ -4,6 +4,9 @@ import { expect } from "../support/test.ts";
 import { dashboardPath, sessionPath } from "../support/ui.ts";
 import { keyOf } from "../support/wire.ts";
 
+// Far from midnight, after which a card's time gets a date.
+test.use({ timezoneId: new Date().getUTCHours() < 12 ? "UTC" : "Pacific/Honolulu" });
+
 test.beforeEach(async ({ gateway }) => {
   await gateway.createSession("release", "Release", { markdown: "About the release" });
   await gateway.createSession("website", "Website", { markdown: "About the website" });

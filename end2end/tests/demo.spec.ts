@@ -16,7 +16,9 @@ const test = base.extend<{ demo: Process }>({
 
   demo: [
     async ({ gateway, ui }, use) => {
-      const demo = gateway.cli(["demo"], { env: { TMPDIR: gateway.folder } });
+      // Its failing job must not come due, which it does at 2:00.
+      const TZ = new Date().getUTCHours() === 1 ? "Asia/Tokyo" : "UTC";
+      const demo = gateway.cli(["demo"], { env: { TMPDIR: gateway.folder, TZ } });
       gateway.url = await demo.printed(/^Headway is listening on (\S+)\n/m);
       gateway.token = await demo.printed(/^Sign in: \S+#token=(\S+)\n/m);
       await ui.signIn();
