@@ -112,6 +112,8 @@ for (const database of DATABASES) {
 
       await gateway.stop();
       await gateway.start();
+      // Until the companion has got through again, a hook may warn that the gateway is away.
+      await claude.delivered();
       await update({ taskId: "1", status: "completed" });
       await update({ taskId: "2", status: "in_progress", subject: "Rewrite" });
       await update({ taskId: "3", status: "completed" }, false);

@@ -35,8 +35,12 @@ test("neither a key nor a double click answers the next session's request", asyn
   // The second half comes just as the lower request has taken the upper one's place.
   await allow.evaluate(async (button: HTMLElement) => {
     const next = [...document.querySelectorAll<HTMLElement>(".request .primary")].at(-1)!;
-    button.click();
-    while (button.isConnected) await new Promise(requestAnimationFrame);
+    // A late frame could outlast the moment in which requests ignore input. A timer that is due first cannot.
+    await new Promise((resolve) => {
+      const observer = new MutationObserver(() => button.isConnected || setTimeout(resolve));
+      observer.observe(document.body, { childList: true, subtree: true });
+      button.click();
+    });
     next.click();
   });
   await ui.button("Deny").click();

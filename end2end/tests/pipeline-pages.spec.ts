@@ -54,17 +54,18 @@ test.describe(() => {
 
   test("schedules show live, with their next and last run, on a phone too", async ({ jobs, page, ui }) => {
     await ui.signIn("/schedules");
+    // At midnight, so that the next run is never today, which would be shown without its date.
     const job = await jobs.add(
       "Leap day",
       "--cron",
-      "0 7 29 2 *",
+      "0 0 29 2 *",
       "--tz",
       "UTC",
       "--command",
       "echo no quota >&2; exit 1",
     );
     const row = page.getByRole("list", { name: "Jobs" }).getByRole("listitem").filter({ hasText: "Leap day" });
-    await expect(row).toContainText(/Scheduled.*0 7 29 2 \* \(UTC\).*No runs yet.*Feb 29.*7:00\sAM/i);
+    await expect(row).toContainText(/Scheduled.*0 0 29 2 \* \(UTC\).*No runs yet.*Feb 29.*12:00\sAM/i);
 
     await jobs.run(job);
     await expect(row).toContainText(/Failed.*no quota/);

@@ -1,6 +1,7 @@
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { mergeTests } from "@playwright/test";
+import { expectChat } from "../support/channels/chats.ts";
 import { test as withChannels } from "../support/channels/test.ts";
 import { Flows } from "../support/flows.ts";
 import { TAKEOVER, test as withGateways } from "../support/operating.ts";
@@ -137,5 +138,6 @@ test("one gateway edits a draft and polls Telegram, and the other goes on after 
   await expectDraftToFollow("Publish");
   await converse("Second question", "Second answer");
   expect(telegram.calls(FOLLOWER, "send")).toHaveLength(1);
-  expect(telegram.texts(String(ADA))).toEqual(["First answer", "Second answer"]);
+  // A slow run gets a draft, which is deleted only after the answer.
+  await expectChat(telegram, String(ADA), "First answer", "Second answer");
 });

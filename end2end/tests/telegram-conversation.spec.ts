@@ -36,6 +36,8 @@ test.describe("with one user admitted", () => {
     for (const topic of [7, 8]) {
       telegram.say({ ...ADA, chat: "-100", topic }, "Which topic is this?");
       await model.says(`Topic ${topic}`);
+      // Two sessions' answers have no order of their own.
+      await expect.poll(() => telegram.texts("-100")).toContain(`Topic ${topic}`);
     }
 
     await expect

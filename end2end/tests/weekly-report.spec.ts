@@ -14,10 +14,18 @@ moment
 moment
 `;
 const KILLED = 128 + 9;
+/** Keeps every run in one week, even if Monday begins between two. */
+const NODE_OPTIONS = `--import=data:text/javascript,Date.now=()=>${Date.now()}`;
 
 function runExample(gateway: Gateway, file: string, killAt = 0) {
   const PATH = join(gateway.folder, "bin") + delimiter + gateway.env.PATH;
-  const env = { PATH, REAL_HEADWAY: headwayBinary, KILL_AT: String(killAt), MOMENTS: `moments-${killAt}` };
+  const env = {
+    PATH,
+    NODE_OPTIONS,
+    REAL_HEADWAY: headwayBinary,
+    KILL_AT: String(killAt),
+    MOMENTS: `moments-${killAt}`,
+  };
   return gateway.spawn(inRepository("examples/weekly-report.mjs"), ["my project", file], { env }).exited;
 }
 
