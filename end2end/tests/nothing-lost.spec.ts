@@ -81,6 +81,8 @@ test("a new name, a token and an alert rule survive a reload, each with its choi
   await ui.choose("Session options", "Rename");
   await field("Name").fill("Laun");
   await ui.visit(sessionPath("release"));
+  await ui.choose("Session options", "Reset");
+  await ui.button("Cancel").click();
   await ui.choose("Session options", "Rename");
   await expect(field("Name")).toHaveValue("Laun");
   await ui.button("Cancel").click();

@@ -65,6 +65,40 @@ test("a pipeline's job takes arguments, and its form keeps its choices through a
   await expect(page.getByRole("main").getByRole("listitem")).toHaveText([/Done.*Last 7 days/s]);
 });
 
+test.describe("with a webhook on this machine allowed", () => {
+  test.use({ moreConfig: 'cron.webhookAllowHosts = ["127.0.0.1"]' });
+
+  test("a job's page says where its failures are told, and its form changes that", async ({
+    jobs,
+    page,
+    ui,
+    webhook,
+  }) => {
+    const job = await jobs.add("Backup", ...RARELY, "--command", "echo The disk is full >&2; exit 3");
+    const field = (name: string) => page.getByLabel(name, { exact: true });
+    await ui.signIn(`/schedules/${job.id}`);
+    await expect(ui.fact("Failure alerts")).toHaveText("None, since no chat or webhook is named");
+
+    await ui.button("Edit").click();
+    await field("Failure alerts").selectOption("webhook");
+    await field("Alert URL").fill(webhook.url);
+    await field("Failures before an alert").fill("one");
+    await ui.button("Save").click();
+    await expect(page.getByRole("alert")).toContainText("as a number from 1");
+    await field("Failures before an alert").fill("1");
+    await ui.button("Save").click();
+    await expect(ui.fact("Failure alerts")).toHaveText(`webhook ${webhook.url}, at the first failure`);
+    await ui.button("Run now: Backup").click();
+    await expect.poll(() => webhook.texts).toEqual([expect.stringMatching(/Backup.*The disk is full/)]);
+
+    await ui.button("Edit").click();
+    await expect(field("Alert URL")).toHaveValue(webhook.url);
+    await field("Failure alerts").selectOption("off");
+    await ui.button("Save").click();
+    await expect(ui.fact("Failure alerts")).toHaveText("Off");
+  });
+});
+
 test("the list says why a job failed, and its page has the run", async ({ jobs, page, ui }) => {
   await ui.signIn("/schedules");
   await jobs.run(await jobs.add("Backup", ...RARELY, "--command", "echo Over by $((6 * 7)) GB >&2; exit 3"));

@@ -93,12 +93,9 @@ impl Job {
     ) -> bool {
         // What a command printed before it failed differs from run to run.
         let cause = cause.split(BEFORE_OUTPUT).next().unwrap_or(cause);
-        let settings = match &self.failure_alert {
-            Some(FailureAlert::Settings(own)) => own.over(global),
-            _ => global.clone(),
-        };
-        let is_often_enough = is_delivery
-            || self.state.consecutive_errors >= Some(settings.after.unwrap_or(USUAL_AFTER));
+        let settings = self.alert_settings(global);
+        let is_often_enough =
+            is_delivery || self.state.consecutive_errors >= Some(self.errors_before_alert(global));
         let is_news = self.state.last_alert.as_ref().is_none_or(|last| {
             last.cause != cause && now - last.at_ms >= settings.cooldown_ms.unwrap_or(HOUR)
         });
@@ -106,6 +103,17 @@ impl Job {
             self.state.last_alert = Some(Alerted { cause: cause.to_owned(), at_ms: now });
         }
         is_often_enough && is_news
+    }
+
+    pub fn errors_before_alert(&self, global: &AlertSettings) -> u32 {
+        self.alert_settings(global).after.unwrap_or(USUAL_AFTER)
+    }
+
+    fn alert_settings(&self, global: &AlertSettings) -> AlertSettings {
+        match &self.failure_alert {
+            Some(FailureAlert::Settings(own)) => own.over(global),
+            _ => global.clone(),
+        }
     }
 
     /// How long the next run is held back after the latest error.

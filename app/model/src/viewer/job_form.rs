@@ -1,19 +1,16 @@
-//! A job as a person types it and reads it.
+//! A job as a person types it.
 
+use std::num::NonZeroU32;
+
+use super::job_words::typed_duration;
 use crate::channel::Channel;
 use crate::schedule::{
-    Arrival, Completion, Delivery, DeliveryMode, Job, JobRun, Payload, RunStatus, Schedule, Work,
+    AlertSettings, Delivery, DeliveryMode, FailureAlert, Job, Payload, Schedule, Work,
 };
-use crate::session::ProgressState;
 use crate::time::parse_duration;
 use crate::wire::json;
 use crate::wire::methods::JobFields;
-use crate::{DAY, HOUR, MINUTE, Millis, SECOND};
-
-const UNITS: [(Millis, &str, &str); 4] =
-    [(DAY, "d", "day"), (HOUR, "h", "hour"), (MINUTE, "m", "minute"), (SECOND, "s", "second")];
-const DAYS: [&str; 7] =
-    ["Sundays", "Mondays", "Tuesdays", "Wednesdays", "Thursdays", "Fridays", "Saturdays"];
+use crate::{Millis, SECOND};
 
 /// Each choice keeps its own text, so trying another one loses nothing.
 #[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
@@ -34,10 +31,42 @@ pub struct JobForm {
     pub args: String,
     pub folder: String,
     pub time_limit: String,
-    /// `none`, `webhook`, or the name of a channel.
-    pub delivery: String,
+    pub delivery: PlaceForm,
+    pub alert: PlaceForm,
+    pub alert_after: String,
+}
+
+/// Where results or alerts go.
+#[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct PlaceForm {
+    /// `none`, `webhook`, the name of a channel, or for alerts `off`.
+    pub kind: String,
     pub chat: String,
     pub webhook: String,
+}
+
+impl PlaceForm {
+    fn new(place: AlertSettings) -> Self {
+        let (mut form, to) = (Self::default(), place.to.unwrap_or_default());
+        match (place.mode, place.channel) {
+            (Some(DeliveryMode::Webhook), _) => (form.kind, form.webhook) = ("webhook".into(), to),
+            (Some(DeliveryMode::Announce) | None, Some(channel)) => {
+                (form.kind, form.chat) = (channel.as_str().into(), to);
+            }
+            _ => form.kind = "none".into(),
+        }
+        form
+    }
+
+    fn place(&self) -> AlertSettings {
+        let channel = self.kind.parse::<Channel>().ok();
+        let (mode, to) = match channel {
+            Some(_) => (Some(DeliveryMode::Announce), filled(&self.chat)),
+            None if self.kind == "webhook" => (Some(DeliveryMode::Webhook), filled(&self.webhook)),
+            None => (None, None),
+        };
+        AlertSettings { mode, channel, to, ..AlertSettings::default() }
+    }
 }
 
 impl JobForm {
@@ -45,7 +74,8 @@ impl JobForm {
         let mut form = Self {
             when: "every".into(),
             what: "command".into(),
-            delivery: "none".into(),
+            delivery: PlaceForm::new(AlertSettings::default()),
+            alert: PlaceForm::new(AlertSettings::default()),
             ..Self::default()
         };
         let Some(job) = job.cloned() else { return form };
@@ -69,12 +99,14 @@ impl JobForm {
         if let Some(seconds) = job.payload.timeout_seconds {
             form.time_limit = typed_duration(Millis::from(seconds) * SECOND);
         }
-        match job.delivery.map(|it| (it.mode, it.channel, it.to.unwrap_or_default())) {
-            Some((DeliveryMode::Webhook, _, url)) => {
-                (form.delivery, form.webhook) = ("webhook".into(), url);
-            }
-            Some((DeliveryMode::Announce, Some(channel), chat)) => {
-                (form.delivery, form.chat) = (channel.as_str().into(), chat);
+        if let Some(delivery) = job.delivery {
+            form.delivery = PlaceForm::new(delivery.place());
+        }
+        match job.failure_alert {
+            Some(FailureAlert::Switch(false)) => form.alert.kind = "off".into(),
+            Some(FailureAlert::Settings(own)) => {
+                form.alert_after = own.after.map(|count| count.to_string()).unwrap_or_default();
+                form.alert = PlaceForm::new(own);
             }
             _ => {}
         }
@@ -91,6 +123,8 @@ impl JobForm {
             schedule: Some(schedule).filter(|it| is_new || opened.schedule().as_ref() != Ok(it)),
             payload: Some(payload).filter(|it| is_new || opened.payload().as_ref() != Ok(it)),
             delivery: Some(self.route(job)).filter(|it| *it != opened.route(job)),
+            failure_alert: Some(self.failure_alert(opened, job)?)
+                .filter(|it| opened.failure_alert(opened, job).as_ref() != Ok(it)),
             ..JobFields::default()
         })
     }
@@ -127,100 +161,33 @@ impl JobForm {
     }
 
     fn route(&self, job: Option<&Job>) -> Delivery {
-        let channel = self.delivery.parse::<Channel>().ok();
-        let (mode, to) = match channel {
-            Some(_) => (DeliveryMode::Announce, filled(&self.chat)),
-            None if self.delivery == "webhook" => (DeliveryMode::Webhook, filled(&self.webhook)),
-            None => (DeliveryMode::None, None),
-        };
+        let AlertSettings { mode, channel, to, .. } = self.delivery.place();
         let failure_destination =
             job.and_then(|job| job.delivery.as_ref()?.failure_destination.clone());
-        Delivery { mode, channel, to, failure_destination }
+        Delivery { mode: mode.unwrap_or(DeliveryMode::None), channel, to, failure_destination }
     }
-}
 
-/// How a run ended. The gateway logs `ok` also at a gate and after a failed delivery.
-pub fn outcome(run: &JobRun) -> (ProgressState, &'static str) {
-    match (run.status, run.completion_status) {
-        (RunStatus::Skipped, _) => (ProgressState::Idle, "Skipped"),
-        (RunStatus::Error, _) => (ProgressState::Failed, "Failed"),
-        (_, Completion::Failed) => (ProgressState::Failed, "Not delivered"),
-        (_, Completion::Succeeded) => (ProgressState::Done, "Done"),
-        _ if run.delivery_status == Some(Arrival::Pending) => {
-            (ProgressState::Working, "Delivering")
+    fn failure_alert(
+        &self,
+        opened: &Self,
+        job: Option<&Job>,
+    ) -> Result<FailureAlert, &'static str> {
+        if self.alert.kind == "off" {
+            return Ok(FailureAlert::Switch(false));
         }
-        _ => (ProgressState::NeedsYou, "Needs you"),
-    }
-}
-
-/// The newest run that started. Slots are skipped while one waits at a gate, and must not hide it.
-pub fn last_started(runs: &[JobRun]) -> Option<&JobRun> {
-    runs.iter().find(|run| run.status != RunStatus::Skipped)
-}
-
-/// `runs` are newest first. Without them, no job is known to be done.
-pub fn standing(job: &Job, runs: &[JobRun]) -> (ProgressState, &'static str) {
-    match (last_started(runs).map(outcome), job.state.last_run_status) {
-        _ if job.state.running.is_some() => (ProgressState::Working, "Working"),
-        (Some(gate @ (ProgressState::NeedsYou, _)), _) => gate,
-        _ if job.state.auto_disabled.is_some() => (ProgressState::Failed, "Paused by failures"),
-        (Some(failed @ (ProgressState::Failed, _)), _) if job.is_one_shot() => failed,
-        _ if !job.enabled && job.is_one_shot() => (ProgressState::Paused, "Not scheduled"),
-        _ if !job.enabled => (ProgressState::Paused, "Paused"),
-        (Some((ProgressState::Done, _)), _) if job.state.last_delivery_error.is_some() => {
-            (ProgressState::Failed, "Not delivered")
-        }
-        (Some(last), _) => last,
-        (None, Some(RunStatus::Error)) => (ProgressState::Failed, "Failed"),
-        (None, Some(RunStatus::Skipped)) => (ProgressState::Idle, "Skipped"),
-        (None, _) => (ProgressState::Idle, "Scheduled"),
-    }
-}
-
-/// `None` for a cron expression that words would not make clearer.
-pub fn schedule_words(schedule: &Schedule) -> Option<String> {
-    match schedule {
-        Schedule::Every { every_ms } => interval_words(*every_ms),
-        Schedule::Cron { expr, .. } => cron_words(expr),
-        Schedule::At { .. } => Some("Once".to_owned()),
-    }
-}
-
-/// Exact, so that it reads back as the same duration.
-pub fn typed_duration(span: Millis) -> String {
-    match UNITS.iter().find(|(unit, ..)| span % unit == 0) {
-        Some((unit, suffix, _)) => format!("{}{suffix}", span / unit),
-        None => format!("{span}ms"),
-    }
-}
-
-fn interval_words(span: Millis) -> Option<String> {
-    let (unit, _, word) = UNITS.iter().find(|(unit, ..)| span % unit == 0)?;
-    Some(match span / unit {
-        1 => format!("Every {word}"),
-        count => format!("Every {count} {word}s"),
-    })
-}
-
-fn cron_words(expr: &str) -> Option<String> {
-    let fields = Vec::from_iter(expr.split_whitespace());
-    let [minute, hour, "*", "*", weekday] = fields[..] else { return None };
-    let number = |field: &str| field.parse::<u8>().ok();
-    if (hour, weekday) == ("*", "*") {
-        let step = match minute {
-            "*" => 1,
-            "0" => 60,
-            // Any other step starts afresh each hour, so its gaps are uneven.
-            _ => number(minute.strip_prefix("*/")?).filter(|step| *step > 0 && 60 % step == 0)?,
+        let after = filled(&self.alert_after).map(|text| text.parse::<NonZeroU32>()).transpose();
+        let after = after.map_err(|_| "Write the failures before an alert as a number from 1.")?;
+        let own = match job.and_then(|job| job.failure_alert.clone()) {
+            Some(FailureAlert::Settings(own)) => own,
+            _ => AlertSettings::default(),
         };
-        return interval_words(Millis::from(step) * MINUTE);
+        // A job may name half a place, which the configuration completes and no field shows.
+        let place = match self.alert.place() {
+            place if place == opened.alert.place() => own,
+            place => AlertSettings { cooldown_ms: own.cooldown_ms, ..place },
+        };
+        Ok(FailureAlert::Settings(AlertSettings { after: after.map(u32::from), ..place }))
     }
-    let days = match weekday {
-        "*" => "Daily",
-        "1-5" => "Weekdays",
-        _ => DAYS[usize::from(number(weekday)? % 7)],
-    };
-    Some(format!("{days} at {:02}:{:02}", number(hour)?, number(minute)?))
 }
 
 fn filled(text: &str) -> Option<String> {
@@ -228,12 +195,12 @@ fn filled(text: &str) -> Option<String> {
 }
 
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use serde_json::{Value, from_value, json};
 
     use super::*;
 
-    fn job() -> Job {
+    pub fn job() -> Job {
         from_value(json!({
             "id": "j", "name": "Report", "enabled": true, "createdAtMs": 0, "updatedAtMs": 0,
             "sessionTarget": "main", "state": { "lastRunStatus": "ok" },
@@ -244,14 +211,6 @@ mod tests {
             },
         }))
         .expect("a job")
-    }
-
-    fn run(status: &str, completion: &str, delivery: Option<&str>) -> JobRun {
-        from_value(json!({
-            "jobId": "j", "runId": "r", "ts": 0, "runAtMs": 0, "durationMs": 0,
-            "status": status, "completionStatus": completion, "deliveryStatus": delivery,
-        }))
-        .expect("a run")
     }
 
     fn sent(job: Option<&Job>, edit: fn(&mut JobForm)) -> Result<Value, &'static str> {
@@ -289,7 +248,7 @@ mod tests {
             json!({ "payload": { "kind": "pipeline", "file": "/r", "timeoutSeconds": 90 } }),
         );
         check(
-            |form| form.delivery = "none".into(),
+            |form| form.delivery.kind = "none".into(),
             json!({ "delivery": { "mode": "none", "failureDestination": { "to": "C2" } } }),
         );
     }
@@ -302,36 +261,26 @@ mod tests {
     }
 
     #[test]
-    fn only_a_complete_run_is_done() {
-        let skipped = run("skipped", "unknown", None);
-        for (runs, word) in [
-            (vec![], "Scheduled"),
-            (vec![run("ok", "succeeded", Some("delivered"))], "Done"),
-            (vec![run("ok", "failed", Some("not-delivered"))], "Not delivered"),
-            (vec![run("ok", "unknown", Some("pending"))], "Delivering"),
-            (vec![skipped, run("ok", "unknown", None)], "Needs you"),
-            (vec![run("error", "failed", None)], "Failed"),
-        ] {
-            assert_eq!(standing(&job(), &runs).1, word);
-        }
-        let mut cut_off = job();
-        cut_off.state.last_delivery_error = Some("the topic is gone".to_owned());
-        assert_eq!(standing(&cut_off, &[run("ok", "succeeded", None)]).1, "Not delivered");
-    }
+    fn an_alert_is_sent_only_when_changed_and_keeps_what_is_not_shown() {
+        let own = from_value(json!({ "to": "C3", "cooldownMs": 5 })).expect("an alert");
+        let job = Job { failure_alert: Some(own), ..job() };
+        let check = |edit: fn(&mut JobForm), alert: Value| {
+            assert_eq!(sent(Some(&job), edit).expect("a patch")["failureAlert"], alert);
+        };
+        check(|form| form.alert.chat = "unused".into(), Value::Null);
+        check(|form| form.alert.kind = "off".into(), json!(false));
+        check(
+            |form| form.alert_after = " 1".into(),
+            json!({ "to": "C3", "after": 1, "cooldownMs": 5 }),
+        );
+        check(
+            |form| (form.alert.kind, form.alert.chat) = ("telegram".into(), "42".into()),
+            json!({ "mode": "announce", "channel": "telegram", "to": "42", "cooldownMs": 5 }),
+        );
+        assert!(sent(Some(&job), |form| form.alert_after = "0".into()).is_err());
 
-    #[test]
-    fn only_simple_expressions_become_words() {
-        for (expr, words) in [
-            ("0 2 * * *", Some("Daily at 02:00")),
-            ("30 7 * * 1-5", Some("Weekdays at 07:30")),
-            ("0 5 * * 7", Some("Sundays at 05:00")),
-            ("*/15 * * * *", Some("Every 15 minutes")),
-            ("0 * * * *", Some("Every hour")),
-            ("*/7 * * * *", None),
-            ("0 2 1 * *", None),
-            ("0 0 2 * * *", None),
-        ] {
-            assert_eq!(cron_words(expr).as_deref(), words, "{expr}");
-        }
+        let silenced = Job { failure_alert: Some(FailureAlert::Switch(false)), ..job };
+        let patch = sent(Some(&silenced), |form| form.alert.kind = "none".into());
+        assert_eq!(patch, Ok(json!({ "failureAlert": {} })));
     }
 }

@@ -5,6 +5,7 @@ pub mod card_slot;
 pub mod filter;
 pub mod gestures;
 pub mod job_form;
+pub mod job_words;
 pub mod order;
 pub mod refresh;
 pub mod route;

@@ -28,6 +28,8 @@ const DELIVERY: Options = &[
     ("discord", "A Discord chat"),
     ("webhook", "A webhook"),
 ];
+const ALERTS: Options =
+    &[("none", "Default"), DELIVERY[1], DELIVERY[2], DELIVERY[3], DELIVERY[4], ("off", "Off")];
 
 /// Filled once, when the form opens, so nothing that arrives later replaces what is typed.
 #[derive(Clone, Copy)]
@@ -83,7 +85,8 @@ pub fn job_form(job: Option<Memo<Job>>, close: Callback<()>) -> AnyView {
     };
     let when = Memo::new(move |_| draft.0.read().when.clone());
     let what = Memo::new(move |_| draft.0.read().what.clone());
-    let delivery = Memo::new(move |_| draft.0.read().delivery.clone());
+    let delivery = Memo::new(move |_| draft.0.read().delivery.kind.clone());
+    let alert = Memo::new(move |_| draft.0.read().alert.kind.clone());
     let timing = move || match when.get().as_str() {
         "cron" => vec![
             draft.line("Expression", "0 7 * * 1-5", true, |it| &mut it.cron),
@@ -100,12 +103,21 @@ pub fn job_form(job: Option<Memo<Job>>, close: Callback<()>) -> AnyView {
         ],
         _ => vec![draft.text("Command", |it| &mut it.command)],
     };
-    let target = move || match delivery.get().as_str() {
-        "none" => None,
-        "webhook" => {
-            Some(draft.line("URL", "https://example.org/hook", true, |it| &mut it.webhook))
-        }
-        _ => Some(draft.line("Chat", "The id of the chat", true, |it| &mut it.chat)),
+    let target = move || {
+        let chat: Field = |it| &mut it.delivery.chat;
+        draft.address(&delivery.get(), ("Chat", chat), ("URL", |it| &mut it.delivery.webhook))
+    };
+    let alerting = move || {
+        let (kind, chat): (_, Field) = (alert.get(), |it| &mut it.alert.chat);
+        let after = || {
+            draft.line("Failures before an alert", "Optional, such as 1", false, |it| {
+                &mut it.alert_after
+            })
+        };
+        (
+            draft.address(&kind, ("Alert chat", chat), ("Alert URL", |it| &mut it.alert.webhook)),
+            (kind != "off").then(after),
+        )
     };
     let once = move || {
         let words = "A time that has passed runs at once. After success the job is deleted.";
@@ -125,7 +137,8 @@ pub fn job_form(job: Option<Memo<Job>>, close: Callback<()>) -> AnyView {
     let limit = draft.line("Time limit", "Optional, such as 10m", false, |it| &mut it.time_limit);
     let schedule = draft.choice("job-when", "Schedule", WHEN, |it| &mut it.when);
     let kind = draft.choice("job-what", "What it does", WHAT, |it| &mut it.what);
-    let route = draft.choice("job-delivery", "Delivery", DELIVERY, |it| &mut it.delivery);
+    let route = draft.choice("job-delivery", "Delivery", DELIVERY, |it| &mut it.delivery.kind);
+    let alerts = draft.choice("job-alerts", "Failure alerts", ALERTS, |it| &mut it.alert.kind);
     let (title, action) = if job.is_some() { ("Edit job", "Save") } else { ("New job", "Add job") };
     view! {
         <form class="job-form" aria-label=title on:submit=save>
@@ -136,6 +149,7 @@ pub fn job_form(job: Option<Memo<Job>>, close: Callback<()>) -> AnyView {
             <div class="actions">{kind} {work}</div>
             <div class="actions">{folder} {limit}</div>
             <div class="actions">{route} {target}</div>
+            <div class="actions">{alerts} {alerting}</div>
             {refusal}
             <div class="actions">
                 <button
@@ -184,6 +198,20 @@ impl Draft {
             </label>
         }
         .into_any()
+    }
+
+    /// The one of the two fields that a place of this kind needs, if any.
+    fn address(
+        self,
+        kind: &str,
+        chat: (&'static str, Field),
+        webhook: (&'static str, Field),
+    ) -> Option<AnyView> {
+        match kind {
+            "none" | "off" => None,
+            "webhook" => Some(self.line(webhook.0, "https://example.org/hook", true, webhook.1)),
+            _ => Some(self.line(chat.0, "The id of the chat", true, chat.1)),
+        }
     }
 
     fn text(self, label: &'static str, field: Field) -> AnyView {

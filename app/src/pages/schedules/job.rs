@@ -4,10 +4,12 @@ use headway_model::SECOND;
 use headway_model::access::Scope;
 use headway_model::schedule::{Arrival, DeliveryMode, Job, JobRun, RunStatus, Schedule, Work};
 use headway_model::time::duration_words;
-use headway_model::viewer::job_form::{outcome, schedule_words, standing, typed_duration};
+use headway_model::viewer::job_words::{
+    alert_words, outcome, schedule_words, standing, typed_duration,
+};
 use headway_model::viewer::route::Route;
 use headway_model::wire::events::JobChanged;
-use headway_model::wire::methods::{GetJob, RemoveJob};
+use headway_model::wire::methods::{GetCronStatus, GetJob, RemoveJob};
 use leptos::prelude::*;
 
 use super::form::job_form;
@@ -159,10 +161,17 @@ fn Details(first: Job, query: Query<Job>, runs: Memo<Vec<JobRun>>) -> AnyView {
 }
 
 fn settings(job: Memo<Job>) -> AnyView {
+    let status = Query::new(None, || Some(GetCronStatus {}));
+    let alerts = move || match status.value.get() {
+        Some(status) => alert_words(&job.read(), &status.failure_alert.unwrap_or_default()),
+        None => "Not known yet".to_owned(),
+    };
     view! {
         <dl class="facts">
             {move || facts(&job.read())} <dt>"Next run"</dt>
-            <dd>{move || next_run(&job.read())}</dd>
+            <dd>{move || next_run(&job.read())}</dd> <dt>"Failure alerts"</dt> <dd>
+                <bdi>{alerts}</bdi>
+            </dd>
         </dl>
     }
     .into_any()

@@ -7,7 +7,7 @@ mod parts;
 use headway_model::access::Scope;
 use headway_model::schedule::{Job, JobRun, Schedule};
 use headway_model::time::duration_words;
-use headway_model::viewer::job_form::{last_started, outcome, schedule_words, standing};
+use headway_model::viewer::job_words::{last_started, outcome, schedule_words, standing};
 use headway_model::viewer::route::Route;
 use headway_model::wire::events::JobChanged;
 use headway_model::wire::methods::ListJobs;

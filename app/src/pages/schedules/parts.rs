@@ -4,7 +4,7 @@ use headway_model::access::Scope;
 use headway_model::schedule::{Job, JobRun, Work};
 use headway_model::session::ProgressState;
 use headway_model::time::duration_words;
-use headway_model::viewer::job_form::{last_started, outcome};
+use headway_model::viewer::job_words::{last_started, outcome};
 use headway_model::viewer::route::Route;
 use headway_model::wire::events::JobChanged;
 use headway_model::wire::methods::{JobFields, JobRuns, ListJobRuns, RunJob, UpdateJob};

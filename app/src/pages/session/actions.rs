@@ -58,7 +58,9 @@ fn confirmation(action: Action, live: LiveCard, on_close: Callback<()>) -> AnyVi
     let draft_name = format!("name.{}", live.address.read_value().display_key());
     let name = storage::draft(&draft_name, label);
     let on_close = move || {
-        storage::forget_draft(&draft_name);
+        if matches!(action, Action::Rename) {
+            storage::forget_draft(&draft_name);
+        }
         on_close.run(())
     };
     let on_action = move || {
