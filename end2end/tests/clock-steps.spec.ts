@@ -62,6 +62,16 @@ for (const database of DATABASES) {
       await expect.poll(async () => (await pipelines.trail("ticks")).length).toBeGreaterThan(ticks + 1);
     });
 
+    test("a job that is made during a brief jump ahead gets its slot back", async ({ gateway, setAhead }) => {
+      const fields = { name: "Hourly", schedule: { kind: "every", everyMs: HOUR } };
+      await setAhead(DAY);
+      const { id } = await gateway.rpc<Job>("cron.add", { ...fields, payload: { kind: "command", command: "true" } });
+      await setAhead(0);
+
+      const wait = async () => (await gateway.rpc<Job>("cron.get", { id })).state.nextRunAtMs! - Date.now();
+      await expect.poll(wait).toBeLessThanOrEqual(HOUR);
+    });
+
     test("a jump ahead makes one catch-up run, and its correction brings the next slot back", async ({
       jobs,
       setAhead,

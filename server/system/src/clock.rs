@@ -1,10 +1,13 @@
 //! Time, which the model never reads itself.
 
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::{Duration, Instant, SystemTime};
 
 use headway_model::Millis;
 use tokio::sync::watch;
+
+static LATEST_READING: AtomicI64 = AtomicI64::new(0);
 
 /// The time that leases, timers, retries, schedules and time limits go by. Patience with a network
 /// or a database does not: they answer in real time, whatever a test makes of the clock.
@@ -20,6 +23,11 @@ impl Clock {
 
     pub fn now(&self) -> Millis {
         self.0.as_ref().map_or_else(now, |manual| *manual.0.borrow())
+    }
+
+    /// The furthest that the machine's clock has been read since this was last asked.
+    pub fn take_latest_reading(&self) -> Option<Millis> {
+        self.0.is_none().then(|| LATEST_READING.swap(0, Ordering::Relaxed))
     }
 
     /// Counts from an arbitrary start, and does not jump when the machine's clock is set.
@@ -68,7 +76,9 @@ impl ManualClock {
 
 /// The machine's own time, for a client. A gateway asks its `Clock`.
 pub fn now() -> Millis {
-    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as Millis)
+    let now = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as Millis);
+    LATEST_READING.fetch_max(now, Ordering::Relaxed);
+    now
 }
 
 /// Zero for a negative span.

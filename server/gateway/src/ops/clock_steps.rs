@@ -15,8 +15,10 @@ pub async fn run(gateway: Gateway) {
     loop {
         is_due = is_due && pull_back(&gateway).await.is_err();
         tokio::time::sleep(LOOK).await;
-        let now = gateway.clock.now();
-        if now < std::mem::replace(&mut last, now) {
+        // A jump ahead may come and go between two looks.
+        let latest = gateway.clock.take_latest_reading().unwrap_or(last);
+        last = gateway.clock.now();
+        if last < latest {
             tracing::warn!("the clock has gone back");
             is_due = true;
             _ = sweep::renew_worker_leases(&gateway).await;
