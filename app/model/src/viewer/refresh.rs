@@ -13,6 +13,8 @@ pub struct Refresh {
     baseline: i64,
     asked_at: Millis,
     run_id: Option<String>,
+    /// Turns whose end overtook the gateway's answer, each with the revision that it left.
+    early_ends: Vec<(String, i64)>,
     failure: Option<Error>,
 }
 
@@ -35,6 +37,7 @@ impl Refresh {
                 baseline: card.revision,
                 asked_at: now,
                 run_id: None,
+                early_ends: Vec::new(),
                 failure: None,
             },
         }
@@ -42,6 +45,9 @@ impl Refresh {
 
     pub fn accepted(&mut self, run_id: String, baseline: i64) {
         (self.run_id, self.baseline) = (Some(run_id), baseline);
+        for (run_id, revision) in std::mem::take(&mut self.early_ends) {
+            self.turn_ended(&run_id, revision);
+        }
     }
 
     pub fn failed(&mut self, error: Error) {
@@ -50,7 +56,9 @@ impl Refresh {
 
     /// The gateway has dealt with `run_id`, and the session's card is at `revision`.
     pub fn turn_ended(&mut self, run_id: &str, revision: i64) {
-        if self.run_id.as_deref() == Some(run_id) && revision <= self.baseline {
+        if self.run_id.is_none() && self.failure.is_none() {
+            self.early_ends.push((run_id.to_owned(), revision));
+        } else if self.run_id.as_deref() == Some(run_id) && revision <= self.baseline {
             self.failed(
                 Error::invalid("The agent did not update the card.")
                     .because(Cause::ProgressCardRefreshTerminal),
@@ -106,6 +114,17 @@ mod tests {
             (Some(RefreshStatus::Pending), None)
         );
         assert!(matches!(refresh.status(&card(2), PATIENCE), Some(RefreshStatus::Failed(_))));
+    }
+
+    #[test]
+    fn a_turn_may_end_before_the_request_is_accepted() {
+        let has_ended = |run_id| {
+            let mut refresh = Refresh::ask(None, &card(1), "first".into(), 0);
+            refresh.turn_ended(run_id, 1);
+            refresh.accepted("run".into(), 1);
+            refresh.has_ended()
+        };
+        assert_eq!([has_ended("run"), has_ended("another")], [true, false]);
     }
 
     #[test]
