@@ -183,6 +183,8 @@ impl<Connect: AsyncFn() -> Result<Client>> Reporter<Connect> {
             self.client = Some(client);
             anyhow::Ok(())
         };
+        // The command's end drops a report under way, which the gateway may still store.
+        self.tried_at = Instant::now();
         let outcome = timeout(REPORT_TIME, deliver).await;
         let outcome = outcome.unwrap_or_else(|_| Err(anyhow!("the gateway does not answer")));
         self.tried_at = Instant::now();
