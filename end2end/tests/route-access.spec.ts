@@ -83,6 +83,7 @@ const mcpWrite = {
 const ROUTES: [declared: string, what: string, attempt: Attempt, served: readonly Kind[]][] = [
   ["/readyz", "readiness", request("bearer", "/readyz", "ready"), EVERYONE],
   ["/favicon.svg", "the icon", request("bearer", "/favicon.svg", "<svg"), EVERYONE],
+  ["/favicon.ico", "the icon that no page names", request("bearer", "/favicon.ico", "PNG"), EVERYONE],
   ["/icon-192.png", "the small app icon", request("bearer", "/icon-192.png", "PNG"), EVERYONE],
   ["/icon-512.png", "the large app icon", request("bearer", "/icon-512.png", "PNG"), EVERYONE],
   ["/inter.woff2", "the font", request("bearer", "/inter.woff2", "wOF2"), EVERYONE],
