@@ -9,7 +9,7 @@ use headway_model::session::SessionRow;
 use headway_model::viewer::route::Route;
 use headway_model::wire::Error;
 use headway_model::wire::methods::{
-    ApprovalList, ChatHistory, FlowEntries, Health, JobList, QuestionList, TokenList,
+    ApprovalList, ChatHistory, CronStatus, FlowEntries, Health, JobList, QuestionList, TokenList,
 };
 use serde::{Deserialize, Serialize};
 
@@ -38,6 +38,7 @@ pub struct PageData {
     pub flows: Option<FlowEntries>,
     pub tokens: Option<TokenList>,
     pub jobs: Option<JobList>,
+    pub cron_status: Option<CronStatus>,
     pub requests: Option<RequestLists>,
     /// What the search in the address finds.
     pub found: Option<Vec<Address>>,

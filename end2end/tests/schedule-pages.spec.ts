@@ -78,6 +78,7 @@ test.describe("with a webhook on this machine allowed", () => {
     const field = (name: string) => page.getByLabel(name, { exact: true });
     await ui.signIn(`/schedules/${job.id}`);
     await expect(ui.fact("Failure alerts")).toHaveText("None, since no chat or webhook is named");
+    expect(await (await page.request.get(page.url())).text()).toContain("no chat or webhook is named");
 
     await ui.button("Edit").click();
     await field("Failure alerts").selectOption("webhook");

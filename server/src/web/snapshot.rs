@@ -79,7 +79,8 @@ pub async fn read(gateway: &Gateway, caller: &Caller, route: Route, query: &str)
         }
         Route::Settings => snapshot.page.tokens = reader.ask(ListTokens {}).await,
         Route::Schedules | Route::Job(_) => {
-            snapshot.page.jobs = reader.ask(ListJobs { include_disabled: Some(true) }).await
+            snapshot.page.jobs = reader.ask(ListJobs { include_disabled: Some(true) }).await;
+            snapshot.page.cron_status = reader.ask(GetCronStatus {}).await
         }
         Route::Overview => reader.add_overview(&mut snapshot).await,
         Route::EmbeddedCard(_) | Route::NotFound => {}

@@ -161,7 +161,8 @@ fn Details(first: Job, query: Query<Job>, runs: Memo<Vec<JobRun>>) -> AnyView {
 }
 
 fn settings(job: Memo<Job>) -> AnyView {
-    let status = Query::new(None, || Some(GetCronStatus {}));
+    let first = expect_context::<Preloaded>().take(|page| &mut page.cron_status);
+    let status = Query::new(first, || Some(GetCronStatus {}));
     let alerts = move || match status.value.get() {
         Some(status) => alert_words(&job.read(), &status.failure_alert.unwrap_or_default()),
         None => "Not known yet".to_owned(),
