@@ -1,6 +1,7 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { asQuestion, workingClaude } from "../support/hooks.ts";
+import { callOf, PageSocket } from "../support/page-socket.ts";
 import { expect, test } from "../support/test.ts";
 import { bar, sessionPath } from "../support/ui.ts";
 import { doing, done, keyOf } from "../support/wire.ts";
@@ -93,6 +94,27 @@ test.describe("with three finished sessions and one at work", () => {
     await expect(rows).toHaveCount(0);
     await page.getByRole("link", { name: /^All/ }).click();
     await expect(rows).toHaveCount(4);
+  });
+
+  test("a second press on a slow line leaves the first one's notice", async ({ gateway, page, ui }) => {
+    const socket = await PageSocket.intercept(page);
+    await ui.signIn();
+    const first = socket.holdRequests(callOf("sessions.archive"));
+    await ui.button("Archive all").click();
+    await first.reached();
+    const second = socket.holdRequests(callOf("sessions.archive"));
+    await ui.button("Archive all").click();
+    await second.reached();
+
+    first.release();
+    await expect(ui.notice("3 sessions archived")).toBeVisible();
+    second.release();
+    await socket.answered("sessions.archive", 2);
+    // The page has read the second answer once it shows a later event.
+    await gateway.put("busy", { markdown: "Still at it" });
+    await expect(ui.overviewRow("Busy")).toContainText("Still at it");
+
+    await expect(ui.notice("3 sessions archived")).toBeVisible();
   });
 
   test("one at work is not archived, and a reader archives nothing", async ({ gateway, ui }) => {

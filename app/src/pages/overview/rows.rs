@@ -140,6 +140,10 @@ fn archive(rows: &[Row], archived: bool, connection: Connection, notices: Notice
     notices.attempt(async move {
         let done = connection.call(ArchiveSessions { sessions: sessions.clone(), archived }).await;
         done.map(|done| {
+            // A second press changes nothing, and must not replace what the first one said.
+            if done.count == 0 {
+                return;
+            }
             let noun = if done.count == 1 { "session" } else { "sessions" };
             let words = format!(
                 "{} {noun} {}",
